@@ -1,0 +1,42 @@
+"""Question, search and classify hours of video on an ordinary computer.
+
+Names are imported on first use, so that `import longwatch` costs nothing and `sample` never
+loads torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from longwatch.errors import LongwatchError, ModelError, OptionError, VideoError
+
+if TYPE_CHECKING:
+    from longwatch.sampling import KeyFrame
+    from longwatch.scanning import Sampling, sample, sample_frames
+    from longwatch.video import Video
+
+__all__ = [
+    "KeyFrame",
+    "LongwatchError",
+    "ModelError",
+    "OptionError",
+    "Sampling",
+    "Video",
+    "VideoError",
+    "sample",
+    "sample_frames",
+]
+
+_HOMES = {
+    "sampling": ("KeyFrame",),
+    "scanning": ("Sampling", "sample", "sample_frames"),
+    "video": ("Video",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return import_module(f"longwatch.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"longwatch.{home}"), name)
+    raise AttributeError(f"module 'longwatch' has no attribute {name!r}")

@@ -1,0 +1,85 @@
+"""A size-limited folder of arrays, for work that a second question should not repeat."""
+
+import hashlib
+import json
+import logging
+import os
+import tempfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from longwatch.errors import OptionError
+
+_DEFAULT_LIMIT_MB = 2000
+
+_log = logging.getLogger(__name__)
+
+
+class Cache:
+    """Entries appear whole or not at all; the least recently used go first. Any may be deleted."""
+
+    def __init__(self) -> None:
+        root = os.environ.get("LONGWATCH_CACHE") or platformdirs.user_cache_dir("longwatch")
+        # Eviction stays inside this subfolder, whatever else the user keeps beside it.
+        self.folder = Path(root).expanduser() / "entries-v1"
+        limit = os.environ.get("LONGWATCH_CACHE_MB") or str(_DEFAULT_LIMIT_MB)
+        if not limit.strip().isdecimal():
+            raise OptionError(f"LONGWATCH_CACHE_MB must be a whole number, not {limit!r}.")
+        self._limit_bytes = int(limit) * 1_000_000
+        self._writable = True
+
+    def get(self, *key: object) -> dict[str, np.ndarray] | None:
+        path = self._path(key)
+        try:
+            with path.open("rb") as file, np.load(file) as entry:
+                arrays = dict(entry)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            return None
+        with suppress(OSError):
+            path.touch()
+        return arrays
+
+    def put(self, arrays: dict[str, np.ndarray], *key: object) -> None:
+        if not self._writable:
+            return
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            handle, name = tempfile.mkstemp(dir=self.folder, suffix=".partial")
+            try:
+                with os.fdopen(handle, "wb") as file:
+                    np.savez(file, allow_pickle=False, **arrays)
+                Path(name).replace(self._path(key))
+            finally:
+                Path(name).unlink(missing_ok=True)
+        except OSError as error:
+            self._writable = False
+            _log.warning("Nothing is cached (%s). Set LONGWATCH_CACHE to another folder.", error)
+        self._evict()
+
+    def content_id(self, path: Path) -> str:
+        """A digest of the whole file, read again only when the file may have changed."""
+        stat = path.stat()
+        key = ("digest", str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        if entry := self.get(*key):
+            return str(entry["digest"])
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        self.put({"digest": np.array(digest)}, *key)
+        return digest
+
+    def _path(self, key: tuple[object, ...]) -> Path:
+        return self.folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.npz"
+
+    def _evict(self) -> None:
+        with suppress(OSError):  # another process may be evicting too
+            entries = [(entry.stat(), entry) for entry in self.folder.iterdir()]
+            excess = sum(stat.st_size for stat, _ in entries) - self._limit_bytes
+            for stat, entry in sorted(entries, key=lambda pair: pair[0].st_mtime_ns):
+                if excess <= 0:
+                    break
+                entry.unlink()
+                excess -= stat.st_size

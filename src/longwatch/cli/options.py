@@ -1,0 +1,74 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+VideoArgument = Annotated[
+    Path, typer.Argument(metavar="VIDEO", help="A video file.", readable=False)
+]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+DeviceOption = Annotated[
+    str | None, typer.Option(help="cpu, cuda, cuda:1 or mps.", show_default="the best present")
+]
+
+Command = Callable[..., None]
+
+
+def option(
+    name: str, kind: Any, panel: str, text: str, metavar: str | None = None, flag: str | None = None
+) -> inspect.Parameter:
+    flag = flag or "--" + name.replace("_", "-")
+    info = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel)
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if kind is bool else None,
+        annotation=Annotated[kind if kind is bool else kind | None, info],
+    )
+
+
+def with_options(*options: inspect.Parameter) -> Callable[[Command], Command]:
+    """Offer `options` on a command that takes them as `**options`; only those given are passed."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            for each in options:
+                if given[each.name] is each.default:
+                    del given[each.name]
+            command(**given)
+
+        own = inspect.signature(command).parameters.values()
+        parameters = [*(each for each in own if each.kind is not each.VAR_KEYWORD), *options]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+_BOX = "X0,Y0,X1,Y1"
+READING = (
+    option("start", str, "Reading", "Begin here: seconds, or 1:02:03.5.", "TIME"),
+    option("end", str, "Reading", "Stop here.", "TIME"),
+    option("stream", int, "Reading", "Read this stream, not the main video.", "INDEX"),
+    option("source_fps", float, "Reading", "Time the frames by counting at this rate.", "F"),
+    option("hardware", bool, "Reading", "Decode on a GPU or media engine, if there is one."),
+)
+SAMPLING = (
+    option("max_frames", int, "Sampling", "Keep no more frames than this.", "N"),
+    option("method", str, "Sampling", "adaptive (the default), cosine or uniform.", "NAME"),
+    option("sensitivity", float, "Sampling", "adaptive: 2 notices half as much change.", "X"),
+    option("regions", list[str], "Sampling", "adaptive: watch only this box.", _BOX, "--region"),
+    option("ignore", list[str], "Sampling", "adaptive: never watch this box.", _BOX),
+    option("fps", float, "Sampling", "uniform: frames a second.", "F"),
+    option("threshold", float, "Sampling", "cosine: the energy that keeps a frame.", "E"),
+    option("min_gap", int, "Sampling", "cosine: fewest frames between two kept.", "N"),
+    option("max_gap", int, "Sampling", "cosine: most frames between two kept.", "N"),
+    *READING,
+)

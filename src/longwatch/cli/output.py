@@ -1,0 +1,77 @@
+"""Results on stdout; progress, warnings and errors on stderr. Users' text is never markup."""
+
+import json
+import time
+from collections.abc import Iterable
+from typing import Self
+
+from rich import progress as bars
+from rich.console import Console
+from rich.text import Text
+
+from longwatch.results import as_json
+
+stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+_LOG_EVERY_S = 10.0
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(as_json(result)), flush=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        stderr.print(Text.assemble(("warning: ", "yellow"), warning))
+
+
+def fail(message: str) -> int:
+    """Print a user's error, and return its exit status."""
+    message = message.encode(errors="backslashreplace").decode()  # a file name may be any bytes
+    stderr.print(Text.assemble(("error: ", "bold red"), message))
+    return 2
+
+
+class ProgressBar:
+    """A `Progress` callback: one bar on a terminal, an occasional line in a log."""
+
+    def __init__(self) -> None:
+        self._bars = bars.Progress(
+            bars.SpinnerColumn(),
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.TaskProgressColumn(),
+            bars.TimeRemainingColumn(),
+            console=stderr,
+            transient=True,
+            refresh_per_second=4,
+            redirect_stdout=False,
+        )
+        self._stage: str | None = None
+        self._logged_at = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.clear()
+
+    def __call__(self, stage: str, done: float, total: float | None) -> None:
+        new, self._stage = stage != self._stage, stage
+        if stderr.is_terminal:
+            if new:
+                for task in self._bars.task_ids:
+                    self._bars.remove_task(task)
+                self._bars.add_task(stage, total=total)
+                self._bars.start()
+            self._bars.update(self._bars.task_ids[0], completed=done, total=total)
+        elif new or time.monotonic() - self._logged_at >= _LOG_EVERY_S:
+            self._logged_at = time.monotonic()
+            stderr.print(f"{stage}: {done / total:.0%}" if total and not new else f"{stage}…")
+
+    def clear(self) -> None:
+        """Take the bar down, as before printing to the same terminal."""
+        if self._stage is not None and stderr.is_terminal:
+            self._bars.stop()
+        self._stage = None

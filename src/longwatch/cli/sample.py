@@ -1,0 +1,40 @@
+"""`longwatch sample`."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import longwatch
+from longwatch.cli.options import SAMPLING, JsonFlag, VideoArgument, with_options
+from longwatch.cli.output import ProgressBar, print_json, stdout, warn
+from longwatch.times import format_time
+
+
+@with_options(*SAMPLING)
+def sample(
+    video: VideoArgument,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the frames and a manifest here.")
+    ] = None,
+    json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """List the frames where something happens."""
+    with ProgressBar() as progress:
+        result = longwatch.sample(video, out=out, progress=progress, **options)
+    warn(result.warnings)
+    if json:
+        return print_json(result)
+
+    stdout.print(f"{'time':>11} {'span':>9}  {'reason':8}  changed box", style="bold")
+    for frame in result.frames:
+        box = ",".join(f"{edge:.2f}" for edge in frame.box or ())
+        line = f"{format_time(frame.time_s, 2):>11} {frame.span_s:8.2f}s  {frame.reason:8}  {box}"
+        print(line.rstrip())
+    stdout.print(
+        f"\nKept {len(result.frames):,} of {result.frames_read:,} frames in "
+        f"{format_time(result.duration_s)}; 1 fps would keep {math.ceil(result.duration_s):,}."
+        + (f" Saved in {out}." if out else "")
+    )

@@ -1,0 +1,17 @@
+"""The errors a caller can act on. Each message names the cause and the remedy."""
+
+
+class LongwatchError(Exception):
+    """A mistake in the request or a bad file, as opposed to a bug in longwatch."""
+
+
+class OptionError(LongwatchError, ValueError):
+    """An option has a value that cannot work."""
+
+
+class VideoError(LongwatchError):
+    """A file holds no video that can be read."""
+
+
+class ModelError(LongwatchError):
+    """A model cannot be fetched, loaded or run."""

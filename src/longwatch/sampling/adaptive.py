@@ -1,0 +1,226 @@
+"""The default sampler: one frame for a plateau, and as many as the action asks for in a burst."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from longwatch.errors import OptionError
+from longwatch.sampling.change import Change, Detector, PictureDetector
+from longwatch.sampling.features import FeatureDetector
+from longwatch.sampling.pace import Pace
+from longwatch.sampling.regions import watched_mask
+from longwatch.sampling.types import Box, Pick, Picture, Sampler, signal_of
+
+_QUIET_S = 0.6  # a burst is over after this long without change
+_OPENING_S = 0.2  # a shot's first frame is kept once its contrast has not risen for this long…
+_DARK_OPENING_S = 2.0  # …or, if it is dark, this long: a fade-in may yet follow
+_FADE_RISE = 1.02
+_LEADER_CONTRAST = 0.15  # of the next shot's: a dark opening this faint was only its leader
+_LONG_BLACK_S = 5.0  # black for this long is a covered lens or a dead feed, not a fade
+_DRIFT_AREA = 0.004  # slow change (handwriting, a creeping thing) earns a frame at this area
+_DRIFT_CHECK_S = 1.0
+_REMEMBERED_PLATEAUS = 6  # a return to one of these is nothing new
+# A frame that shows for long (a screen recording) is replayed to let things settle on it.
+_HELD_STEP_S, _HELD_MOST_S = 0.25, 3.0
+_WHOLE = (0.0, 0.0, 1.0, 1.0)
+
+
+@dataclass(slots=True)
+class _View:
+    time_s: float
+    signal: np.ndarray
+    change: Change
+
+
+class AdaptiveSampler(Sampler):
+    """Keeps the frames where something happens. Its memory does not grow with the video.
+
+    Args:
+        sensitivity: 2 notices changes half as strong and half as large; 0.5 the reverse.
+        regions: watch only these boxes.
+        ignore: never watch these.
+    """
+
+    def __init__(
+        self, *, sensitivity: float = 1.0, regions: Sequence[Box] = (), ignore: Sequence[Box] = ()
+    ) -> None:
+        self._sensitivity = sensitivity
+        self._watched = watched_mask(regions, ignore)
+        self._detector: Detector
+        self._pace = Pace()
+        self._picks: list[Pick] = []
+        self._stories = itertools.count()
+        self._clock_s = self._checked_s = self._fading_s = -math.inf
+        self._latest: _View | None = None
+        self._kept: _View | None = None  # the last frame picked
+        self._plateaus: deque[np.ndarray] = deque(maxlen=_REMEMBERED_PLATEAUS)
+        self._black: _View | None = None  # the first of a run of black frames
+        self._opening: _View | None = None  # the best first frame of a shot so far
+        self._best: _View | None = None  # of the burst's current phase
+        self._active_s: float | None = None  # in a burst: when something last changed
+        self._told_s = -math.inf  # the onset of the newest event picked
+        self._night = False  # black has lasted, and is watched like any other scene
+        self._story = 0
+
+    def _push(self, time_s: float, picture: Picture) -> list[Pick]:
+        signal = signal_of(picture)
+        if self._latest is None:
+            self._detector = (
+                FeatureDetector(time_s, signal, self._sensitivity)
+                if signal.ndim == 1
+                else PictureDetector(time_s, signal, self._watched, self._sensitivity)
+            )
+        elif signal.shape != self._latest.signal.shape:
+            raise OptionError("Push pictures, or feature vectors of one length, but not a mixture.")
+        self._hold_until(time_s)
+        self._step(time_s, time_s, signal)
+        picks, self._picks = self._picks, []
+        return picks
+
+    def finish(self, end_s: float) -> list[Pick]:
+        self._hold_until(end_s)
+        self._close_shot()
+        if self._kept is None and self._black is not None:
+            self._keep_stretch(self._black, "start")
+        elif self._latest is not None and self._black is None and not self._latest.change.fading:
+            self._keep_if_drifted(self._latest, "end")
+        picks, self._picks = self._picks, []
+        return picks
+
+    def _hold_until(self, time_s: float) -> None:
+        latest = self._latest
+        if latest is None or time_s - latest.time_s <= 2 * _HELD_STEP_S:
+            return
+        until_s = min(time_s - _HELD_STEP_S / 2, latest.time_s + _HELD_MOST_S)
+        while self._clock_s + _HELD_STEP_S < until_s:
+            self._step(self._clock_s + _HELD_STEP_S, latest.time_s, latest.signal)
+        if self._black is not None:
+            self._on_black(self._black, time_s)
+
+    def _step(self, now_s: float, frame_s: float, signal: np.ndarray) -> None:
+        change = self._detector.update(now_s, signal)
+        view = self._latest = _View(frame_s, signal, change)
+        step_s = now_s - self._clock_s if self._clock_s > -math.inf else 0.0
+        self._clock_s = now_s
+        self._pace.advance(step_s, change)
+        if change.fading:
+            self._fading_s = now_s
+
+        self._night &= change.black
+        if change.black and not self._night:
+            self._on_black(view, now_s)
+        elif change.cut or self._black is not None or not (self._kept or self._opening):
+            faint = self._opening and self._opening.change
+            if faint and faint.dark and faint.contrast < _LEADER_CONTRAST * change.contrast:
+                self._opening = None
+            self._close_shot()
+            self._black, self._opening = None, view
+        elif self._opening is not None:
+            self._on_opening(view, self._opening)
+        elif change.area or change.busy:
+            self._on_burst(view)
+        elif self._active_s is not None:
+            if now_s - max(self._active_s, self._fading_s) >= _QUIET_S:
+                self._close_phase()
+                self._settle(view)
+        elif now_s - max(self._checked_s, self._fading_s) >= _DRIFT_CHECK_S:
+            self._checked_s = now_s
+            self._keep_if_drifted(view, "drift")
+
+    def _on_black(self, view: _View, now_s: float) -> None:
+        if self._black is None:
+            self._close_shot()
+            self._black = view
+        elif now_s - self._black.time_s >= _LONG_BLACK_S:
+            self._keep_stretch(self._black, "black")
+            self._black, self._night = None, True
+
+    def _on_opening(self, view: _View, opening: _View) -> None:
+        wait_s = _DARK_OPENING_S if opening.change.dark and not view.change.area else _OPENING_S
+        now, then = view.change, opening.change
+        if now.fading and (
+            now.contrast > _FADE_RISE * then.contrast or now.luma > _FADE_RISE * then.luma
+        ):
+            self._opening = view
+        elif self._clock_s - opening.time_s >= wait_s:
+            self._close_shot()
+            if view.change.area:
+                self._on_burst(view)
+
+    def _on_burst(self, view: _View) -> None:
+        self._active_s = self._clock_s
+        if self._best is None or self._merit(view) >= self._merit(self._best):
+            self._best = view
+        if self._pace.due and not view.change.fading:
+            self._close_phase()
+
+    def _merit(self, view: _View) -> tuple[bool, bool, bool, float]:
+        """Best is a frame outside any fade, of a new event, not just after the last, at its largest."""
+        change = view.change
+        new = change.area > 0 and change.onset_s > self._told_s
+        spaced = self._kept is None or view.time_s - self._kept.time_s >= self._pace.interval_s / 2
+        if self._pace.camera_moves:
+            return not change.fading, True, True, view.time_s
+        return not change.fading, new, spaced, change.area
+
+    def _close_phase(self) -> None:
+        best, self._best = self._best, None
+        half_due = self._pace.half_due
+        self._pace.spend()
+        if best is None or self._kept is None or (best.change.fading and best.change.dark):
+            return
+        change = best.change
+        new = change.area > 0 and change.onset_s > self._told_s
+        shown = _WHOLE if change.busy else change.box
+        if (
+            not (new or half_due)
+            or not self._detector.difference(best.signal, self._kept.signal, shown)[0]
+        ):
+            return
+        if new:
+            self._told_s, self._story = change.onset_s, next(self._stories)
+        self._keep(best, "event" if new else "burst", change.box, self._story, change.area)
+
+    def _close_shot(self) -> None:
+        if self._opening is not None:
+            self._keep_stretch(self._opening, "cut" if self._kept else "start")
+        elif self._best is not None and not self._best.change.fading:
+            self._close_phase()
+        self._opening = self._best = self._active_s = None
+
+    def _settle(self, view: _View) -> None:
+        """A burst has ended. Keep what it left, unless its last frame already shows that."""
+        assert self._kept is not None
+        self._active_s = None
+        differences = [self._detector.difference(view.signal, old) for old in self._plateaus]
+        novel = min(area for area, _ in differences) >= _DRIFT_AREA / 4
+        if self._detector.difference(view.signal, self._kept.signal, self._kept.change.box)[0]:
+            area, box = differences[-1]
+            self._keep(view, "plateau", box, next(self._stories) if novel else None, area)
+        if novel or differences[-1][0]:
+            self._plateaus.append(view.signal)
+
+    def _keep_if_drifted(self, view: _View, reason: str) -> None:
+        assert self._kept is not None
+        area, box = self._detector.difference(view.signal, self._kept.signal)
+        if area >= _DRIFT_AREA / self._sensitivity:
+            self._keep(view, reason, box, next(self._stories), area)
+            self._plateaus.append(view.signal)
+
+    def _keep_stretch(self, view: _View, reason: str) -> None:
+        self._story = next(self._stories)
+        self._plateaus.append(view.signal)
+        self._pace.spend()
+        self._keep(view, reason, None, self._story, 1.0)
+
+    def _keep(
+        self, view: _View, reason: str, box: Box | None, story: int | None, area: float
+    ) -> None:
+        if self._kept is None or view.time_s > self._kept.time_s:
+            self._kept = view
+            look = self._detector.look(view.signal).astype(np.float16)
+            self._picks.append(Pick(view.time_s, reason, box, story, area, look))

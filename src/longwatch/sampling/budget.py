@@ -1,0 +1,146 @@
+"""Spend a budget of frames: first one for every event and stretch, then phases of the strongest.
+
+Each pick has a weight, and is covered to the degree that a chosen pick looks like it and is near
+it in time. Greedy choice by newly covered weight then prefers a visitor's steady pose to a glimpse
+of them at the door, and a second visitor to a second view of the first.
+"""
+
+import heapq
+from collections.abc import Sequence
+
+import numpy as np
+
+from longwatch.sampling.types import KeyFrame, Pick
+
+_CANDIDATES = 1500  # at least; the choice is quadratic, so more picks than this are thinned first
+_REACH = 4  # a pick covers others within this many fair shares of the video's time
+_OTHER_STORY = 0.6  # a look-alike from another event covers only this much
+_TIME_WEIGHT = 4.0  # of a pick that stands for a whole fair share
+_RETURN_WEIGHT = 0.3  # of a pick that only shows that an event is over
+_AT_EDGE = 0.7  # a thing cut by the edge of the picture is shown only this well
+
+
+def key_frames(picks: Sequence[Pick], end_s: float, max_frames: int | None) -> list[KeyFrame]:
+    """The picks that the budget allows, each standing until the next or `end_s`."""
+    if max_frames is not None and len(picks) > max_frames:
+        if picks[0].look is None:
+            chosen = np.linspace(0, len(picks) - 1, max_frames).round().astype(int).tolist()
+        else:
+            chosen = _choose(picks, end_s, max_frames)
+        picks = [picks[index] for index in chosen]
+    ends_s = [pick.time_s for pick in picks[1:]] + [end_s]
+    return [
+        KeyFrame(pick.time_s, round(until_s - pick.time_s, 6), pick.reason, pick.box)
+        for pick, until_s in zip(picks, ends_s, strict=False)
+    ]
+
+
+def _choose(picks: Sequence[Pick], end_s: float, budget: int) -> list[int]:
+    times_s = np.array([pick.time_s for pick in picks])
+    share_s = (end_s - times_s[0]) / budget
+    stories = _stories(picks, times_s, share_s)
+    areas = np.array([pick.area for pick in picks])
+    # A story's picks share its weight: one unit for each tenfold of its area. Time adds more.
+    weights = np.log10(3 + areas / 0.0005) / np.bincount(stories + 1)[stories + 1]
+    weights += _TIME_WEIGHT * np.minimum(np.diff(times_s, append=end_s) / share_s, 1)
+    weights[stories < 0] = _RETURN_WEIGHT
+    quality = _quality(picks, stories, areas)
+
+    kept = _thin(weights * quality, stories, max(_CANDIDATES, 4 * budget))
+    looks = np.stack([np.asarray(picks[index].look, np.float32) for index in kept])
+    cover = _Cover(times_s[kept], looks, stories[kept], weights[kept], quality[kept], share_s)
+    stories = stories[kept]
+    if budget >= 4:  # the opening picture, and the last thing that happened
+        cover.take(0)
+        cover.take_best(np.flatnonzero(stories == stories.max()), 2, one_per_story=True)
+    cover.take_best(np.flatnonzero(stories >= 0), budget, one_per_story=True)
+    cover.take_best(np.arange(len(kept)), budget, one_per_story=False)
+    return sorted(kept[cover.chosen].tolist())
+
+
+def _stories(picks: Sequence[Pick], times_s: np.ndarray, share_s: float) -> np.ndarray:
+    """Rising story numbers, −1 for none. A story longer than a fair share counts as several."""
+    numbers: dict[tuple[int, int], int] = {}
+    starts_s: dict[int, float] = {}
+    stories = np.full(len(picks), -1)
+    for index, (pick, time_s) in enumerate(zip(picks, times_s, strict=True)):
+        if pick.story is not None:
+            part = int((time_s - starts_s.setdefault(pick.story, time_s)) / share_s)
+            stories[index] = numbers.setdefault((pick.story, part), len(numbers))
+    return stories
+
+
+def _quality(picks: Sequence[Pick], stories: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """How well each pick shows its event: at its largest, and clear of the edges."""
+    largest = np.full(stories.max() + 2, 1e-9)
+    np.maximum.at(largest, stories, areas)
+    at_edge = [pick.box is not None and (0 in pick.box or 1 in pick.box) for pick in picks]
+    return (0.5 + 0.5 * areas / largest[stories]) * np.where(at_edge, _AT_EDGE, 1)
+
+
+def _thin(merits: np.ndarray, stories: np.ndarray, most: int) -> np.ndarray:
+    """Indices of about `most` picks: the best of each run, where a story's best beats any phase."""
+    if len(merits) <= most:
+        return np.arange(len(merits))
+    by_merit = np.argsort(-merits)
+    leaders = by_merit[np.unique(stories[by_merit], return_index=True)[1]]
+    if len(leaders) > most:
+        runs = np.array_split(np.sort(leaders), most)
+        leaders = np.array([run[merits[run].argmax()] for run in runs] + [leaders[-1]])
+    runs = np.array_split(np.arange(len(merits)), most)
+    return np.unique([0, *leaders, *(run[merits[run].argmax()] for run in runs)])
+
+
+class _Cover:
+    def __init__(
+        self,
+        times_s: np.ndarray,
+        looks: np.ndarray,
+        stories: np.ndarray,
+        weights: np.ndarray,
+        quality: np.ndarray,
+        share_s: float,
+    ) -> None:
+        self.chosen: list[int] = []
+        self._times_s, self._stories, self._share_s = times_s, stories, share_s
+        self._weights, self._quality = weights, quality
+        self._covered = np.zeros(len(times_s))
+        self._told: set[int] = set()
+        # In units of twice the typical step between picks, whatever the features' own scale.
+        typical = np.median(np.linalg.norm(np.diff(looks, axis=0), axis=1))
+        self._looks = (looks - looks.mean(axis=0)) / (2 * typical + 1e-6)
+        self._norms = np.square(self._looks).sum(axis=1)
+
+    def take(self, index: int) -> None:
+        near, cover = self._cover_by(index)
+        self._covered[near] = np.maximum(self._covered[near], cover)
+        self._told.add(self._stories[index])
+        self.chosen.append(index)
+
+    def take_best(self, candidates: np.ndarray, total: int, *, one_per_story: bool) -> None:
+        """Gains only shrink as picks are taken, so a stale one is recomputed only at the top."""
+        taken = set(self.chosen)
+        heap = [(-np.inf, index) for index in candidates.tolist() if index not in taken]
+        while heap and len(self.chosen) < total:
+            _, index = heapq.heappop(heap)
+            if one_per_story and self._stories[index] in self._told:
+                continue
+            near, cover = self._cover_by(index)
+            gain = self._weights[near] @ np.maximum(cover - self._covered[near], 0)
+            gain *= self._quality[index]
+            if heap and -gain > heap[0][0]:
+                heapq.heappush(heap, (-gain, index))
+            else:
+                self.take(index)
+
+    def _cover_by(self, index: int) -> tuple[slice, np.ndarray]:
+        time_s, reach_s = self._times_s[index], _REACH * self._share_s
+        near = slice(*np.searchsorted(self._times_s, [time_s - reach_s, time_s + reach_s]))
+        squared = (
+            self._norms[near] + self._norms[index] - 2 * self._looks[near] @ self._looks[index]
+        )
+        apart = (
+            np.sqrt(np.maximum(squared, 0)) + np.abs(self._times_s[near] - time_s) / self._share_s
+        )
+        same = self._stories[near] == self._stories[index]
+        return near, np.exp(-apart) * np.where(same, 1, _OTHER_STORY)

@@ -1,0 +1,188 @@
+"""The change signal: how each frame departs from what is usual."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from longwatch.sampling import kernels
+from longwatch.sampling.kernels import CELL
+from longwatch.sampling.regions import slices_of
+from longwatch.sampling.types import Box
+from longwatch.sampling.usual import Usual
+
+_LEAST_PIXELS = 6.0  # of the thumbnail's 14,400: 0.04% of the picture
+_LEARN_S = 0.11  # every frame is tested, but quiet ones are learnt from only this often
+_RECENT_S = 0.12  # motion is measured against the picture of about this long ago
+_SAME_THING_S = 0.6  # change near a change this recent is the same thing going on
+_YOUNG_S = 1.0  # for this long, a new thing is reported apart from all else that moves
+
+# A cut loses this much correlation, or shifts the average pixel this far…
+_CUT_UNLIKENESS, _CUT_LEVELS = 0.3, 45.0
+# …and is this many times the step between the frames before it, which a fast pan is not.
+_CUT_RATIO, _CUT_MEMORY_S = 2.5, 0.3
+
+# A road fills this much of the picture; a tree or a screen in the corner does not.
+_BUSY_RESTLESS, _BUSY_STIRRING = 0.12, 0.33
+
+_DARK_LUMA = 24.0
+_FLAT_CONTRAST = 6.0  # a faint watermark leaves black black
+_FADED_SHARE, _FADED_MEMORY_S = 0.3, 5.0  # of the contrast before a fade; a logo may remain
+_FADING_GAIN = 0.04  # against the recent picture: about 30% a second
+_RELIT_GAIN = 1.7  # beyond exposure drift: a lamp, or dusk
+
+
+@dataclass(slots=True)
+class Change:
+    """Areas are shares of the picture.
+
+    Attributes:
+        area, box, onset_s: the newest thing that is unusual, and when it appeared.
+        motion: all the unusual area that is moving now.
+        spread: the share of cells with anything unusual in them.
+        busy: so much always moves that the movement is the subject, not a distraction.
+        luma, contrast: one or both rise through a fade-in.
+    """
+
+    area: float = 0.0
+    box: Box | None = None
+    onset_s: float = 0.0
+    spread: float = 0.0
+    motion: float = 0.0
+    luma: float = 0.0
+    contrast: float = 0.0
+    busy: bool = False
+    cut: bool = False
+    dark: bool = False
+    black: bool = False
+    fading: bool = False
+
+
+class Detector(Protocol):
+    def update(self, time_s: float, signal: np.ndarray) -> Change: ...
+
+    def difference(
+        self, signal: np.ndarray, other: np.ndarray, also: Box | None = None
+    ) -> tuple[float, Box | None]:
+        """The area and box in which two frames differ, over calm places and the box `also`."""
+
+    def look(self, signal: np.ndarray) -> np.ndarray:
+        """A small summary of a frame; alike frames have near ones."""
+
+
+class PictureDetector:
+    """Local change in thumbnails."""
+
+    def __init__(
+        self, time_s: float, picture: np.ndarray, watched: np.ndarray, sensitivity: float
+    ) -> None:
+        self._usual = Usual(picture, watched, sensitivity)
+        self._watched = watched
+        self._least = _LEAST_PIXELS / sensitivity
+        self._before, self._time_s, self._reviewed_s = picture, time_s, time_s
+        self._noise_known = False
+        self._quiet: Change | None = None  # the last verdict, if it was that nothing is going on
+        self._changed = np.zeros(watched.shape, np.uint8)
+        self._moving = np.zeros_like(self._changed)
+        self._cells = np.zeros([side // CELL for side in watched.shape], np.float32)
+        self._seen_s = np.full(self._cells.shape, -1e9)
+        self._born_s = np.zeros(self._cells.shape)
+        self._unlikeness = self._levels = self._contrast = 0.0  # recent peaks
+        self._was_fading = False
+
+    def update(self, time_s: float, signal: np.ndarray) -> Change:
+        usual, step_s = self._usual, time_s - self._time_s
+        low, high = usual.range
+        kernels.find_outliers(signal, low, high, usual.slack, self._changed)
+        unusual = kernels.count_cells(self._changed, usual.weight, self._least, self._cells)
+        if not unusual and step_s < _LEARN_S and self._quiet is not None:
+            return self._quiet
+        if not self._noise_known and step_s:
+            self._noise_known = True
+            usual.note_noise(signal, self._before)
+            return self.update(time_s, signal)
+
+        gain = kernels.find_outliers(
+            signal, usual.recent, usual.recent, usual.still_slack, self._moving
+        )
+        change = self._judge_whole(signal, gain, step_s)
+        change.busy = (
+            usual.restless_share >= _BUSY_RESTLESS and usual.stirring_share >= _BUSY_STIRRING
+        )
+        if change.cut:
+            usual.restart(signal)
+        else:
+            if unusual:
+                self._describe(change, time_s)
+            blend = 1 - math.exp(-step_s / _RECENT_S)
+            usual.learn(signal, self._changed, self._moving, step_s, blend)
+            if time_s - self._reviewed_s >= 1:
+                usual.review(signal, self._before, time_s - self._reviewed_s)
+                self._reviewed_s = time_s
+        self._before, self._time_s = signal, time_s
+        self._quiet = None if unusual or change.cut or change.fading or not step_s else change
+        return change
+
+    def difference(
+        self, signal: np.ndarray, other: np.ndarray, also: Box | None = None
+    ) -> tuple[float, Box | None]:
+        usual = self._usual
+        flags, cells = np.empty_like(self._changed), np.empty_like(self._cells)
+        gain = kernels.find_outliers(signal, other, other, 1.5 * usual.still_slack, flags)
+        if not 1 / _RELIT_GAIN < gain < _RELIT_GAIN:
+            return 1.0, None
+        weight = usual.weight * usual.calm
+        if also is not None:
+            weight[slices_of(also)] = self._watched[slices_of(also)]
+        pixels = kernels.count_cells(flags, weight, self._least, cells)
+        return pixels / flags.size, _box_around(cells > 0) if pixels else None
+
+    def look(self, signal: np.ndarray) -> np.ndarray:
+        return (signal * self._watched).reshape(3, 9, 10, 16, 10).mean(axis=(2, 4)).ravel()
+
+    def _judge_whole(self, picture: np.ndarray, gain: float, step_s: float) -> Change:
+        """Cuts, fades and black."""
+        luma, contrast, unlikeness, levels = kernels.compare(picture, self._before)
+        decay = math.exp(-step_s / _CUT_MEMORY_S)
+        restructured = unlikeness > max(_CUT_UNLIKENESS, _CUT_RATIO * self._unlikeness)
+        recoloured = levels > max(_CUT_LEVELS, _CUT_RATIO * self._levels)
+        cut = restructured or recoloured
+        if cut and not self._watched.all():  # it may be a screen that is ignored
+            cut = bool((self._moving * self._watched).sum() > 0.2 * self._watched.sum())
+        # One cut barely raises the bar for the next; a run of them (static, a strobe) soon does.
+        self._unlikeness = max(
+            self._unlikeness * decay, min(unlikeness, 2 * self._unlikeness + 0.15)
+        )
+        self._levels = max(self._levels * decay, min(levels, 2 * self._levels + 20))
+
+        kept = 0.0 if cut and not self._was_fading else math.exp(-step_s / _FADED_MEMORY_S)
+        self._contrast = max(contrast, self._contrast * kept)
+        dark = luma < _DARK_LUMA
+        black = dark and contrast < max(_FLAT_CONTRAST, _FADED_SHARE * self._contrast)
+        fading = not cut and abs(gain - 1) > _FADING_GAIN
+        self._was_fading = fading or black
+        return Change(luma=luma, contrast=contrast, cut=cut, dark=dark, black=black, fading=fading)
+
+    def _describe(self, change: Change, time_s: float) -> None:
+        cells = self._cells
+        kernels.track(cells, self._seen_s, self._born_s, time_s, _SAME_THING_S)
+        subject = cells > 0
+        change.spread = np.count_nonzero(subject) / subject.size
+        births_s = self._born_s[subject]
+        change.onset_s = float(births_s.max())
+        if time_s - change.onset_s < _YOUNG_S:
+            subject &= self._born_s == change.onset_s
+        if change.busy and not self._usual.calm[::CELL, ::CELL][subject].all():
+            change.onset_s = -math.inf  # one more car on a busy road is no news
+        change.area = float(cells[subject].sum()) / self._changed.size
+        change.box = _box_around(subject)
+        moving = self._moving & self._changed
+        change.motion = kernels.count_cells(moving, self._usual.weight, 1.0, cells) / moving.size
+
+
+def _box_around(cells: np.ndarray) -> Box:
+    rows, columns = cells.shape
+    ys, xs = (indices.tolist() for indices in np.nonzero(cells))
+    x0, y0, x1, y1 = min(xs) / columns, ys[0] / rows, (max(xs) + 1) / columns, (ys[-1] + 1) / rows
+    return round(x0, 4), round(y0, 4), round(x1, 4), round(y1, 4)

@@ -1,0 +1,47 @@
+"""The parts of the picture to watch and to ignore."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from longwatch.errors import OptionError
+from longwatch.sampling.types import Box
+from longwatch.video import THUMBNAIL_SHAPE
+
+
+def parse_box(value: str | Sequence[float]) -> Box:
+    """A box from four fractions, or from text such as `0,0,0.5,1`."""
+    parts = re.split(r"[\s,;]+", value.strip("[]() ")) if isinstance(value, str) else value
+    try:
+        x0, y0, x1, y1 = (float(part) for part in parts)
+        if 0 <= x0 < x1 <= 1 and 0 <= y0 < y1 <= 1:
+            return x0, y0, x1, y1
+    except (TypeError, ValueError):
+        pass
+    raise OptionError(
+        f"{value!r} is not a region. Write x0,y0,x1,y1 as fractions of the picture, from its top "
+        "left: 0,0,0.5,1 is the left half."
+    )
+
+
+def slices_of(box: Box) -> tuple[slice, slice]:
+    """The thumbnail's rows and columns that a box touches."""
+    _, rows, columns = THUMBNAIL_SHAPE
+    x0, y0, x1, y1 = box
+    return (
+        slice(int(y0 * rows), math.ceil(y1 * rows)),
+        slice(int(x0 * columns), math.ceil(x1 * columns)),
+    )
+
+
+def watched_mask(regions: Sequence[Box], ignore: Sequence[Box]) -> np.ndarray:
+    """[90, 160] float32: 1 where change counts."""
+    mask = np.full(THUMBNAIL_SHAPE[1:], not regions, np.float32)
+    for boxes, value in ((regions, 1), (ignore, 0)):
+        for box in boxes:
+            mask[slices_of(box)] = value
+    if not mask.any():
+        raise OptionError("--ignore covers all that is watched. Leave some of the picture.")
+    return mask

@@ -1,0 +1,85 @@
+"""What goes into a sampler and what comes out."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from longwatch.errors import OptionError
+from longwatch.video import Frame, thumbnail_of_rgb
+
+Box = tuple[float, float, float, float]
+"""x0, y0, x1, y1, as fractions of the upright frame."""
+
+Picture = Frame | Image.Image | np.ndarray
+"""An array is [H, W, 3] or [H, W] uint8, or a 1-D vector of the caller's own features."""
+
+
+@dataclass(frozen=True, slots=True)
+class KeyFrame:
+    """A kept frame. It stands for `span_s` seconds: until the next one, or the end."""
+
+    time_s: float
+    span_s: float
+    reason: str
+    box: Box | None = None
+    path: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """A frame that a sampler wants kept, before its span is known or a budget applied.
+
+    Attributes:
+        story: shared by the picks that show one event or one stretch; None for a picture that
+            only goes back to how things were.
+        area: the share of the picture that changed.
+        look: a few hundred numbers, for telling which picks are alike.
+    """
+
+    time_s: float
+    reason: str
+    box: Box | None = None
+    story: int | None = None
+    area: float = 0.0
+    look: np.ndarray | None = field(default=None, repr=False, compare=False)
+
+
+class Sampler(ABC):
+    """Takes frames in time order and returns picks in time order, as soon as it is sure of them."""
+
+    _last_s = -math.inf
+
+    def push(self, time_s: float, picture: Picture) -> list[Pick]:
+        if not self._last_s < time_s < math.inf:
+            raise OptionError(f"Frame times must rise, but {time_s} follows {self._last_s}.")
+        picks = self._push(time_s, picture)
+        self._last_s = time_s
+        return picks
+
+    @abstractmethod
+    def _push(self, time_s: float, picture: Picture) -> list[Pick]: ...
+
+    @abstractmethod
+    def finish(self, end_s: float) -> list[Pick]:
+        """The picks still held back when the last frame stops showing at `end_s`."""
+
+
+def signal_of(picture: Picture) -> np.ndarray:
+    """A [3, 90, 160] thumbnail of a picture, or a copy of a feature vector."""
+    if isinstance(picture, Frame):
+        return picture.thumbnail()
+    pixels = np.asarray(picture.convert("RGB") if isinstance(picture, Image.Image) else picture)
+    if pixels.ndim == 1 and pixels.size and np.isfinite(pixels).all():
+        return pixels.astype(np.float32)
+    if pixels.ndim == 2:
+        pixels = np.broadcast_to(pixels[..., None], (*pixels.shape, 3))
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+        raise OptionError(
+            "A frame must be [H, W, 3] or [H, W] uint8, or a 1-D vector of finite features; "
+            f"got {np.asarray(picture).dtype} {list(np.shape(picture))}."  # type: ignore[arg-type]
+        )
+    return thumbnail_of_rgb(pixels)

@@ -1,0 +1,161 @@
+"""What is usual at each place in the picture.
+
+A calm place is expected to look as it just did. A restless one (leaves, water, a clock, a screen)
+is expected to stay within the range that it has lately shown. Keeping the two apart means that a
+passer-by never dulls a calm place, and that something new still stands out among leaves.
+"""
+
+import math
+
+import numpy as np
+
+from longwatch.sampling import kernels
+from longwatch.sampling.kernels import CELL
+
+# Luma and chroma levels of difference that mean nothing: a codec's refresh moves a thumbnail
+# pixel by about half this.
+_LEAST_SLACK = np.array([9.0, 6.0, 6.0], np.float32)[:, None, None]
+_NOISE_SLACK = 5.0  # × the typical difference between two frames
+_EDGE_SLACK = 0.12  # × the local gradient: a camera trembles by a fraction of a pixel
+_RANGE_SLACK = 0.25  # × the range of a restless cell: the next gust may be stronger
+
+_FOLLOW_S = 1.0  # a calm place follows the light this quickly
+_ABSORB_S = 1.0  # a thing that has stood still this long is scenery
+_FORGET_S = 90.0  # a restless place's range shrinks this slowly, to outlast a lull
+
+# A cell is restless after stirring for this many seconds; each still second takes half of one back.
+_RESTLESS_AFTER = 4
+_RESTLESS_MOST = 10
+# Or if it has stirred in this share of the seconds of the last minutes, as in gusts.
+_GUSTY_SHARE, _GUSTY_S = 0.35, 120.0
+
+# A restless place that keeps breaking its range (a screen, a road) has none worth the name. Each
+# second in which it does widens the slack by this many levels, and is forgotten over minutes.
+_ALARM_SLACK, _ALARM_S = 8.0, 600.0
+
+_RESTLESS_WEIGHT = 0.5  # change in a restless place must be twice as large to count
+_CLOCK_WEIGHT = 0.15  # and a minute digit's must not count at all
+_CLOCK_CELLS = 8  # a restless spot of no more cells than this may be a clock's seconds
+_CLOCK_REACH = 5  # cells to either side, to hold its hours
+
+
+class Usual:
+    """Attributes are per thumbnail pixel.
+
+    Attributes:
+        range: [2, 3, H, W], the low and high values expected.
+        slack: [3, H, W], how far outside them means nothing.
+        still_slack: the same between two pictures of a calm scene.
+        weight: [H, W], how much a changed pixel counts.
+        calm: [H, W], 1 where the place is not restless.
+        restless_share, stirring_share: of the picture, always moving and lately moved.
+    """
+
+    def __init__(self, picture: np.ndarray, watched: np.ndarray, sensitivity: float) -> None:
+        self._watched, self._sensitivity = watched, sensitivity
+        self._watched_cells = _per_cell(watched) > 0
+        self._unrest = np.zeros(self._watched_cells.shape, np.float32)
+        self._gustiness = np.zeros_like(self._unrest)
+        self._alarms = np.zeros_like(self._unrest)
+        self._stirred = np.zeros(watched.shape, np.uint8)
+        self._alarmed = np.zeros_like(self._stirred)
+        self._noise = np.zeros((3, 1, 1), np.float32)
+        self.restart(picture)
+
+    def restart(self, picture: np.ndarray) -> None:
+        """Expect `picture` from now on. Restless places stay so: a presenter outlasts a slide."""
+        self.range = np.stack([picture, picture])
+        self._envelope = self.range.copy()
+        self._last_second = self.range.copy()
+        self._this_second = self.range.copy()
+        self._rest_s = np.zeros(picture.shape[1:], np.float32)
+        self.recent = picture.copy()
+        self._set_expectations(picture)
+
+    def learn(
+        self,
+        picture: np.ndarray,
+        changed: np.ndarray,
+        moving: np.ndarray,
+        step_s: float,
+        blend: float,
+    ) -> None:
+        """Take in one frame; `blend` is its share in `recent`."""
+        rate = 1 - math.exp(-step_s / _FOLLOW_S)
+        kernels.follow(
+            picture, changed, moving, self.calm, self._rest_s, self.range, step_s, rate, _ABSORB_S
+        )
+        kernels.remember(picture, self.recent, blend, self._this_second)
+        self._stirred |= moving
+        self._alarmed |= changed
+
+    def note_noise(self, picture: np.ndarray, before: np.ndarray) -> None:
+        """Estimate the noise from the flat places of two successive frames."""
+        step = (picture - before)[:, ::3, ::3].reshape(3, -1)
+        step = np.abs(step - step.mean(axis=1, keepdims=True))
+        # The lower quartile holds when most of the picture moves; × 2.5 makes it the mean.
+        quartile = step.shape[1] // 4
+        noise = 2.5 * np.partition(step, quartile, axis=1)[:, quartile, None, None]
+        self._noise += (noise - self._noise) * (0.3 if self._noise.any() else 1.0)
+        self._set_expectations(picture)
+
+    def review(self, picture: np.ndarray, before: np.ndarray, elapsed_s: float) -> None:
+        """Once a second: decide what is restless, and what range it has."""
+        stirred = _per_cell(self._stirred) >= 2
+        alarmed = _grow((_per_cell(self._alarmed) >= CELL) & self._restless, 3, 3) >= 3
+        self._stirred[:] = self._alarmed[:] = 0
+        self._alarms = self._alarms * math.exp(-elapsed_s / _ALARM_S) + (alarmed & self._restless)
+        self._unrest = np.clip(self._unrest + 1.5 * stirred - 0.5 * elapsed_s, 0, _RESTLESS_MOST)
+        self._gustiness = self._gustiness * math.exp(-elapsed_s / _GUSTY_S) + stirred / _GUSTY_S
+
+        # A second joins the range only after the next one, so a brief event cannot hide itself.
+        low, high = self._envelope
+        self._envelope += (self.recent - self._envelope) * (1 - math.exp(-elapsed_s / _FORGET_S))
+        np.minimum(low, self._last_second[0], out=low)
+        np.maximum(high, self._last_second[1], out=high)
+        self._last_second, self._this_second = self._this_second, np.stack([picture, picture])
+        # A place at rest starts its range afresh.
+        at_rest = _grow((self._unrest > 0) | self._restless, 1, 1) == 0
+        np.copyto(self._envelope, picture, where=_per_pixel(at_rest))
+        self.note_noise(picture, before)
+
+    def _set_expectations(self, picture: np.ndarray) -> None:
+        restless = (self._unrest >= _RESTLESS_AFTER) | (self._gustiness >= _GUSTY_SHARE)
+        self._restless = restless
+        self.restless_share = float(np.mean(restless & self._watched_cells))
+        self.stirring_share = float(np.mean((restless | (self._unrest > 0)) & self._watched_cells))
+        fringed = _grow(restless, 1, 1) > 0
+        clock = _grow(restless & (_grow(restless, 2, 3) <= _CLOCK_CELLS), 1, _CLOCK_REACH) > 0
+        weight = np.where(clock, _CLOCK_WEIGHT, np.where(fringed, _RESTLESS_WEIGHT, 1))
+        self.weight = self._watched * _per_pixel(weight.astype(np.float32))
+        fringed_pixels = _per_pixel(fringed)
+        self.calm = (~fringed_pixels).astype(np.float32)
+        np.copyto(self.range, self._envelope, where=fringed_pixels)
+
+        slack = np.zeros_like(picture)
+        slack[:, 1:-1] += np.abs(picture[:, 2:] - picture[:, :-2])
+        slack[:, :, 1:-1] += np.abs(picture[:, :, 2:] - picture[:, :, :-2])
+        slack *= _EDGE_SLACK
+        slack += np.maximum(_LEAST_SLACK, _NOISE_SLACK * self._noise)
+        self.still_slack = slack / np.float32(self._sensitivity)
+        reach = _RANGE_SLACK / CELL**2 * _per_cell(self._envelope[1] - self._envelope[0])
+        reach += _ALARM_SLACK * _grow(self._alarms, 1, 1) / np.maximum(_grow(restless, 1, 1), 1)
+        self.slack = self.still_slack + _per_pixel(reach * fringed / np.float32(self._sensitivity))
+
+
+def _per_cell(pixels: np.ndarray) -> np.ndarray:
+    """[..., H, W] summed over each cell."""
+    rows = sum(pixels[..., offset::CELL, :] for offset in range(CELL))
+    return sum(rows[..., offset::CELL] for offset in range(CELL))  # type: ignore[index,return-value]
+
+
+def _per_pixel(cells: np.ndarray) -> np.ndarray:
+    return cells.repeat(CELL, axis=-1).repeat(CELL, axis=-2)
+
+
+def _grow(cells: np.ndarray, down: int, across: int) -> np.ndarray:
+    """How many marked cells lie within reach of each cell."""
+    rows, columns = (np.arange(size) for size in cells.shape)
+    near_rows = np.abs(rows[:, None] - rows) <= down
+    near_columns = np.abs(columns[:, None] - columns) <= across
+    return near_rows @ cells.astype(np.float32) @ near_columns

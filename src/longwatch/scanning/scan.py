@@ -1,0 +1,94 @@
+"""One pass of a sampler over a video. A budget comes afterwards, so one scan serves them all."""
+
+import json
+import math
+import os
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from longwatch.cache import Cache
+from longwatch.errors import OptionError
+from longwatch.progress import Progress, silent
+from longwatch.sampling import KeyFrame, Pick, SamplingOptions
+from longwatch.sampling.budget import key_frames
+from longwatch.sampling.options import MAX_KEY_FRAMES
+from longwatch.video import Video
+
+# Raise this when a change to the reader or a sampler outdates cached scans.
+_SCAN_VERSION = 1
+_REPORT_EVERY = 64  # frames
+
+
+@dataclass(frozen=True)
+class Scan:
+    picks: list[Pick]
+    start_s: float
+    end_s: float
+    frames_read: int
+    warnings: list[str]
+
+    def key_frames(self, max_frames: int | None) -> list[KeyFrame]:
+        return key_frames(self.picks, self.end_s, max_frames)
+
+
+def open_video(path: str | os.PathLike[str], options: SamplingOptions) -> Video:
+    return Video(
+        path, stream=options.stream, source_fps=options.source_fps, hardware=options.hardware
+    )
+
+
+def scan(video: Video, options: SamplingOptions, progress: Progress = silent) -> Scan:
+    start_s, end_s = options.start_s, options.end_s
+    stated_s = min(end_s, video.stated_duration_s or math.inf) - start_s
+    if options.fps and math.isfinite(stated_s):
+        check_count(stated_s * min(options.fps, video.stated_fps or math.inf))
+    total_s = stated_s if 0 < stated_s < math.inf else None
+
+    sampler, picks, count, reached_s = options.sampler(), [], 0, start_s
+    for frame in video.frames(start_s, end_s, draft=True):
+        picks += sampler.push(frame.time_s, frame)
+        if count % _REPORT_EVERY == 0:
+            check_count(len(picks))
+            progress("Scanning", frame.time_s - start_s, total_s)
+        count, reached_s = count + 1, frame.end_s
+    picks += sampler.finish(reached_s)
+    check_count(len(picks))
+    progress("Scanning", reached_s - start_s, reached_s - start_s)
+    return Scan(picks, start_s, reached_s, count, list(video.warnings))
+
+
+def check_count(frames: float) -> None:
+    if frames > MAX_KEY_FRAMES:
+        raise OptionError(
+            f"That keeps more than the limit of {MAX_KEY_FRAMES:,} frames. Lower --fps or "
+            "--sensitivity, or take the video in parts with --start and --end."
+        )
+
+
+def cached_scan(video: Video, options: SamplingOptions, cache: Cache, progress: Progress) -> Scan:
+    """`scan`, remembered by the file's content and the options that affect it."""
+    evenly = options.method_name == "uniform" and options.fps is None
+    settings = asdict(options if evenly else replace(options, max_frames=None))
+    key = ("scan", _SCAN_VERSION, cache.content_id(video.path), settings)
+    if entry := cache.get(*key):
+        return _unpack(entry)
+    found = scan(video, options, progress)
+    cache.put(_pack(found), *key)
+    return found
+
+
+def _pack(found: Scan) -> dict[str, np.ndarray]:
+    rows = [[pick.time_s, pick.reason, pick.box, pick.story, pick.area] for pick in found.picks]
+    text = json.dumps(asdict(replace(found, picks=[])) | {"picks": rows})
+    looks = [pick.look for pick in found.picks if pick.look is not None]
+    return {"json": np.frombuffer(text.encode(), np.uint8), "looks": np.array(looks)}
+
+
+def _unpack(entry: dict[str, np.ndarray]) -> Scan:
+    fields, looks = json.loads(entry["json"].tobytes()), iter(entry["looks"])
+    picks = [
+        Pick(time_s, reason, box and tuple(box), story, area, next(looks, None))
+        for time_s, reason, box, story, area in fields.pop("picks")
+    ]
+    return Scan(picks, **fields)

@@ -1,0 +1,36 @@
+"""Times as people type and read them."""
+
+import math
+import re
+
+from longwatch.errors import OptionError
+
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
+_SPELLINGS = (
+    re.compile(rf"(?:(?:(\d+):(?=[0-5]?\d:))?(\d+):(?=[0-5]?\d(?!\d)))?{_NUMBER}"),
+    re.compile(rf"(?=.)(?:{_NUMBER} ?h ?)?(?:{_NUMBER} ?m(?:in)? ?)?(?:{_NUMBER} ?s)?"),
+)
+
+
+def parse_time(value: str | float) -> float:
+    """Seconds from a number, or from text such as `83.5`, `1:02:03.5` or `1h2m3s`."""
+    if not isinstance(value, str):
+        if math.isfinite(value) and value >= 0:
+            return float(value)
+    else:
+        text = value.strip().lower()
+        if ":" in text:
+            text = text.replace(",", ".")  # as subtitles write it; a bare 1,500 is ambiguous
+        for spelling in _SPELLINGS:
+            if match := spelling.fullmatch(text):
+                hours, minutes, seconds = (float(part or 0) for part in match.groups())
+                return 3600 * hours + 60 * minutes + seconds
+    raise OptionError(f"{value!r} is not a time. Write seconds from 0, such as 83.5, or 1:02:03.5.")
+
+
+def format_time(time_s: float, decimals: int = 1) -> str:
+    """`m:ss.s`, or `h:mm:ss.s` from an hour on."""
+    minutes, seconds = divmod(round(time_s, decimals), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    tail = f"{seconds:0{decimals + 3 if decimals else 2}.{decimals}f}"
+    return f"{hours}:{minutes:02}:{tail}" if hours else f"{minutes}:{tail}"

@@ -1,0 +1,132 @@
+"""How a decoded frame becomes the picture that a player would show."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+import av
+import numpy as np
+from av.filter import Graph
+from av.video.reformatter import ColorTrc
+from PIL import Image
+
+from longwatch.video.container import MAX_PIXELS
+from longwatch.video.thumbnail import THUMBNAIL_SHAPE, thumbnail_of_frame, thumbnail_of_rgb
+
+_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+_UNSPECIFIED_MATRIX = 2
+# What transparency is laid over: both black and white drawings show on it.
+_BACKDROP = (128, 128, 128)
+
+
+@dataclass(frozen=True, slots=True)
+class Geometry:
+    """From stored pixels to upright ones: transpose, then flip."""
+
+    transposed: bool
+    row_step: int
+    column_step: int
+    stored_size: tuple[int, int]
+    pixel_aspect: float
+
+    @classmethod
+    def of(cls, picture: av.VideoFrame, pixel_aspect: Fraction | None) -> Self:
+        # The display matrix sends a stored (x, y) to (a·x + c·y, b·x + d·y).
+        a, b, c, d = 1, 0, 0, 1
+        if matrix := picture.side_data.get("DISPLAYMATRIX"):
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        transposed = abs(b) > abs(a)
+        down, across = (b, c) if transposed else (d, a)
+        size = picture.width, picture.height
+        return cls(
+            transposed,
+            -1 if down < 0 else 1,
+            -1 if across < 0 else 1,
+            size,
+            float(pixel_aspect or 1),
+        )
+
+    def upright(self, pixels: np.ndarray) -> np.ndarray:
+        """[..., H, W] as stored to [..., H', W'] as shown."""
+        pixels = pixels.swapaxes(-1, -2) if self.transposed else pixels
+        return pixels[..., :: self.row_step, :: self.column_step]
+
+    def square_size(self, width: int, height: int) -> tuple[int, int]:
+        """The size at which a stored picture has square pixels."""
+        aspect = self.pixel_aspect
+        if aspect != 1 and (width, height) != self.stored_size:
+            # A recorder that changes resolution keeps the shape of its picture.
+            aspect *= self.stored_size[0] / self.stored_size[1] * height / width
+        shrink = min(1.0, (MAX_PIXELS / (width * aspect * height)) ** 0.5)
+        return max(1, round(width * aspect * shrink)), max(1, round(height * shrink))
+
+
+class Display:
+    """Converts one stream's frames. Not for sharing between threads."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        # Kept from frame to frame because building an HDR tone map takes seconds.
+        self._graph: Graph | None = None
+        self._graph_for: tuple[object, ...] = ()
+
+    def image(self, picture: av.VideoFrame) -> Image.Image:
+        pixels = self._to_rgb(_deinterlaced(picture)).transpose(2, 0, 1)
+        image = Image.fromarray(self._geometry.upright(pixels).transpose(1, 2, 0))
+        if image.mode == "RGB":
+            return image
+        backdrop = Image.new("RGB", image.size, _BACKDROP)
+        backdrop.paste(image, mask=image)
+        return backdrop
+
+    def thumbnail(self, picture: av.VideoFrame) -> np.ndarray:
+        if _has_alpha(picture):
+            return thumbnail_of_rgb(np.asarray(self.image(picture)))
+        _, rows, columns = THUMBNAIL_SHAPE
+        if self._geometry.transposed:
+            rows, columns = columns, rows
+        small = thumbnail_of_frame(picture, rows, columns)
+        return np.ascontiguousarray(self._geometry.upright(small))
+
+    def _to_rgb(self, picture: av.VideoFrame) -> np.ndarray:
+        width, height = self._geometry.square_size(picture.width, picture.height)
+        scale = f"{width}:{height}:flags=bicubic+accurate_rnd+full_chroma_int"
+        if picture.colorspace == _UNSPECIFIED_MATRIX and picture.height > 576:
+            scale += ":in_color_matrix=bt709"  # what players assume of untagged HD
+        if picture.color_trc in _HDR:
+            scale += ":out_transfer=bt709:out_primaries=bt709:intent=perceptual"
+        kind = (picture.width, picture.height, picture.format.name, scale)
+        if self._graph is None or kind != self._graph_for:
+            pixel_format = "rgba" if _has_alpha(picture) else "rgb24"
+            self._graph = _filter_graph(picture, ("scale", scale), ("format", pixel_format))
+            self._graph_for = kind
+        self._graph.vpush(picture)
+        return self._graph.vpull().to_ndarray()
+
+
+def _has_alpha(picture: av.VideoFrame) -> bool:
+    return picture.format.name.startswith(("yuva", "ya", "gbrap", "rgba", "bgra", "argb", "abgr"))
+
+
+def _deinterlaced(picture: av.VideoFrame) -> av.VideoFrame:
+    if not picture.interlaced_frame or min(picture.width, picture.height) < 8:
+        return picture
+    graph = _filter_graph(picture, ("bwdif", "mode=send_frame"))
+    graph.vpush(picture)
+    graph.vpush(None)
+    return graph.vpull()
+
+
+def _filter_graph(picture: av.VideoFrame, *filters: tuple[str, str]) -> Graph:
+    graph = Graph()
+    source = graph.add(
+        "buffer",
+        video_size=f"{picture.width}x{picture.height}",
+        pix_fmt=picture.format.name,
+        colorspace=str(picture.colorspace),
+        range=str(picture.color_range),
+        time_base="1/1000",
+    )
+    steps = [graph.add(name, options) for name, options in filters]
+    graph.link_nodes(source, *steps, graph.add("buffersink")).configure()
+    return graph

@@ -1,0 +1,27 @@
+"""A picture with its time."""
+
+from dataclasses import dataclass, field
+
+import av
+import numpy as np
+from PIL import Image
+
+from longwatch.video.display import Display
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A picture shown from `time_s` until `end_s`. Pixels are converted only when asked for."""
+
+    time_s: float
+    end_s: float
+    _picture: av.VideoFrame = field(repr=False)
+    _display: Display = field(repr=False)
+
+    def image(self) -> Image.Image:
+        """Upright 8-bit RGB with square pixels, deinterlaced and tone-mapped."""
+        return self._display.image(self._picture)
+
+    def thumbnail(self) -> np.ndarray:
+        """Upright [3, 90, 160] float32: luma from 0 to 255, and two chroma planes about 0."""
+        return self._display.thumbnail(self._picture)

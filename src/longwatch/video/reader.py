@@ -1,0 +1,201 @@
+"""`Video`: a file's frames, timed from the first one shown."""
+
+import math
+import os
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import av
+from av.codec.hwaccel import hwdevices_available
+from av.format import Flags
+
+from longwatch.errors import OptionError, VideoError
+from longwatch.times import format_time
+from longwatch.video.container import MAX_SIDE, open_stream
+from longwatch.video.decoding import Decoded, Decoding, OvershotError
+from longwatch.video.display import Display, Geometry
+from longwatch.video.frame import Frame
+from longwatch.video.packets import BROADCAST
+from longwatch.video.readahead import read_ahead
+
+# Times are rounded to microseconds; this absorbs that when one is looked up again.
+_ROUNDING_S = 2e-6
+_BATCH_PIXELS = 6_000_000
+
+
+class Video:
+    """A local video file. It holds nothing open: each call makes its own pass over the file.
+
+    Args:
+        stream: the index of the video stream to read, in place of the main one.
+        source_fps: time frames by counting them at this rate, whatever the file says.
+        hardware: decode on a GPU or media engine, if one works here.
+
+    Attributes:
+        warnings: what has been found wrong or assumed so far.
+        stated_duration_s, stated_fps: the header's claims, good only for estimates.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        stream: int | None = None,
+        source_fps: float | None = None,
+        hardware: bool = False,
+    ) -> None:
+        if source_fps is not None and not 0.001 <= source_fps <= 10_000:
+            raise OptionError(f"--source-fps must be from 0.001 to 10000, not {source_fps}.")
+        self.path = Path(path)
+        self.warnings: list[str] = []
+        self._counted_fps = source_fps
+        self._hardware: str | None = None
+        with open_stream(self.path, stream) as (container, video):
+            self._stream_index = video.index
+            if source_fps is None and container.format.flags & Flags.no_timestamps.value:
+                self._counted_fps = float(video.codec_context.framerate or video.guessed_rate or 25)
+                self._warn(
+                    f"The file has no timestamps, so times assume {self._counted_fps:.4g} frames "
+                    "a second. If the camera recorded at another rate, give it as --source-fps."
+                )
+            decoding = Decoding(container, video, self._counted_fps)
+            first = next(iter(decoding), None)
+            if first is None:
+                raise VideoError(
+                    f"{self.path} has a video stream, but none of its frames decodes: it is "
+                    f"damaged, encrypted, or over the limit of {MAX_SIDE}×{MAX_SIDE} pixels. "
+                    "Check that a player can open it."
+                )
+            self._display = Display(Geometry.of(first.picture, video.sample_aspect_ratio))
+            pixels = first.picture.width * first.picture.height
+            self._batch_size = min(max(_BATCH_PIXELS // pixels, 1), 16)
+            self._origin_s = self._find_origin(decoding, first)
+            self.stated_duration_s = container.duration and container.duration / av.time_base
+            self.stated_fps = self._counted_fps or float(video.average_rate or 0) or None
+        if hardware:
+            self._find_hardware()
+
+    def frames(
+        self, start_s: float = 0.0, end_s: float = math.inf, *, draft: bool = False
+    ) -> Iterator[Frame]:
+        """Every frame shown from `start_s` until `end_s`, the first and last clipped to them.
+
+        `draft` decodes faster, into pictures that are good only for their thumbnails.
+        """
+
+        def decode() -> Generator[Frame, None, None]:
+            try:
+                yield from self._frames(start_s, end_s, draft, skip=start_s > 0)
+            except OvershotError:
+                yield from self._frames(start_s, end_s, draft, skip=False)
+
+        return read_ahead(decode(), self._batch_size)
+
+    def frames_at(self, times_s: Iterable[float]) -> Iterator[Frame]:
+        """The frame shown at each of the rising `times_s`."""
+        pending = list(times_s)[::-1]
+        if pending != sorted(pending, reverse=True):
+            raise OptionError("Frames are fetched in one pass, so the times must not fall.")
+        try:
+            yield from self._frames_at(pending, skip=True)
+        except OvershotError:
+            yield from self._frames_at(pending, skip=False)
+
+    def _frames(self, start_s: float, end_s: float, draft: bool, skip: bool) -> Iterator[Frame]:
+        with self._decoding(draft) as decoding:
+            if skip:
+                decoding.wanted_s = start_s + self._origin_s
+            reached_s = 0.0
+            for decoded in decoding:
+                frame = self._frame(decoded, start_s, end_s)
+                reached_s = round(decoded.end_s - self._origin_s, 6)
+                if reached_s > start_s + _ROUNDING_S or start_s == 0:
+                    yield frame
+                if reached_s >= end_s:
+                    break
+            else:
+                self._check_ending(decoding, reached_s, start_s, end_s)
+            self._warn(*decoding.losses.warnings(self._origin_s, start_s, end_s))
+
+    def _frames_at(self, pending: list[float], skip: bool) -> Iterator[Frame]:
+        """Pops each time as it is served, so that a second attempt can carry on."""
+        with self._decoding() as decoding:
+            frames, decoded = iter(decoding), None
+            while pending:
+                wanted_s = pending[-1] + self._origin_s + _ROUNDING_S
+                if skip:
+                    decoding.wanted_s = wanted_s
+                while decoded is None or decoded.end_s <= wanted_s:
+                    if (decoded := next(frames, None)) is None:
+                        raise OptionError(
+                            f"{format_time(pending[-1], 2)} is past the end of {self.path}."
+                        )
+                pending.pop()
+                yield self._frame(decoded)
+
+    @contextmanager
+    def _decoding(self, draft: bool = False) -> Iterator[Decoding]:
+        with open_stream(self.path, self._stream_index, self._hardware) as (container, stream):
+            yield Decoding(container, stream, self._counted_fps, draft)
+
+    def _frame(self, decoded: Decoded, start_s: float = 0.0, end_s: float = math.inf) -> Frame:
+        time_s = max(round(decoded.start_s - self._origin_s, 6), start_s)
+        until_s = min(round(decoded.end_s - self._origin_s, 6), end_s)
+        return Frame(time_s, until_s, decoded.picture, self._display)
+
+    def _find_origin(self, decoding: Decoding, first: Decoded) -> float:
+        """Time 0 is the first frame shown, unless damage took frames that a player would count."""
+        packet = decoding.first_packet
+        packet_s = decoding.packets.seconds(packet) if packet and not self._counted_fps else None
+        if packet is None or packet_s is None:
+            return first.start_s
+        late_s = first.start_s - packet_s
+        if late_s > 0 and not packet.is_keyframe:
+            self._warn(
+                f"The file starts without a key frame: {late_s:.2f} s before the first one "
+                "cannot be shown. Times count from the first frame that can."
+            )
+        elif late_s > 0 and decoding.failures:
+            self._warn(f"The first {late_s:.2f} s of the video are damaged and lost.")
+            if decoding.packets.format not in BROADCAST:
+                return packet_s
+        return first.start_s
+
+    def _find_hardware(self) -> None:
+        for device in hwdevices_available():
+            self._hardware = device
+            with suppress(VideoError, RuntimeError), self._decoding() as decoding:
+                if next(iter(decoding), None) is not None:
+                    return
+        self._hardware = None
+        self._warn("No hardware decoder here can read this video, so it is decoded in software.")
+
+    def _check_ending(
+        self, decoding: Decoding, reached_s: float, start_s: float, end_s: float
+    ) -> None:
+        ends = format_time(reached_s, 2)
+        missing_s = decoding.packets.missing_tail_s()
+        if start_s > 0 and start_s + _ROUNDING_S >= reached_s:
+            raise OptionError(
+                f"--start {format_time(start_s, 2)} is past the end of {self.path}, which "
+                f"{'ends' if missing_s is None else 'is cut short'} at {ends}. "
+                "Give an earlier time."
+            )
+        if missing_s:
+            self._warn(
+                f"The video ends at {ends}, but its header promises more: it is cut short, and "
+                f"{ends} to {format_time(reached_s + missing_s, 2)} is lost, or the header is wrong."
+            )
+        elif missing_s is not None:
+            self._warn(f"The file is cut short or damaged at {ends}: anything after that is lost.")
+        if self._counted_fps and decoding.failures:
+            self._warn(
+                f"{decoding.failures} damaged frames are lost. Frames are timed by counting, so "
+                "times after the damage are early."
+            )
+        if end_s != math.inf:
+            self._warn(f"--end {format_time(end_s, 2)} is past the end of the video, at {ends}.")
+
+    def _warn(self, *warnings: str) -> None:
+        self.warnings += [warning for warning in warnings if warning not in self.warnings]

@@ -1,0 +1,103 @@
+"""The small picture that change is measured on.
+
+Every frame of a video is shrunk, so this sets the cost of a scan over bare decoding. It averages
+the decoder's own planes in place, several times faster than FFmpeg's area scaler.
+"""
+
+import re
+from functools import cache
+
+import av
+import numba
+import numpy as np
+from av.video.reformatter import ColorRange
+
+THUMBNAIL_SHAPE = (3, 90, 160)
+
+_PLANAR_YUV = re.compile(r"yuvj?4\d\dp(?:(\d+)le)?")
+_RGB_TO_YUV = np.array(
+    [[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32
+)
+
+
+def thumbnail_of_frame(picture: av.VideoFrame, rows: int, columns: int) -> np.ndarray:
+    """[3, rows, columns] float32 YUV: luma from 0 to 255, chroma about 0."""
+    bits = _planar_bits(picture.format.name)
+    if bits is None:
+        picture, bits = picture.reformat(format="yuv420p"), 8
+    full_range = picture.color_range == ColorRange.JPEG
+    black, gain = (0, 1.0) if full_range else (16, 255 / 219)
+    dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
+    small = np.empty((3, rows, columns), np.float32)
+    for plane, out, zero in zip(picture.planes, small, (black, 128, 128), strict=True):
+        pixels = np.frombuffer(plane, dtype).reshape(plane.height, -1)  # type: ignore[call-overload]
+        pixels = pixels[::-1].copy() if plane.line_size < 0 else pixels
+        _average(pixels, plane.width, gain / (1 << bits - 8), gain * zero, out)
+    return small
+
+
+def thumbnail_of_rgb(pixels: np.ndarray) -> np.ndarray:
+    """The same from [H, W, 3] uint8 RGB."""
+    small = np.empty(THUMBNAIL_SHAPE, np.float32)
+    for channel, out in enumerate(small):
+        _average(np.array(pixels[..., channel], order="C"), pixels.shape[1], 1.0, 0.0, out)
+    return np.einsum("yc,chw->yhw", _RGB_TO_YUV, small)
+
+
+@cache
+def _planar_bits(pixel_format: str) -> int | None:
+    match = _PLANAR_YUV.fullmatch(pixel_format)
+    return int(match[1] or 8) if match else None
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _average(pixels: np.ndarray, width: int, gain: float, zero: float, out: np.ndarray) -> None:
+    """out = gain × the mean of each block of `pixels[:, :width]` − zero."""
+    height, (rows, columns) = len(pixels), out.shape
+    lefts, rights = np.empty(columns, np.uint32), np.empty(columns, np.uint32)
+    for column in range(columns):
+        lefts[column] = column * width // columns
+        rights[column] = max((column + 1) * width // columns, lefts[column] + 1)
+    block = width // columns if width % columns == 0 else 0
+
+    sums = np.empty(width, np.int32)
+    for row in range(rows):
+        top = row * height // rows
+        lines = max((row + 1) * height // rows - top, 1)
+        stride = 2 if lines >= 4 else 1  # reading memory is the cost, and half the lines will do
+        line, small = pixels[top], out[row]
+        for x in range(width):
+            sums[x] = line[x]
+        for y in range(top + stride, top + lines, stride):
+            line = pixels[y]
+            for x in range(width):
+                sums[x] += line[x]
+        # Blocks of a constant width vectorise; these are those of 360p, 720p and 1080p.
+        if block == 2:
+            _add_blocks(sums, 2, small)
+        elif block == 4:
+            _add_blocks(sums, 4, small)
+        elif block == 6:
+            _add_blocks(sums, 6, small)
+        elif block == 8:
+            _add_blocks(sums, 8, small)
+        elif block == 12:
+            _add_blocks(sums, 12, small)
+        else:
+            for column in range(columns):
+                total = 0
+                for x in range(lefts[column], rights[column]):
+                    total += sums[x]
+                small[column] = np.float32(total) / np.float32(rights[column] - lefts[column])
+        scale = np.float32(gain / -(-lines // stride))
+        for column in range(columns):
+            small[column] = small[column] * scale - np.float32(zero)
+
+
+@numba.njit(inline="always", fastmath=True)
+def _add_blocks(sums: np.ndarray, block: int, out: np.ndarray) -> None:
+    for column in range(len(out)):
+        total = np.int32(0)
+        for offset in range(block):
+            total = np.int32(total + sums[column * block + offset])
+        out[column] = np.float32(total) * np.float32(1 / block)
