@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 from longwatch.errors import LongwatchError, ModelError, OptionError, VideoError
 
 if TYPE_CHECKING:
+    from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
     from longwatch.sampling import KeyFrame
     from longwatch.scanning import Sampling, sample, sample_frames
     from longwatch.video import Video
 
 __all__ = [
+    "Answer",
+    "Conversation",
     "KeyFrame",
     "LongwatchError",
     "ModelError",
@@ -22,11 +25,17 @@ __all__ = [
     "Sampling",
     "Video",
     "VideoError",
+    "ask",
+    "chat_messages",
+    "processor_inputs",
     "sample",
     "sample_frames",
 ]
 
 _HOMES = {
+    "asking": ("Answer", "Conversation", "ask", "chat_messages", "processor_inputs"),
+    "llm": (),
+    "nn": (),
     "sampling": ("KeyFrame",),
     "scanning": ("Sampling", "sample", "sample_frames"),
     "video": ("Video",),

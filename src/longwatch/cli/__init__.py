@@ -1,11 +1,13 @@
 """The `longwatch` command: thin shells over the public API, which they import only when run."""
 
+import os
 import sys
+import threading
 from typing import Annotated
 
 import typer
 
-from longwatch.cli import sample
+from longwatch.cli import ask, sample
 from longwatch.cli.output import fail
 from longwatch.errors import LongwatchError
 
@@ -15,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (sample.sample,):
+for command in (ask.ask, sample.sample):
     app.command()(command)
 
 
@@ -37,11 +39,23 @@ def _root(
 
 
 def main() -> None:
+    status = _run()
+    if any(thread.name == "longwatch-load" for thread in threading.enumerate()):
+        # A model is still loading, and shutting Python down under it could crash or hang.
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def _run() -> int:
     try:
         app(prog_name="longwatch")
+    except SystemExit as stop:
+        return int(stop.code or 0)
     except LongwatchError as error:
-        sys.exit(fail(str(error)))
+        return fail(str(error))
     except MemoryError:
-        sys.exit(fail("Out of memory. Ask for fewer frames, or use a smaller model or video."))
+        return fail("Out of memory. Ask for fewer frames, or use a smaller model or video.")
     except OSError as error:
-        sys.exit(fail(f"{error}. Check the path, its permissions and the free space."))
+        return fail(f"{error}. Check the path, its permissions and the free space.")
+    return 0

@@ -23,12 +23,13 @@ def option(
     name: str, kind: Any, panel: str, text: str, metavar: str | None = None, flag: str | None = None
 ) -> inspect.Parameter:
     flag = flag or "--" + name.replace("_", "-")
+    plain_flag = kind is bool and "/" not in flag  # --this/--no-this has a third state: not given
     info = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel)
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
-        default=False if kind is bool else None,
-        annotation=Annotated[kind if kind is bool else kind | None, info],
+        default=False if plain_flag else None,
+        annotation=Annotated[kind if plain_flag else kind | None, info],
     )
 
 

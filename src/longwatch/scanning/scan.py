@@ -31,6 +31,18 @@ class Scan:
     def key_frames(self, max_frames: int | None) -> list[KeyFrame]:
         return key_frames(self.picks, self.end_s, max_frames)
 
+    def left_out(self, kept: list[KeyFrame]) -> list[str]:
+        """A warning if a budget left some event or stretch with no frame at all."""
+        times_s = {frame.time_s for frame in kept}
+        stories = {pick.story for pick in self.picks} - {None}
+        untold = stories - {pick.story for pick in self.picks if pick.time_s in times_s}
+        if not untold:
+            return []
+        return [
+            f"The budget covers {len(stories) - len(untold)} of the {len(stories)} events and "
+            f"stretches found. Raise --max-tokens or --max-frames to see more."
+        ]
+
 
 def open_video(path: str | os.PathLike[str], options: SamplingOptions) -> Video:
     return Video(

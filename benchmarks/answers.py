@@ -1,0 +1,176 @@
+"""What `ask` gets right with each saving, and what the savings buy. Real SmolVLM2-500M weights.
+
+python -m benchmarks.answers [accuracy] [baseline] [speed] [vision] [writing]
+"""
+
+import json
+import os
+import re
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+import longwatch
+from benchmarks.footage import DATA, HELD_OUT, ROOT, make
+from benchmarks.measure import LONGWATCH, main, run, table
+from benchmarks.questions import question_set
+from longwatch.llm import change, load_model
+from longwatch.llm.smolvlm.prompt import talk_tokens
+
+ROOM = DATA / "fixed_camera" / "one-by-one-person-detection.mp4"
+KINDS = ("what", "order", "length")
+# Room for every key frame in every row, so that rows differ only in the model's treatment of them.
+SAME_FRAMES = {"max_frames": 32}
+SETTINGS = {
+    "exact": ({"exact": True}, SAME_FRAMES),
+    "reuse": ({"reuse": True, "drop": False}, SAME_FRAMES),
+    "reuse, drop": ({"reuse": True, "drop": True}, SAME_FRAMES),
+    "reuse, drop, 3d": ({"reuse": True, "drop": True, "positions": "3d"}, SAME_FRAMES),
+    "reuse, drop, no close-ups": (
+        {"reuse": True, "drop": True},
+        SAME_FRAMES | {"close_ups": False},
+    ),
+}
+UNIFORM = {"uniform 64, exact": ({"exact": True}, {"method": "uniform", "max_frames": 64})}
+
+
+def score(settings: dict[str, tuple[dict[str, Any], dict[str, Any]]]) -> None:
+    """Each question is asked twice, with its options rotated. An unparsed answer is wrong."""
+    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
+
+    def rows() -> Iterator[list[object]]:
+        for name, (model_options, options) in settings.items():
+            model, right, tokens, unparsed = load_model(**model_options), defaultdict(list), [], 0
+            for video, questions in question_set():
+                conversation = longwatch.Conversation(video, model=model, **options)
+                for question in (each.rotated(steps) for each in questions for steps in (0, 1)):
+                    conversation.history.clear()
+                    answer = conversation.ask(question.prompt, max_answer_tokens=3)
+                    said = re.search(r"\b[A-D]\b", answer.answer)
+                    unparsed += said is None
+                    right[question.kind].append(said is not None and said[0] == question.letter)
+                tokens.append(answer.visual_tokens)
+            every = np.concatenate(list(right.values()))
+            twins = np.reshape(right["order"], (-1, 2, len(right["order"]) // len(tokens)))
+            shares = [every, *(right[kind] for kind in KINDS), twins.all(axis=1)]
+            yield [
+                name,
+                round(np.mean(tokens)),
+                *(f"{np.mean(each):.1%}" for each in shares),
+                unparsed,
+            ]
+
+    table(["setting", "visual tokens", "all", *KINDS, "order with its twin", "unparsed"], rows())
+
+
+def accuracy() -> None:
+    score(SETTINGS)
+
+
+def baseline() -> None:
+    score(UNIFORM)
+
+
+def speed() -> None:
+    """The whole process with a cold cache; then a conversation's first and second first tokens."""
+    video, questions = next(question_set())
+    flags = {
+        "default": [],
+        "uniform 64, exact": ["--method", "uniform", "--max-frames", 64, "--exact"],
+    }
+
+    def rows() -> Iterator[list[object]]:
+        for name, extra in flags.items():
+            with tempfile.TemporaryDirectory() as cache:
+                command = [*LONGWATCH, "ask", video, questions[0].prompt, "--json", *extra]
+                done = run(command, {"LONGWATCH_CACHE": cache})
+            stages = json.loads(done.stdout)["seconds"].values()
+            yield [name, *(f"{each:.1f}" for each in (done.seconds, *stages))]
+
+    table(["first question", "whole process, s", "scan", "vision", "prefill", "decode"], rows())
+
+    with tempfile.TemporaryDirectory() as os.environ["LONGWATCH_CACHE"]:
+        started, waits_s = time.perf_counter(), []
+        conversation = longwatch.Conversation(video)
+        for question in ("What appears in the room?", "What is the floor made of?"):
+            arrivals: list[float] = []
+            conversation.ask(
+                question, on_text=lambda _, to=arrivals: to.append(time.perf_counter())
+            )
+            waits_s.append(f"{arrivals[0] - started:.2f}")
+            started = time.perf_counter()
+    del os.environ["LONGWATCH_CACHE"]
+    table(["first token of the first question, s", "of the second"], [waits_s])
+
+
+@torch.inference_mode()
+def vision() -> None:
+    """The tower's time over a video's key frames, and how near recomputed tokens come."""
+    tower = load_model().tower
+    videos = {
+        "quiet room": (next(question_set())[0], 16),
+        "leaves and a clock": (make(HELD_OUT[0])[0], 12),
+    }
+    videos["six visitors"] = (ROOM, 12)
+
+    def rows() -> Iterator[list[object]]:
+        for name, (video, budget) in videos.items():
+            times_s = [frame.time_s for frame in longwatch.sample(video, max_frames=budget).frames]
+            images = [frame.image() for frame in longwatch.Video(video).frames_at(times_s)]
+            steps = change.plan(images, [False] * len(images), tower.side)
+            exact_s = reuse_s = 0.0
+            cosines, reference = [], None
+            for image, step in zip(images, steps, strict=True):
+                pixels = np.asarray(image.resize((tower.size,) * 2, Image.Resampling.LANCZOS))
+                started = time.perf_counter()
+                whole = tower.encode(pixels)
+                exact_s += (took_s := time.perf_counter() - started)
+                if step.reference is None:
+                    reference, reuse_s = whole, reuse_s + took_s
+                    continue
+                started = time.perf_counter()
+                partial = tower.encode(pixels, reference, step.changed)
+                reuse_s += time.perf_counter() - started
+                cosines += torch.cosine_similarity(partial.tokens, whole.tokens)[
+                    step.changed
+                ].tolist()
+            times = [f"{exact_s:.1f}", f"{reuse_s:.1f}", f"{exact_s / reuse_s:.1f}"]
+            yield [name, len(images), *times, f"{np.mean(cosines):.3f}"]
+
+    table(
+        ["video", "frames", "exact, s", "reuse, s", "× less", "cosine of recomputed tokens"], rows()
+    )
+
+
+def writing() -> None:
+    """Speed with 8-bit weights, and how often they choose float32's next token."""
+    question = "Describe the video in detail."
+    sessions = {
+        int8: longwatch.Conversation(ROOM, max_frames=6, int8=int8)._session
+        for int8 in (False, True)
+    }
+    prompt = talk_tokens(sessions[False]._vocabulary, [], question)
+    tokens, agreed, took_s = list(prompt), [], dict.fromkeys(sessions, 0.0)
+    for step in range(152):
+        choice = {}
+        for int8, session in sessions.items():
+            started = time.perf_counter()
+            choice[int8] = int(session.logits(tokens).argmax())
+            took_s[int8] += (time.perf_counter() - started) * (step >= 2)  # after the set-up
+        tokens.append(choice[False])
+        agreed += [choice[True] == choice[False]] * (step >= 2)
+    rates = [f"{len(agreed) / each:.1f}" for each in took_s.values()]
+    table(
+        ["float32, tokens/s", "int8, tokens/s", "same next token"],
+        [[*rates, f"{np.mean(agreed):.1%}"]],
+    )
+
+
+if __name__ == "__main__":
+    main([accuracy, baseline, speed, vision, writing])

@@ -1,0 +1,65 @@
+"""From key frames to the pictures that a model is shown."""
+
+from collections.abc import Sequence
+
+from PIL import Image
+
+from longwatch.llm import Footage, TimedImage
+from longwatch.progress import Progress, silent
+from longwatch.sampling import Box, KeyFrame
+from longwatch.video import Video
+
+_LONGEST_SIDE = 1024  # more than any model here looks at; it bounds memory for 8K too
+# A model's token covers about 1/64 of the frame. A box under two tokens is too small to see…
+_SMALL_BOX = 0.03
+# …but one under this is a flicker of too few pixels to be worth enlarging.
+_TINY_BOX = 0.002
+_MARGIN = 1.3
+_LEAST_SIDE = 0.14  # of the frame, so that a close-up has some context
+
+
+class Pictures:
+    """Decodes each key frame once, however many selections it turns up in."""
+
+    def __init__(
+        self, video: Video, end_s: float, close_ups: bool, progress: Progress = silent
+    ) -> None:
+        self._video, self._end_s, self._close_ups, self._progress = (
+            video,
+            end_s,
+            close_ups,
+            progress,
+        )
+        self._seen: dict[float, list[TimedImage]] = {}
+
+    def footage(self, frames: Sequence[KeyFrame]) -> Footage:
+        missing = [frame for frame in frames if frame.time_s not in self._seen]
+        decoded = self._video.frames_at(frame.time_s for frame in missing)
+        for done, (frame, picture) in enumerate(zip(missing, decoded, strict=True)):
+            self._progress("Fetching frames", done, len(missing))
+            image = picture.image()
+            views = [TimedImage(frame.time_s, _bounded(image))]
+            if self._close_ups and frame.box and frame.reason == "event" and _is_small(frame.box):
+                views.append(TimedImage(frame.time_s, _close_up(image, frame.box), close_up=True))
+            self._seen[frame.time_s] = views
+        return Footage([view for frame in frames for view in self._seen[frame.time_s]], self._end_s)
+
+
+def _is_small(box: Box) -> bool:
+    return _TINY_BOX < (box[2] - box[0]) * (box[3] - box[1]) < _SMALL_BOX
+
+
+def _bounded(image: Image.Image) -> Image.Image:
+    image = image.copy()
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.LANCZOS)
+    return image
+
+
+def _close_up(image: Image.Image, box: Box) -> Image.Image:
+    """A crop of the frame's own shape, so that a model distorts it no more than the frame."""
+    x0, y0, x1, y1 = box
+    side = min(max(_MARGIN * (x1 - x0), _MARGIN * (y1 - y0), _LEAST_SIDE), 1.0)
+    left, top = (min(max((a + b - side) / 2, 0), 1 - side) for a, b in ((x0, x1), (y0, y1)))
+    width, height = image.size
+    crop = (left * width, top * height, min(left + side, 1) * width, min(top + side, 1) * height)
+    return image.resize(_bounded(image).size, Image.Resampling.LANCZOS, crop)

@@ -1,0 +1,65 @@
+"""Pay only for change: which of each picture's token blocks are new.
+
+Any family whose tokens are a grid of square blocks can use this plan. Each picture is compared
+with a reference that was encoded whole, never with an approximation, so error cannot build up.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+_CELLS = 8  # a block is compared as 8 × 8 cell means, which averages noise away
+_CHANGED_LEVELS = 20.0  # of 255, in any one cell and colour
+_REFRESH_SHARE = 0.6  # with more changed than this, a new reference costs little extra
+_REFRESH_GAIN = 1.25  # a change of exposure beyond this is worth seeing
+
+
+@dataclass(frozen=True)
+class Step:
+    """What to do for one picture. Masks are over the blocks, row by row.
+
+    Attributes:
+        reference: the picture whose other blocks it shares; None if it is encoded whole.
+        changed: the blocks that differ from the reference.
+        shown: the blocks that say something new: the changed ones, and those just vacated.
+    """
+
+    reference: int | None
+    changed: np.ndarray
+    shown: np.ndarray
+
+
+def plan(images: Sequence[Image.Image], alone: Sequence[bool], side: int) -> list[Step]:
+    """A step for each image of `side` × `side` blocks. Those `alone` neither lend nor borrow."""
+    everything = np.ones(side * side, bool)
+    steps, reference, before = [], None, ~everything
+    cells = [
+        np.asarray(image.resize((side * _CELLS,) * 2, Image.Resampling.BOX), np.float32)
+        for image in images
+    ]
+    for index, lone in enumerate(alone):
+        changed = everything
+        if reference is not None and not lone:
+            changed = _changed_blocks(cells[index], cells[reference], side)
+        if changed.mean() <= _REFRESH_SHARE:
+            shown = changed | before
+            if not shown.any():  # a picture needs one token to exist at all
+                shown[len(shown) // 2 + side // 2] = True
+            steps.append(Step(reference, changed, shown))
+            before = changed
+        else:
+            steps.append(Step(None, everything, everything))
+            if not lone:
+                reference, before = index, ~everything
+    return steps
+
+
+def _changed_blocks(cells: np.ndarray, reference: np.ndarray, side: int) -> np.ndarray:
+    gain = np.median((cells + 4) / (reference + 4), axis=(0, 1))
+    if np.abs(np.log(gain)).max() > np.log(_REFRESH_GAIN):
+        return np.ones(side * side, bool)
+    # Clipped highlights and captions do not follow the exposure, so either explanation will do.
+    error = np.minimum(np.abs(cells - reference * gain), np.abs(cells - reference))
+    return error.reshape(side, _CELLS, side, -1).max(axis=(1, 3)).ravel() > _CHANGED_LEVELS

@@ -1,0 +1,69 @@
+"""What a model family provides. It is handed pictures with times, and never chooses them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from longwatch.progress import Progress, silent
+
+
+@dataclass(frozen=True, eq=False)
+class TimedImage:
+    """A key frame or, if `close_up`, an enlarged part of the key frame before it."""
+
+    time_s: float
+    image: Image.Image
+    close_up: bool = False
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Pictures in time order, from a video that ends at `end_s`."""
+
+    pictures: Sequence[TimedImage]
+    end_s: float
+
+
+@dataclass(frozen=True)
+class Turn:
+    question: str
+    answer: str
+
+
+class Session(ABC):
+    """A model that has seen some footage. The work done on it is kept between questions."""
+
+    visual_tokens: int
+    vision_s: float = 0.0
+    prefill_s: float = 0.0
+    warnings: Sequence[str] = ()
+
+    @abstractmethod
+    def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
+        """The answer, piece by piece. `max_tokens` limits its length."""
+
+    def fits(self, history: Sequence[Turn], question: str, max_tokens: int) -> bool:
+        """Whether the context has room for such a reply."""
+        return True
+
+
+class Model(ABC):
+    """Attributes:
+    tokens_per_picture: for a whole picture, with no savings.
+    max_pictures: the most that leave room in the context for a question and its answer.
+    default_pictures: whole pictures that this device answers from in a reasonable time.
+    """
+
+    name: str
+    tokens_per_picture: int
+    max_pictures: int
+    default_pictures: int
+
+    def count_tokens(self, footage: Footage) -> int:
+        """The visual tokens that `watch` would use. A family that saves on repeats overrides it."""
+        return self.tokens_per_picture * len(footage.pictures)
+
+    @abstractmethod
+    def watch(self, footage: Footage, progress: Progress = silent) -> Session: ...

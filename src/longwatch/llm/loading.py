@@ -1,0 +1,103 @@
+"""From a model's name to the family that runs it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from longwatch.errors import ModelError, OptionError
+from longwatch.hub import fetch
+from longwatch.llm.interface import Model
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+
+_FAMILIES = {"smolvlm": "SmolVLM2", "qwen2_5_vl": "Qwen2.5-VL", "qwen3_vl": "Qwen3-VL"}
+_SMOLVLM_ONLY = ("positions", "reuse", "drop", "int8")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """The keywords of `ask` that shape the model. None leaves the family's default.
+
+    Attributes:
+        base_url: an OpenAI-compatible server, which is then sent the frames.
+        timeout_s: how long that server may stay silent.
+        exact: turn every saving off.
+        positions: SmolVLM2: `1d`, as it was trained, or `3d`, with true time.
+        reuse: SmolVLM2: recompute only the blocks of a frame that changed.
+        drop: SmolVLM2: leave unchanged tokens out of the prompt.
+        int8: SmolVLM2 on a CPU: write the answer with 8-bit weights.
+    """
+
+    device: str | None = None
+    base_url: str | None = None
+    timeout_s: float | None = None
+    exact: bool = False
+    positions: str | None = None
+    reuse: bool | None = None
+    drop: bool | None = None
+    int8: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.positions is not None and self.positions.lower() not in ("1d", "3d"):
+            raise OptionError(f"--positions must be 1d or 3d, not {self.positions!r}.")
+        if self.exact and (self.reuse or self.drop or self.int8):
+            raise OptionError(
+                "--exact turns off --reuse, --drop and --int8. Give one or the other."
+            )
+        if self.timeout_s is not None and not (self.base_url and self.timeout_s > 0):
+            raise OptionError("--timeout takes a positive number of seconds, with --base-url.")
+
+
+def load_model(name: str | None = None, **options: Any) -> Model:
+    """A model by its Hub name or folder, or by its name on the server at `base_url`."""
+    settings = ModelOptions(**options)
+    if settings.base_url is not None:
+        from longwatch.llm.server import ServerModel
+
+        _refuse_smolvlm_options(settings, "a server")
+        return ServerModel(name, settings.base_url, settings.timeout_s)
+
+    from longwatch.nn.devices import choose_device
+
+    name, device = name or DEFAULT_MODEL, choose_device(settings.device)
+    config = _read_config(name, fetch(name, "config.json"))  # before gigabytes are downloaded
+    if config["model_type"] != "smolvlm":
+        _refuse_smolvlm_options(settings, _FAMILIES[config["model_type"]])
+    folder = fetch(name, "*.json", "*.safetensors")
+    if not any(folder.glob("*.safetensors")):
+        raise ModelError(f"{name} has no .safetensors weights. Pickled weights are never loaded.")
+    try:
+        if config["model_type"] == "smolvlm":
+            from longwatch.llm.smolvlm import SmolVLM
+
+            return SmolVLM(name, folder, config, device, settings)
+        from longwatch.llm.qwen import Qwen
+
+        return Qwen(name, folder, device)
+    except (ModelError, OptionError, MemoryError):
+        raise
+    except Exception as error:  # each file format's library has errors of its own
+        raise ModelError(
+            f"{name} could not be loaded ({type(error).__name__}: {error}). "
+            "Its files may be incomplete: download it again."
+        ) from error
+
+
+def _read_config(name: str, folder: Path) -> dict[str, Any]:
+    try:
+        config = dict(json.loads((folder / "config.json").read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise ModelError(f"{name} has no readable config.json, so it is not a model.") from error
+    if config.get("model_type") not in _FAMILIES:
+        raise ModelError(
+            f"{name} is a {config.get('model_type')} model. longwatch runs "
+            f"{', '.join(_FAMILIES.values())} itself; serve any other and give --base-url."
+        )
+    return config
+
+
+def _refuse_smolvlm_options(settings: ModelOptions, family: str) -> None:
+    for option in _SMOLVLM_ONLY:
+        if getattr(settings, option):
+            raise OptionError(f"--{option} is for SmolVLM2, not {family}. Leave it out.")

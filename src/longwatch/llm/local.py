@@ -1,0 +1,92 @@
+"""What the families that run in this process share: greedy decoding over a kept cache."""
+
+import hashlib
+import time
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+from tokenizers import Tokenizer
+from tokenizers.decoders import DecodeStream
+from torch import Tensor
+
+from longwatch.errors import ModelError
+from longwatch.llm.interface import Session, Turn
+
+TALK_TOKENS = 512  # of the context, kept free for questions and answers
+
+
+class Vocabulary:
+    """Text is always plain text: control tokens enter a prompt only by name, through `token`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.encode_special_tokens = True
+
+    def token(self, name: str) -> int:
+        token = self.tokenizer.token_to_id(name)
+        if token is None:
+            raise ModelError(f"The model's tokenizer has no {name}. Download the model again.")
+        return token
+
+    def text(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()
+        return self.tokenizer.encode(text, add_special_tokens=False).ids
+
+
+class LocalSession(Session):
+    """The footage's keys and values are computed once; so are those of earlier turns."""
+
+    def __init__(self, vocabulary: Vocabulary, stop: int, room: int) -> None:
+        self._vocabulary, self._stop, self._room = vocabulary, stop, room
+        self._said: list[int] = []  # the tokens that the cache holds after the footage
+
+    @abstractmethod
+    def _talk(self, history: Sequence[Turn], question: str) -> list[int]:
+        """The tokens from the end of the footage to where the answer begins."""
+
+    @abstractmethod
+    def _advance(self, kept: int, tokens: list[int]) -> Tensor:
+        """Cut the cache back to `kept` tokens after the footage, add `tokens`, return logits."""
+
+    def fits(self, history: Sequence[Turn], question: str, max_tokens: int) -> bool:
+        return len(self._talk(history, question)) + max_tokens <= self._room
+
+    def logits(self, tokens: list[int]) -> Tensor:
+        """For the token after the footage and `tokens`, computing only what the cache lacks."""
+        kept = 0
+        while kept < min(len(self._said), len(tokens) - 1) and self._said[kept] == tokens[kept]:
+            kept += 1
+        self._said = tokens[:kept]  # stays true if the next line is interrupted
+        with torch.inference_mode():
+            logits = self._advance(kept, tokens[kept:])
+        self._said = list(tokens)
+        return logits
+
+    def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
+        tokens, stream = self._talk(history, question), DecodeStream(skip_special_tokens=True)
+        for _ in range(max_tokens):
+            token = int(self.logits(tokens).argmax())
+            if token == self._stop:
+                return
+            tokens.append(token)
+            yield stream.step(self._vocabulary.tokenizer, token) or ""
+
+
+def compute_dtype(device: torch.device) -> torch.dtype:
+    return torch.float32 if device.type == "cpu" else torch.bfloat16
+
+
+def weights_id(folder: Path) -> str:
+    """Changes when the weights do, so that cached features never outlive them."""
+    files = [(path.resolve(), path.stat()) for path in sorted(folder.glob("*.safetensors"))]
+    facts = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def clock(device: torch.device) -> float:
+    """The time once the device has finished its queued work."""
+    if device.type != "cpu":
+        torch.accelerator.synchronize(device)
+    return time.perf_counter()

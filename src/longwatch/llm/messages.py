@@ -1,0 +1,52 @@
+"""Footage in the forms that other people's pipelines take, with the times right."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from longwatch.llm.interface import Footage
+from longwatch.llm.stamps import decimals_for
+from longwatch.times import format_time
+
+
+def chat_messages(footage: Footage, question: str) -> list[dict[str, Any]]:
+    """One OpenAI-style user message: each picture after its time, and the question last."""
+    decimals = decimals_for(footage)
+    parts: list[dict[str, Any]] = [
+        _text(
+            f"These are key frames from a video that ends at {format_time(footage.end_s)}. "
+            "They are unevenly spaced, so go by the time given for each."
+        )
+    ]
+    for picture in footage.pictures:
+        kind = "Close-up of the change" if picture.close_up else "Frame"
+        parts.append(_text(f"{kind} at {format_time(picture.time_s, decimals)}:"))
+        parts.append({"type": "image_url", "image_url": {"url": _data_url(picture.image)}})
+    return [{"role": "user", "content": [*parts, _text(question)]}]
+
+
+def processor_inputs(footage: Footage, *, pair: bool) -> dict[str, Any]:
+    """Left to itself, a processor would resample the frames and take them as evenly spaced."""
+    pictures = [picture for picture in footage.pictures for _ in range(2 if pair else 1)]
+    size = pictures[0].image.size
+    metadata = {
+        "fps": 1000,  # so that a frame's index is its time in milliseconds
+        "frames_indices": [round(picture.time_s * 1000) for picture in pictures],
+        "total_num_frames": round(footage.end_s * 1000),
+        "duration": footage.end_s,
+    }
+    frames = np.stack([np.asarray(picture.image.resize(size)) for picture in pictures])
+    return {"videos": [frames], "video_metadata": [metadata], "do_sample_frames": False}
+
+
+def _text(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}
+
+
+def _data_url(image: Image.Image) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=90)
+    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,200 @@
+"""Qwen2.5-VL and Qwen3-VL, through transformers' own modules.
+
+2.5-VL reads time from its position ids, and 3-VL from a stamp in the text. Both fuse two
+successive frames into a patch, so each key frame is paired with itself.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+from torch import Tensor
+
+from longwatch.cache import Cache
+from longwatch.errors import ModelError
+from longwatch.llm.interface import Footage, Model, Turn
+from longwatch.llm.local import (
+    TALK_TOKENS,
+    LocalSession,
+    Vocabulary,
+    clock,
+    compute_dtype,
+    weights_id,
+)
+from longwatch.llm.stamps import decimals_for
+from longwatch.nn import time_coordinates
+from longwatch.progress import Progress, silent
+
+_PICTURE_TOKENS = 256
+_PICTURE_TEXT_TOKENS = 20  # the most that a time stamp and a picture's markers take
+_DEFAULT_PICTURES = {"cpu": 8, "mps": 16, "cuda": 64}
+
+
+def position_ids(
+    config: Any, input_ids: Tensor, grid: Sequence[int], times_s: Sequence[float]
+) -> Tensor:
+    """[4, 1, L] float ids (text, T, H, W) for a prompt [1, L] with one video, for `generate`.
+
+    Args:
+        grid: the video's `video_grid_thw`.
+        times_s: the true time of each of its temporal patches.
+    """
+    merge = config.vision_config.spatial_merge_size
+    rows, columns = int(grid[1]) // merge, int(grid[2]) // merge
+    frames = torch.zeros(1, dtype=torch.float64)  # 3-VL: each frame is a video of its own
+    if config.model_type == "qwen2_5_vl":
+        scale, limit = (
+            config.vision_config.tokens_per_second,
+            config.text_config.max_position_embeddings,
+        )
+        frames = torch.from_numpy(time_coordinates(times_s, scale=scale, limit=limit / 2))
+    axes = (frames, torch.arange(rows).double(), torch.arange(columns).double())
+    video = torch.cartesian_prod(*axes).T
+
+    parts, start = [], 0.0
+    is_video, lengths = (input_ids[0] == config.video_token_id).unique_consecutive(
+        return_counts=True
+    )
+    for visual, length in zip(is_video.tolist(), lengths.tolist(), strict=True):
+        if visual and length != video.shape[1]:
+            raise ValueError(f"The prompt has {length} video tokens, not {video.shape[1]}.")
+        parts.append((video if visual else torch.arange(length).expand(3, -1)) + start)
+        start = float(parts[-1].max().ceil()) + 1
+    text = torch.arange(input_ids.shape[1])[None]
+    return torch.cat([text, torch.cat(parts, dim=1)])[:, None].float().to(input_ids.device)
+
+
+class Qwen(Model):
+    tokens_per_picture = _PICTURE_TOKENS
+
+    def __init__(self, name: str, folder: Path, device: torch.device) -> None:
+        self.name, self.device = name, device
+        network, report = transformers.AutoModelForImageTextToText.from_pretrained(
+            folder, dtype=compute_dtype(device), use_safetensors=True, output_loading_info=True
+        )
+        if missing := sorted(report["missing_keys"]):
+            raise ModelError(f"The weights of {name} lack {missing[0]}. Download it again.")
+        self.network, self.config = network.to(device).eval(), network.config
+        self._images = transformers.Qwen2VLImageProcessorPil.from_pretrained(folder)
+        self.vocabulary = Vocabulary(folder)
+        self._id = [weights_id(folder), str(compute_dtype(device))]
+
+        self.context = self.config.text_config.max_position_embeddings
+        self.max_pictures = (self.context - TALK_TOKENS) // (_PICTURE_TOKENS + _PICTURE_TEXT_TOKENS)
+        self.default_pictures = min(_DEFAULT_PICTURES[device.type], self.max_pictures)
+
+    def count_tokens(self, footage: Footage) -> int:
+        columns, rows = self._token_grid(footage)
+        return columns * rows * len(footage.pictures)
+
+    @torch.inference_mode()
+    def watch(self, footage: Footage, progress: Progress = silent) -> "QwenSession":
+        started, cache, features = clock(self.device), Cache(), []
+        for done, picture in enumerate(footage.pictures):
+            progress("Looking", done, len(footage.pictures))
+            image = picture.image.resize(self._size(footage), Image.Resampling.BICUBIC)
+            key = ("vision", self._id, image.size, hashlib.sha256(image.tobytes()).hexdigest())
+            if (entry := cache.get(*key)) is None:
+                cache.put(entry := {"tokens": self._encode(image)}, *key)
+            features.append(torch.from_numpy(entry["tokens"]))
+        looked = clock(self.device)
+
+        progress("Reading", 0, None)
+        visual = torch.cat(features, dim=1).to(self.device, compute_dtype(self.device))
+        session = QwenSession(self, *self.prompt(footage), visual)
+        session.vision_s, session.prefill_s = looked - started, clock(self.device) - looked
+        return session
+
+    def prompt(self, footage: Footage) -> tuple[Tensor, Tensor]:
+        """The footage's token ids [1, L], and their positions [4, 1, L]."""
+        text, token = self.vocabulary.text, self.vocabulary.token
+        columns, rows = self._token_grid(footage)
+        begin, end = self.config.vision_start_token_id, self.config.vision_end_token_id
+        frame = [self.config.video_token_id] * (columns * rows)
+        times_s = [picture.time_s for picture in footage.pictures]
+        stamps = [f"{time_s:.{decimals_for(footage)}f}" for time_s in times_s]
+
+        tokens = [token("<|im_start|>"), *text("user\n")]
+        if self.config.model_type == "qwen3_vl":
+            for stamp in stamps:
+                tokens += [*text(f"<{stamp} seconds>"), begin, *frame, end]
+        else:
+            # Positions start at the first frame and may be compressed; the text is always true.
+            tokens += text(f"The frames are at these seconds: {', '.join(stamps)}.\n")
+            tokens += [begin, *frame * len(times_s), end]
+        ids, merge = torch.tensor([tokens], device=self.device), self._images.merge_size
+        return ids, position_ids(
+            self.config, ids, (len(times_s), rows * merge, columns * merge), times_s
+        )
+
+    def patches(self, image: Image.Image) -> dict[str, Tensor]:
+        """The image processor repeats a picture in time, which is the pairing that we want."""
+        return dict(
+            self._images(images=[image], do_resize=False, return_tensors="pt").to(self.device)
+        )
+
+    def _encode(self, image: Image.Image) -> np.ndarray:
+        """[1 + deep-stack levels, tokens, width]"""
+        inputs = self.patches(image)
+        out = self.network.model.get_image_features(
+            inputs["pixel_values"], inputs["image_grid_thw"], return_dict=True
+        )
+        levels = [out.pooler_output, *(getattr(out, "deepstack_features", None) or ())]
+        return torch.stack([level[0] for level in levels]).float().cpu().numpy()
+
+    def _token_grid(self, footage: Footage) -> tuple[int, int]:
+        """Columns and rows of tokens, near the picture's own shape."""
+        width, height = footage.pictures[0].image.size
+        rows = min(max(round((_PICTURE_TOKENS * height / width) ** 0.5), 1), _PICTURE_TOKENS)
+        return _PICTURE_TOKENS // rows, rows
+
+    def _size(self, footage: Footage) -> tuple[int, int]:
+        columns, rows = self._token_grid(footage)
+        block = self._images.patch_size * self._images.merge_size
+        return columns * block, rows * block
+
+
+class QwenSession(LocalSession):
+    def __init__(self, model: Qwen, ids: Tensor, positions: Tensor, visual: Tensor) -> None:
+        self._length, self._next_position = ids.shape[1], float(positions[1:].max()) + 1
+        room = model.context - max(self._length, int(self._next_position))
+        super().__init__(model.vocabulary, model.vocabulary.token("<|im_end|>"), room)
+        self._network, self._decoder = model.network, model.network.model.language_model
+        self._cache = transformers.DynamicCache(config=model.config.text_config)
+        self.visual_tokens = visual.shape[1]
+
+        x, is_video = self._decoder.embed_tokens(ids), ids == model.config.video_token_id
+        x[is_video] = visual[0]
+        deep = {"visual_pos_masks": is_video, "deepstack_visual_embeds": list(visual[1:])}
+        self._forward(x, positions, **deep if len(visual) > 1 else {})
+
+    def _talk(self, history: Sequence[Turn], question: str) -> list[int]:
+        text, begin = self._vocabulary.text, self._vocabulary.token("<|im_start|>")
+
+        def then(role: str, content: str = "") -> list[int]:
+            return [self._stop, *text("\n"), begin, *text(f"{role}\n"), *text(content)]
+
+        tokens = []
+        for turn in history:
+            tokens += text(turn.question) + then("assistant", turn.answer) + then("user")
+        return tokens + text(question) + then("assistant")
+
+    def _advance(self, kept: int, tokens: list[int]) -> Tensor:
+        if surplus := self._cache.get_seq_length() - self._length - kept:
+            self._cache.crop(-surplus)
+        ids = torch.tensor([tokens], device=self._network.device)
+        starts = ids.new_tensor([self._length, *[self._next_position] * 3], dtype=torch.float32)
+        positions = starts[:, None, None] + kept + torch.arange(len(tokens), device=ids.device)
+        hidden = self._forward(self._decoder.embed_tokens(ids), positions)
+        return self._network.lm_head(hidden[0, -1]).float()
+
+    def _forward(self, x: Tensor, positions: Tensor, **extra: Any) -> Tensor:
+        out = self._decoder(
+            inputs_embeds=x, position_ids=positions, cache=self._cache, use_cache=True, **extra
+        )
+        return out.last_hidden_state

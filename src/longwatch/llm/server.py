@@ -1,0 +1,111 @@
+"""Any OpenAI-compatible server. This is the only code that sends frames anywhere."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from longwatch.errors import ModelError, OptionError
+from longwatch.llm.interface import Footage, Model, Session, Turn
+from longwatch.llm.messages import chat_messages
+from longwatch.progress import Progress, silent
+
+_TIMEOUT_S = 120.0
+_RETRIES = 2
+_OVERFLOW = re.compile(
+    r"context|too (long|large|many)|maximum.*(length|tokens)|at most \d+ image", re.I
+)
+# No model reads a picture in fewer tokens, so a smaller prompt means that some were dropped.
+_LEAST_TOKENS_PER_PICTURE = 60
+
+
+class ServerModel(Model):
+    """A server does not say what a picture costs, so budgets use a typical figure."""
+
+    tokens_per_picture = 256
+    max_pictures = 500
+    default_pictures = 32
+
+    def __init__(self, name: str | None, base_url: str, timeout_s: float | None) -> None:
+        if not re.match(r"https?://[^/\s]", base_url, re.I):
+            raise OptionError("--base-url must be like http://localhost:8000/v1.")
+        if not name:
+            raise OptionError("With --base-url, give --model the name that the server knows it by.")
+        self.name = name
+        self._host = urlsplit(base_url).netloc.rpartition("@")[2]
+        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        self._client = openai.OpenAI(
+            base_url=base_url,
+            api_key=self._key or "none",
+            timeout=timeout_s or _TIMEOUT_S,
+            max_retries=_RETRIES,
+        )
+
+    def watch(self, footage: Footage, progress: Progress = silent) -> Session:
+        return _ServerSession(self, footage)
+
+    def stream(self, messages: list[Any], max_tokens: int) -> Iterator[Any]:
+        try:
+            with self._client.chat.completions.create(
+                model=self.name,
+                messages=messages,
+                max_tokens=max_tokens,
+                stream=True,
+                stream_options={"include_usage": True},
+            ) as chunks:
+                yield from chunks
+        except Exception as error:  # mid-stream, the SDK lets its HTTP library's errors through
+            # Not chained: the original may quote the key.
+            raise ModelError(self._explain(error)) from None
+
+    def _explain(self, error: Exception) -> str:
+        said = str(error).replace(self._key, "[key]") if self._key else str(error)
+        status, server = getattr(error, "status_code", None), f"The server at {self._host}"
+        if status in (401, 403):
+            return f"{server} refused the key. Set OPENAI_API_KEY to one that it accepts."
+        if "Timeout" in type(error).__name__:
+            return f"{server} did not answer in time. Raise --timeout, or lower --max-frames."
+        if isinstance(error, openai.APIConnectionError):
+            return f"{server} could not be reached. Check --base-url, and that it is running."
+        if status == 413 or (status != 429 and _OVERFLOW.search(said)):
+            return (
+                f"The frames overflow the context of {self.name} ({said[:300]}). Lower "
+                "--max-frames, or give the server a longer context."
+            )
+        return f"{server} failed ({said[:300]}). Check --model, --base-url and the server's log."
+
+
+class _ServerSession(Session):
+    def __init__(self, model: ServerModel, footage: Footage) -> None:
+        self._model, self._footage = model, footage
+        self.visual_tokens = model.count_tokens(footage)
+
+    def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
+        questions = [*(turn.question for turn in history), question]
+        messages = chat_messages(self._footage, questions[0])
+        for turn, following in zip(history, questions[1:], strict=True):
+            messages.append({"role": "assistant", "content": turn.answer})
+            messages.append({"role": "user", "content": following})
+
+        finished = False
+        for chunk in self._model.stream(messages, max_tokens):
+            for choice in chunk.choices or ():
+                finished |= bool(choice.finish_reason)
+                if choice.delta and choice.delta.content:
+                    yield choice.delta.content
+            if chunk.usage and chunk.usage.prompt_tokens:
+                self._check_all_seen(chunk.usage.prompt_tokens)
+        if not finished:
+            raise ModelError("The server's answer broke off. Check its log, and ask again.")
+
+    def _check_all_seen(self, prompt_tokens: int) -> None:
+        pictures = len(self._footage.pictures)
+        if prompt_tokens < _LEAST_TOKENS_PER_PICTURE * pictures:
+            self.warnings = [
+                f"The server read only {prompt_tokens} tokens for {pictures} pictures, so it "
+                "probably dropped some, as Ollama does when its context is full. Give it a longer "
+                "context, or lower --max-frames."
+            ]

@@ -1,0 +1,153 @@
+"""SmolVLM2 behind the `Model` interface."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from longwatch.cache import Cache
+from longwatch.llm import change
+from longwatch.llm.interface import Footage, Model, Turn
+from longwatch.llm.loading import ModelOptions
+from longwatch.llm.local import (
+    TALK_TOKENS,
+    LocalSession,
+    Vocabulary,
+    clock,
+    compute_dtype,
+    weights_id,
+)
+from longwatch.llm.smolvlm import prompt as prompts
+from longwatch.llm.smolvlm.language import Decoder
+from longwatch.llm.smolvlm.vision import Encoded, VisionTower
+from longwatch.llm.smolvlm.weights import Weights
+from longwatch.progress import Progress, silent
+
+# Chosen by `benchmarks.answers`; docs/models.md has the figures.
+_DEFAULTS = {"positions": "1d", "reuse": True, "drop": True, "int8": True}
+_DEFAULT_PICTURES = {"cpu": 16, "mps": 32, "cuda": 64}
+_PREFILL_CHUNK = 512  # tokens between two progress reports
+
+
+class SmolVLM(Model):
+    def __init__(
+        self,
+        name: str,
+        folder: Path,
+        config: dict[str, Any],
+        device: torch.device,
+        options: ModelOptions,
+    ) -> None:
+        def saving(option: str) -> bool:
+            given = getattr(options, option)
+            return not options.exact and bool(_DEFAULTS[option] if given is None else given)
+
+        self.name, self.device = name, device
+        self.reuse, self.drop = saving("reuse"), saving("drop")
+        self.positions = str(options.positions or _DEFAULTS["positions"]).lower()
+        weights = Weights.load(folder, device, compute_dtype(device))
+        self.tower = VisionTower(weights, config)
+        self.decoder = Decoder(weights, config, int8=saving("int8") and device.type == "cpu")
+        self.vocabulary = Vocabulary(folder)
+        self._id = [weights_id(folder), str(compute_dtype(device))]
+
+        self.tokens_per_picture = self.tower.side**2
+        self._room = self.decoder.context - TALK_TOKENS - prompts.INTRO_TOKENS
+        self.max_pictures = self._room // (self.tokens_per_picture + prompts.PICTURE_TEXT_TOKENS)
+        self.default_pictures = min(_DEFAULT_PICTURES[device.type], self.max_pictures)
+
+    def count_tokens(self, footage: Footage) -> int:
+        return sum(int(shown.sum()) for shown in self._shown(self._plan(footage)))
+
+    @torch.inference_mode()
+    def watch(self, footage: Footage, progress: Progress = silent) -> "SmolSession":
+        started = clock(self.device)
+        steps = self._plan(footage)
+        shown, features = self._shown(steps), []
+        progress("Looking", 0, len(steps))
+        for tokens, blocks in zip(self._features(footage, steps), shown, strict=True):
+            features.append(tokens[torch.from_numpy(blocks)])
+            progress("Looking", len(features), len(steps))
+        looked = clock(self.device)
+
+        spare = self._room - len(steps) * (self.tower.side + prompts.PICTURE_TEXT_TOKENS)
+        prompt = prompts.footage_prompt(
+            self.vocabulary,
+            footage,
+            shown,
+            self.tower.side,
+            spare / 2 if self.positions == "3d" else None,
+        )
+        session = SmolSession(self, prompt, features, progress)
+        session.vision_s, session.prefill_s = looked - started, clock(self.device) - looked
+        return session
+
+    def _plan(self, footage: Footage) -> list[change.Step]:
+        alone = [each.close_up or not (self.reuse or self.drop) for each in footage.pictures]
+        return change.plan([each.image for each in footage.pictures], alone, self.tower.side)
+
+    def _shown(self, steps: Sequence[change.Step]) -> list[np.ndarray]:
+        return [step.shown if self.drop else np.ones_like(step.shown) for step in steps]
+
+    def _features(self, footage: Footage, steps: Sequence[change.Step]) -> Iterator[Tensor]:
+        """Each picture's tokens: from the cache, or computed as far as they changed."""
+        size, cache = (self.tower.size,) * 2, Cache()
+        pixels = [
+            np.asarray(p.image.resize(size, Image.Resampling.LANCZOS)) for p in footage.pictures
+        ]
+        digests = [hashlib.sha256(each).hexdigest() for each in pixels]
+        lenders = {step.reference for step in steps}
+        lent: dict[int, Encoded] = {}  # only the latest: its keys and values take 75 MB
+        for index, step in enumerate(steps):
+            reference = step.reference if self.reuse else None
+            basis = reference is not None and [digests[reference], step.changed.tolist()]
+            key = ("vision", self._id, digests[index], basis)
+            if entry := cache.get(*key):
+                yield torch.from_numpy(entry["tokens"]).to(self.device, compute_dtype(self.device))
+                continue
+            if reference is None:
+                encoded = self.tower.encode(pixels[index])
+                lent = {index: encoded} if index in lenders else lent
+            else:
+                if reference not in lent:
+                    lent = {reference: self.tower.encode(pixels[reference])}
+                encoded = self.tower.encode(pixels[index], lent[reference], step.changed)
+            cache.put({"tokens": encoded.tokens.float().cpu().numpy()}, *key)
+            yield encoded.tokens
+
+
+class SmolSession(LocalSession):
+    def __init__(
+        self, model: SmolVLM, prompt: prompts.Prompt, features: list[Tensor], progress: Progress
+    ) -> None:
+        vocabulary, decoder = model.vocabulary, model.decoder
+        room = decoder.context - max(len(prompt.tokens), int(prompt.next_position))
+        super().__init__(vocabulary, vocabulary.token("<end_of_utterance>"), room)
+        self._decoder, self._prompt, self._cache = decoder, prompt, decoder.new_cache()
+        self.visual_tokens = sum(map(len, features))
+
+        x = decoder.embed(prompt.tokens)
+        if features:
+            x[torch.tensor(prompt.tokens) == vocabulary.token("<image>")] = torch.cat(features)
+        positions = torch.tensor(prompt.positions, dtype=torch.float64).T
+        for start in range(0, len(x), _PREFILL_CHUNK):
+            progress("Reading", start, len(x))
+            chunk = slice(start, start + _PREFILL_CHUNK)
+            decoder.forward(x[chunk], positions[:, chunk], self._cache, start)
+
+    def _talk(self, history: Sequence[Turn], question: str) -> list[int]:
+        return prompts.talk_tokens(self._vocabulary, history, question)
+
+    def _advance(self, kept: int, tokens: list[int]) -> Tensor:
+        positions = (
+            torch.arange(len(tokens), dtype=torch.float64) + self._prompt.next_position + kept
+        )
+        start = len(self._prompt.tokens) + kept
+        return self._decoder.forward(
+            self._decoder.embed(tokens), positions.expand(3, -1), self._cache, start
+        )

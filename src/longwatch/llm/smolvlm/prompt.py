@@ -1,0 +1,103 @@
+"""SmolVLM2's video prompt, with true times, and a position for every token."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import numpy as np
+
+from longwatch.llm.interface import Footage, Turn
+from longwatch.llm.local import Vocabulary
+from longwatch.llm.stamps import decimals_for
+from longwatch.nn import time_coordinates
+
+PICTURE_TEXT_TOKENS = 22  # the most that a time stamp and a picture's markers take
+INTRO_TOKENS = 48
+
+_POSITIONS_PER_S = 2.0
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+
+
+@dataclass
+class Prompt:
+    """The footage's part of the prompt. `tokens` has the image token where features go."""
+
+    tokens: list[int] = field(default_factory=list)
+    positions: list[tuple[float, float, float]] = field(default_factory=list)
+    next_position: float = 0.0
+
+    def add_text(self, tokens: list[int]) -> None:
+        self.tokens += tokens
+        self.positions += [(self.next_position + i,) * 3 for i in range(len(tokens))]
+        self.next_position += len(tokens)
+
+    def add_picture(self, token: int, shown: np.ndarray, side: int, grid: bool) -> None:
+        """Tokens that are left out leave their positions empty, so the rest keep theirs."""
+        start = self.next_position
+        for block in np.flatnonzero(shown).tolist():
+            row, column = divmod(block, side)
+            self.tokens.append(token)
+            self.positions.append(
+                (start, start + row, start + column) if grid else (start + block,) * 3
+            )
+        self.next_position += side if grid else side * side
+
+
+def footage_prompt(
+    vocabulary: Vocabulary,
+    footage: Footage,
+    shown: Sequence[np.ndarray],
+    side: int,
+    time_positions: float | None,
+) -> Prompt:
+    """With `time_positions`, pictures are (t, h, w) grids, parted by gaps that total at most that."""
+    fake, whole, image, begin = map(
+        vocabulary.token, ("<fake_token_around_image>", "<global-img>", "<image>", "<|im_start|>")
+    )
+    times_s = [picture.time_s for picture in footage.pictures]
+    gaps = np.zeros(len(times_s))
+    if time_positions is not None:
+        gaps[1:] = np.diff(time_coordinates(times_s, scale=_POSITIONS_PER_S, limit=time_positions))
+
+    prompt, decimals = Prompt(), decimals_for(footage)
+    prompt.add_text([begin])
+    # The checkpoint was trained on exactly these words.
+    text = (
+        f"User: You are provided the following series of {_in_words(len(times_s))} frames from a "
+        f"{timedelta(seconds=int(footage.end_s))} [H:MM:SS] video.\n"
+    )
+    for picture, blocks, gap in zip(footage.pictures, shown, gaps.tolist(), strict=True):
+        prompt.next_position += gap
+        text += f"\nFrame from {_stamp(picture.time_s, decimals)}:"
+        prompt.add_text([*vocabulary.text(text), fake, whole])
+        prompt.add_picture(image, blocks, side, grid=time_positions is not None)
+        prompt.add_text([fake])
+        text = ""
+    return prompt
+
+
+def talk_tokens(vocabulary: Vocabulary, history: Sequence[Turn], question: str) -> list[int]:
+    end, tokens, lead = vocabulary.token("<end_of_utterance>"), [], "\n\n"
+    for turn in history:
+        tokens += [*vocabulary.text(lead + turn.question), end]
+        tokens += [*vocabulary.text(f"\nAssistant: {turn.answer}"), end]
+        lead = "\nUser: "
+    return [*tokens, *vocabulary.text(lead + question), end, *vocabulary.text("\nAssistant:")]
+
+
+def _stamp(time_s: float, decimals: int) -> str:
+    minutes, seconds = divmod(round(time_s, decimals), 60)
+    return f"{minutes:02.0f}:{seconds:0{decimals + 3 if decimals else 2}.{decimals}f}"
+
+
+def _in_words(number: int) -> str:
+    if number < 20:
+        return _UNITS.split()[number]
+    if number >= 100:
+        return str(number)
+    tens, units = divmod(number, 10)
+    return _TENS.split()[tens - 2] + (f"-{_in_words(units)}" if units else "")

@@ -1,0 +1,41 @@
+"""Numba kernels that use as many threads as torch does."""
+
+import os
+import threading
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numba
+import torch
+
+# Reordering and fusing are allowed, but NaN and infinity keep their meaning.
+FASTMATH = {"contract", "reassoc", "nsz", "arcp"}
+compiled = numba.njit(cache=True, nogil=True, fastmath=FASTMATH, error_model="numpy")
+
+_importer = os.getpid()
+_launch = threading.Lock()  # one of Numba's thread pools aborts if entered twice at once
+
+
+class Threaded:
+    """Decorates a function whose outer loop is a `numba.prange`.
+
+    It runs serially when torch has one thread, and in a forked process such as a DataLoader
+    worker, where an inherited OpenMP pool would abort.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        twin = FunctionType(function.__code__, function.__globals__)
+        twin.__qualname__ = function.__qualname__ + "_serial"  # the disk cache goes by name
+        self._serial = compiled(twin)
+        self._parallel = numba.njit(cache=True, nogil=True, parallel=True)(function)
+
+    def __call__(self, *arguments: Any) -> None:
+        threads = torch.get_num_threads()
+        if threads == 1 or os.getpid() != _importer:
+            return self._serial(*arguments)
+        with _launch:
+            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+            if torch.get_num_threads() != threads:  # starting Numba's pool resets OpenMP's count
+                torch.set_num_threads(threads)
+            self._parallel(*arguments)
