@@ -17,25 +17,38 @@ _importer = os.getpid()
 _launch = threading.Lock()  # one of Numba's thread pools aborts if entered twice at once
 
 
+def _any_layout(value: Any) -> Any:
+    kind = numba.typeof(value)
+    return kind.copy(layout="A") if isinstance(kind, numba.types.Array) else kind
+
+
 class Threaded:
-    """Decorates a function whose outer loop is a `numba.prange`.
+    """A function whose outer loop is a `numba.prange`.
 
     It runs serially when torch has one thread, and in a forked process such as a DataLoader
-    worker, where an inherited OpenMP pool would abort.
+    worker, where an inherited OpenMP pool would abort. With `strided`, it is compiled once for
+    arrays of any strides, not again for each mixture of layouts.
     """
 
-    def __init__(self, function: Callable[..., None]) -> None:
+    def __init__(self, function: Callable[..., None], *, strided: bool = False) -> None:
         twin = FunctionType(function.__code__, function.__globals__)
         twin.__qualname__ = function.__qualname__ + "_serial"  # the disk cache goes by name
         self._serial = compiled(twin)
         self._parallel = numba.njit(cache=True, nogil=True, parallel=True)(function)
+        self._strided = strided
 
     def __call__(self, *arguments: Any) -> None:
         threads = torch.get_num_threads()
         if threads == 1 or os.getpid() != _importer:
-            return self._serial(*arguments)
+            return self._run(self._serial, arguments)
         with _launch:
             numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
             if torch.get_num_threads() != threads:  # starting Numba's pool resets OpenMP's count
                 torch.set_num_threads(threads)
-            self._parallel(*arguments)
+            self._run(self._parallel, arguments)
+
+    def _run(self, kernel: Any, arguments: tuple[Any, ...]) -> None:
+        if self._strided and not kernel.overloads:
+            kernel.compile(tuple(map(_any_layout, arguments)))
+            kernel.disable_compile()
+        kernel(*arguments)

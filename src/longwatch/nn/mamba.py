@@ -1,0 +1,69 @@
+"""Mamba layers over [batch, L, width]. Channels stay innermost, and nothing is ever flipped."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from longwatch.nn.scan import selective_scan
+
+_EXPAND = 2
+_CONV_WIDTH = 4
+_DELTA_RANGE = (0.001, 0.1)
+
+
+class Direction(nn.Module):
+    """The convolution and the scan, one way along the sequence."""
+
+    def __init__(self, width: int, state_size: int, reverse: bool) -> None:
+        super().__init__()
+        inner, rank = _EXPAND * width, math.ceil(width / 16)
+        self.reverse, self._splits = reverse, [rank, state_size, state_size]
+        self.conv1d = nn.Conv1d(inner, inner, _CONV_WIDTH, groups=inner)
+        self.x_proj = nn.Linear(inner, sum(self._splits), bias=False)
+        self.dt_proj = nn.Linear(rank, inner)
+        self.A_log = nn.Parameter(torch.arange(1.0, state_size + 1).log().repeat(inner, 1))
+        self.D = nn.Parameter(torch.ones(inner))
+        with torch.no_grad():
+            delta = torch.empty(inner).uniform_(*map(math.log, _DELTA_RANGE)).exp()
+            self.dt_proj.bias.copy_(delta.expm1().log())  # softplus undoes this
+
+    def forward(self, x: Tensor, z: Tensor) -> Tensor:
+        """x, z and the result are [batch, L, inner]."""
+        x = F.silu(self._convolve(x))
+        low_rank, B, C = self.x_proj(x).split(self._splits, dim=-1)
+        delta, A = self.dt_proj(low_rank), -self.A_log.float().exp()
+        y = selective_scan(
+            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT, delta_softplus=True, reverse=self.reverse
+        )
+        assert isinstance(y, Tensor)
+        return y.mT
+
+    def _convolve(self, x: Tensor) -> Tensor:
+        """Causal and depthwise. As a channels-last image, x needs no transposing."""
+        weight, reach = self.conv1d.weight[:, :, None], _CONV_WIDTH - 1
+        weight = weight.flip(-1) if self.reverse else weight
+        image = x[:, None].permute(0, 3, 1, 2)
+        y = F.conv2d(image, weight, self.conv1d.bias, padding=(0, reach), groups=len(weight))
+        y = y[:, :, 0].mT
+        return y[:, reach:] if self.reverse else y[:, :-reach]
+
+
+class Mamba(nn.Module):
+    """Projections in and out, shared by one direction or by both.
+
+    Args:
+        reverses: for each direction, whether it runs from the end.
+    """
+
+    def __init__(self, width: int, state_size: int, reverses: tuple[bool, ...]) -> None:
+        super().__init__()
+        self.in_proj = nn.Linear(width, 2 * _EXPAND * width, bias=False)
+        self.directions = nn.ModuleList(Direction(width, state_size, each) for each in reverses)
+        self.out_proj = nn.Linear(_EXPAND * width, width, bias=False)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        x, z = (F.linear(tokens, half) for half in self.in_proj.weight.chunk(2))
+        first, *others = (direction(x, z) for direction in self.directions)
+        return self.out_proj(sum(others, first))
