@@ -23,11 +23,13 @@ class Step:
     Attributes:
         reference: the picture whose other blocks it shares; None if it is encoded whole.
         changed: the blocks that differ from the reference.
+        detail: where they differ, as a finer square mask.
         shown: the blocks that say something new: the changed ones, and those just vacated.
     """
 
     reference: int | None
     changed: np.ndarray
+    detail: np.ndarray
     shown: np.ndarray
 
 
@@ -40,26 +42,27 @@ def plan(images: Sequence[Image.Image], alone: Sequence[bool], side: int) -> lis
         for image in images
     ]
     for index, lone in enumerate(alone):
-        changed = everything
+        detail = np.ones(cells[index].shape[:2], bool)
         if reference is not None and not lone:
-            changed = _changed_blocks(cells[index], cells[reference], side)
+            detail = _changed_cells(cells[index], cells[reference])
+        changed = detail.reshape(side, _CELLS, side, _CELLS).any(axis=(1, 3)).ravel()
         if changed.mean() <= _REFRESH_SHARE:
             shown = changed | before
             if not shown.any():  # a picture needs one token to exist at all
                 shown[len(shown) // 2 + side // 2] = True
-            steps.append(Step(reference, changed, shown))
+            steps.append(Step(reference, changed, detail, shown))
             before = changed
         else:
-            steps.append(Step(None, everything, everything))
+            steps.append(Step(None, everything, detail, everything))
             if not lone:
                 reference, before = index, ~everything
     return steps
 
 
-def _changed_blocks(cells: np.ndarray, reference: np.ndarray, side: int) -> np.ndarray:
+def _changed_cells(cells: np.ndarray, reference: np.ndarray) -> np.ndarray:
     gain = np.median((cells + 4) / (reference + 4), axis=(0, 1))
     if np.abs(np.log(gain)).max() > np.log(_REFRESH_GAIN):
-        return np.ones(side * side, bool)
+        return np.ones(cells.shape[:2], bool)
     # Clipped highlights and captions do not follow the exposure, so either explanation will do.
     error = np.minimum(np.abs(cells - reference * gain), np.abs(cells - reference))
-    return error.reshape(side, _CELLS, side, -1).max(axis=(1, 3)).ravel() > _CHANGED_LEVELS
+    return error.max(axis=2) > _CHANGED_LEVELS

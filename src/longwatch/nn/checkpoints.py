@@ -29,7 +29,9 @@ def save_model(model: VideoMamba, folder: str | os.PathLike[str]) -> None:
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     if model.labels is not None and len(model.labels) != model.architecture.num_classes:
-        raise ModelError(f"{len(model.labels)} labels cannot name {model.architecture.num_classes} classes.")
+        raise ModelError(
+            f"{len(model.labels)} labels cannot name {model.architecture.num_classes} classes."
+        )
     config = {
         "format": FORMAT,
         "version": VERSION,
@@ -39,7 +41,9 @@ def save_model(model: VideoMamba, folder: str | os.PathLike[str]) -> None:
         "untrained": model.untrained,
     }
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as staging:
-        save_file({k: v.contiguous() for k, v in model.state_dict().items()}, Path(staging, _WEIGHTS))
+        save_file(
+            {k: v.contiguous() for k, v in model.state_dict().items()}, Path(staging, _WEIGHTS)
+        )
         Path(staging, _CONFIG).write_text(json.dumps(config, indent=1))
         for name in (_WEIGHTS, _CONFIG):
             Path(staging, name).replace(folder / name)
@@ -90,7 +94,11 @@ def _load_folder(folder: Path) -> VideoMamba:
             )
         architecture = Architecture(**config["architecture"])
         preprocessing = Preprocessing(**{k: tuple(v) for k, v in config["preprocessing"].items()})
-        labels, untrained, tensors = config["labels"], config["untrained"], load_file(folder / _WEIGHTS)
+        labels, untrained, tensors = (
+            config["labels"],
+            config["untrained"],
+            load_file(folder / _WEIGHTS),
+        )
         if labels is not None and len(labels) != architecture.num_classes:
             raise ValueError(f"{len(labels)} labels for {architecture.num_classes} classes")
     except (OSError, ValueError, KeyError, TypeError, AttributeError, SafetensorError) as error:
@@ -104,7 +112,10 @@ def _load_folder(folder: Path) -> VideoMamba:
 
 
 def _build(
-    architecture: Architecture, tensors: dict[str, Tensor], path: Path, stored_as: Callable[[str], str]
+    architecture: Architecture,
+    tensors: dict[str, Tensor],
+    path: Path,
+    stored_as: Callable[[str], str],
 ) -> VideoMamba:
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
         model = VideoMamba(architecture)

@@ -104,7 +104,9 @@ class VideoMamba(nn.Module):
     def no_weight_decay(self) -> set[str]:
         """The names of the norms, biases, positions, `A_log` and `D`."""
         tables = ("A_log", "cls_token", "pos_embed", "temporal_pos_embedding")
-        return {name for name, p in self.named_parameters() if p.dim() <= 1 or name.endswith(tables)}
+        return {
+            name for name, p in self.named_parameters() if p.dim() <= 1 or name.endswith(tables)
+        }
 
     def forward(self, clip: Tensor) -> Tensor:
         """Logits [B, classes] for a normalised clip [B, 3, T, H, W] of any T, H and W."""
@@ -124,7 +126,9 @@ class VideoMamba(nn.Module):
         """[B, 1 + T·rows·columns, width], in at least float32, which the residual then stays in."""
         size = self.architecture.patch_size
         if clip.dim() != 5 or clip.shape[1] != 3 or min(clip.shape[3:]) < size or not clip.shape[2]:
-            raise ValueError(f"A clip is [B, 3, T, H, W] with sides of {size} or more, not {list(clip.shape)}.")
+            raise ValueError(
+                f"A clip is [B, 3, T, H, W] with sides of {size} or more, not {list(clip.shape)}."
+            )
         patches = self.patch_embed(clip).permute(0, 2, 3, 4, 1)
         dtype = torch.promote_types(patches.dtype, torch.float32)
         patches = patches.to(dtype) + self._positions(*patches.shape[1:4], dtype=dtype)
@@ -137,10 +141,14 @@ class VideoMamba(nn.Module):
         side = a.image_size // a.patch_size
         table = self.pos_embed[0, 1:].to(dtype).view(-1, side, side, a.width)
         if (rows, columns) != (side, side):
-            table = F.interpolate(table.movedim(-1, 1), (rows, columns), mode="bicubic").movedim(1, -1)
+            table = F.interpolate(table.movedim(-1, 1), (rows, columns), mode="bicubic").movedim(
+                1, -1
+            )
         if a.block == "mlp":
             return _stretch_time(table, frames)
-        return table + _stretch_time(self.temporal_pos_embedding[0].to(dtype), frames)[:, None, None]
+        return (
+            table + _stretch_time(self.temporal_pos_embedding[0].to(dtype), frames)[:, None, None]
+        )
 
     def _fingerprint(self) -> Tensor:
         """A few weights from each end of the model; training moves at least one end."""
@@ -155,7 +163,9 @@ def _stretch_time(table: Tensor, frames: int) -> Tensor:
     return stretched[0].T.reshape(frames, *table.shape[1:])
 
 
-def create_model(name: str, *, gradient_checkpointing: bool = False, **architecture: Any) -> VideoMamba:
+def create_model(
+    name: str, *, gradient_checkpointing: bool = False, **architecture: Any
+) -> VideoMamba:
     """A model with random weights. Keywords are the fields of `Architecture`."""
     size = SIZES.get(name.lower().replace("_", "-"))
     if size is None:

@@ -105,7 +105,10 @@ class SmolVLM(Model):
         lent: dict[int, Encoded] = {}  # only the latest: its keys and values take 75 MB
         for index, step in enumerate(steps):
             reference = step.reference if self.reuse else None
-            basis = reference is not None and [digests[reference], step.changed.tolist()]
+            basis = reference is not None and [
+                digests[reference],
+                np.flatnonzero(step.detail).tolist(),
+            ]
             key = ("vision", self._id, digests[index], basis)
             if entry := cache.get(*key):
                 yield torch.from_numpy(entry["tokens"]).to(self.device, compute_dtype(self.device))
@@ -116,7 +119,7 @@ class SmolVLM(Model):
             else:
                 if reference not in lent:
                     lent = {reference: self.tower.encode(pixels[reference])}
-                encoded = self.tower.encode(pixels[index], lent[reference], step.changed)
+                encoded = self.tower.encode(pixels[index], lent[reference], step.detail)
             cache.put({"tokens": encoded.tokens.float().cpu().numpy()}, *key)
             yield encoded.tokens
 

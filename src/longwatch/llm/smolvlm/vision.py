@@ -1,7 +1,6 @@
 """The SigLIP tower and its connector, able to recompute only some blocks of a picture.
 
-Patches are ordered block by block. A block is the patches that the connector fuses into one
-token, so a token is recomputed exactly when its block is.
+A block is the square of patches that the connector fuses into one token.
 """
 
 from dataclasses import dataclass
@@ -14,11 +13,15 @@ from torch import Tensor
 
 from longwatch.llm.smolvlm.weights import Weights
 
+# A patch attends mostly to its neighbours, so the ring of patches round a change is recomputed
+# too. It only serves as context: its own blocks keep the reference's tokens.
+_HALO_PATCHES = 3
+
 
 @dataclass(frozen=True)
 class Encoded:
     tokens: Tensor  # [blocks, text width]
-    keys_values: list[Tensor]  # per layer: [2, heads, blocks, patches in a block, head width]
+    keys_values: list[Tensor]  # per layer: [2, heads, patches, head width]
 
 
 class VisionTower:
@@ -28,17 +31,16 @@ class VisionTower:
         self._connector = weights.under("model.connector.modality_projection")
         vision = config["vision_config"]
         # The defaults are transformers'; checkpoints leave out what equals them.
-        self._heads, self._eps = (
-            vision.get("num_attention_heads", 16),
-            vision.get("layer_norm_eps", 1e-6),
-        )
-        self._fused = config.get("scale_factor", 2)
+        self._heads = vision.get("num_attention_heads", 16)
+        self._eps = vision.get("layer_norm_eps", 1e-6)
+        self._fused = fused = config.get("scale_factor", 2)
         self._kernel = self._weights["embeddings.patch_embedding.weight"]
-        positions = self._weights["embeddings.position_embedding.weight"]
-        patches = round(len(positions) ** 0.5)
-        self.side = patches // self._fused  # in blocks
+        self._positions = self._weights["embeddings.position_embedding.weight"]
+        patches = round(len(self._positions) ** 0.5)
+        self.side = side = patches // fused  # in blocks
         self.size = patches * self._kernel.shape[-1]  # in pixels
-        self._positions = self._by_block(positions.view(patches, patches, -1))
+        numbers = torch.arange(patches**2).view(side, fused, side, fused)
+        self._patches_of = numbers.transpose(1, 2).reshape(side**2, fused**2)
 
     def encode(
         self,
@@ -48,61 +50,58 @@ class VisionTower:
     ) -> Encoded:
         """Encode [size, size, 3] uint8.
 
-        Given a reference, only the `changed` blocks are computed; they attend to its keys and
-        values for the rest, and the result has none of its own to lend.
+        Given a reference, only the blocks touched by the square mask `changed` are computed. They
+        attend to its keys and values for the rest, and the result has none of its own to lend.
         """
-        device = self._kernel.device
-        mask = np.ones(self.side**2, bool) if changed is None else changed
-        blocks, others = (torch.from_numpy(np.flatnonzero(m)).to(device) for m in (mask, ~mask))
-        if reference is not None and not len(blocks):
+        mask = torch.ones(1, 1, 1) if changed is None else torch.from_numpy(changed).float()[None]
+        blocks = F.adaptive_max_pool2d(mask, self.side).flatten().bool()
+        if reference is not None and not blocks.any():
             return Encoded(reference.tokens, [])
+        fresh = self._with_halo(blocks, mask)
 
-        x, keys_values = self._embed(pixels, blocks), []
+        x, keys_values = self._embed(pixels, fresh), []
         for index, layer in enumerate(self._layers):
             normed = self._norm(layer, "layer_norm1", x)
             q, k, v = (
                 layer.linear(f"self_attn.{name}_proj", normed)
-                .unflatten(-1, (self._heads, -1))
-                .permute(2, 0, 1, 3)
+                .view(len(x), self._heads, -1)
+                .transpose(0, 1)
                 for name in "qkv"
             )
             kv = torch.stack([k, v])
             if reference is None:
                 keys_values.append(kv)
             else:
-                kv = torch.cat([kv, reference.keys_values[index][:, :, others]], dim=2)
-            mixed = F.scaled_dot_product_attention(
-                q.flatten(1, 2)[None], *kv.flatten(2, 3)[:, None]
-            )
-            x = x + layer.linear("self_attn.out_proj", mixed[0].transpose(0, 1).reshape(x.shape))
+                kv = reference.keys_values[index].index_copy(2, fresh.to(x.device), kv)
+            mixed = F.scaled_dot_product_attention(q[None], *kv[:, None])
+            x = x + layer.linear("self_attn.out_proj", mixed[0].transpose(0, 1).flatten(1))
             hidden = layer.linear("mlp.fc1", self._norm(layer, "layer_norm2", x))
             x = x + layer.linear("mlp.fc2", F.gelu(hidden, approximate="tanh"))
 
-        fused = self._norm(self._weights, "post_layernorm", x).flatten(1)
-        tokens = self._connector.linear("proj", fused)
+        by_block = x[torch.searchsorted(fresh, self._patches_of[blocks])]
+        tokens = self._connector.linear(
+            "proj", self._norm(self._weights, "post_layernorm", by_block).flatten(1)
+        )
         if reference is not None:
-            tokens = reference.tokens.index_copy(0, blocks, tokens)
+            tokens = reference.tokens.index_put((blocks.to(x.device),), tokens)
         return Encoded(tokens, keys_values)
 
-    def _embed(self, pixels: np.ndarray, blocks: Tensor) -> Tensor:
-        """[blocks, patches in a block, width]"""
-        patch = self._kernel.shape[-1]
-        image = torch.tensor(pixels).to(self._kernel) / 127.5 - 1
-        grid = image.unfold(0, patch, patch).unfold(1, patch, patch).flatten(2)  # [y, x, 3·p·p]
-        bias = self._weights["embeddings.patch_embedding.bias"]
-        x = F.linear(self._by_block(grid)[blocks], self._kernel.flatten(1), bias)
-        return x + self._positions[blocks]
+    def _with_halo(self, blocks: Tensor, mask: Tensor) -> Tensor:
+        """The numbers, in order, of the patches in the marked blocks or near the mask."""
+        patches = F.adaptive_max_pool2d(mask, self.side * self._fused)
+        near = F.max_pool2d(
+            patches, 2 * _HALO_PATCHES + 1, stride=1, padding=_HALO_PATCHES
+        ).flatten()
+        near[self._patches_of[blocks]] = 1
+        return near.nonzero()[:, 0]
 
-    def _by_block(self, grid: Tensor) -> Tensor:
-        """[y, x, C] patches to [blocks, patches in a block, C]."""
-        side, fused = self.side, self._fused
-        return (
-            grid.reshape(side, fused, side, fused, -1)
-            .transpose(1, 2)
-            .reshape(side**2, fused**2, -1)
-        )
+    def _embed(self, pixels: np.ndarray, patches: Tensor) -> Tensor:
+        size = self._kernel.shape[-1]
+        image = torch.tensor(pixels).to(self._kernel) / 127.5 - 1
+        cut = image.unfold(0, size, size).unfold(1, size, size).flatten(2).flatten(0, 1)
+        bias = self._weights["embeddings.patch_embedding.bias"]
+        return F.linear(cut[patches], self._kernel.flatten(1), bias) + self._positions[patches]
 
     def _norm(self, weights: Weights, name: str, x: Tensor) -> Tensor:
-        return F.layer_norm(
-            x, x.shape[-1:], weights[f"{name}.weight"], weights[f"{name}.bias"], self._eps
-        )
+        scale, shift = weights[f"{name}.weight"], weights[f"{name}.bias"]
+        return F.layer_norm(x, scale.shape, scale, shift, self._eps)

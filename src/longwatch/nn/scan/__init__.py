@@ -81,7 +81,9 @@ def selective_scan(
             )
     backend = backend or scan_backend(u)
     if backend not in _BACKENDS or (backend == "numba" and not u.is_cpu):
-        raise OptionError(f"No scan back end {backend!r} for {u.device}. There are {', '.join(_BACKENDS)}.")
+        raise OptionError(
+            f"No scan back end {backend!r} for {u.device}. There are {', '.join(_BACKENDS)}."
+        )
 
     def or_zeros(tensor: Tensor | None, *shape: int) -> Tensor:
         return A.new_zeros(shape) if tensor is None else tensor

@@ -54,7 +54,9 @@ def _define(symbol: Any, instruction: str) -> None:
 
         return Lanes(a, b), emit
 
-    overload(symbol, strict=False)(lambda a, b: (lambda a, b: apply(a, b)) if Lanes in (a, b) else None)
+    overload(symbol, strict=False)(
+        lambda a, b: (lambda a, b: apply(a, b)) if Lanes in (a, b) else None
+    )
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
@@ -79,7 +81,9 @@ def total(_: Any, a: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _FLOATS])
-        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f32")
+        reduce = cgutils.get_or_insert_function(
+            builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f32"
+        )
         return builder.call(reduce, [ir.FloatType()(-0.0), values[0]], fastmath=("reassoc",))
 
     return types.float32(a), emit
@@ -88,7 +92,9 @@ def total(_: Any, a: Any) -> Any:
 @intrinsic
 def _low_bits_as_exponent(_: Any, a: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(builder.shl(builder.bitcast(values[0], _INTS), _INTS([23] * WIDTH)), _FLOATS)
+        return builder.bitcast(
+            builder.shl(builder.bitcast(values[0], _INTS), _INTS([23] * WIDTH)), _FLOATS
+        )
 
     return Lanes(a), emit
 
@@ -103,7 +109,9 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(kind)(context, builder, values[0])
     index = [
         context.cast(builder, each, each_kind, types.intp)
-        for each, each_kind in zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
+        for each, each_kind in zip(
+            cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True
+        )
     ]
     first = cgutils.get_item_pointer(context, builder, kind, array, index)
     held = cgutils.alloca_once(builder, _FLOATS)
@@ -121,11 +129,16 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     stride = cgutils.unpack_tuple(builder, array.strides)[-1]
     left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], index[-1])
     full = builder.icmp_signed(">=", left, left.type(WIDTH))
-    with builder.if_else(builder.and_(full, builder.icmp_signed("==", stride, stride.type(4)))) as (packed, apart):
+    with builder.if_else(builder.and_(full, builder.icmp_signed("==", stride, stride.type(4)))) as (
+        packed,
+        apart,
+    ):
         with packed:
             copy(whole, held)
         with apart:
-            spill = cgutils.alloca_once(builder, _FLOATS)  # apart from `held`, which stays in registers
+            spill = cgutils.alloca_once(
+                builder, _FLOATS
+            )  # apart from `held`, which stays in registers
             builder.store(builder.load(held), spill)
             floats = builder.bitcast(spill, ir.FloatType().as_pointer())
             with cgutils.for_range(builder, builder.select(full, left.type(WIDTH), left)) as loop:

@@ -24,21 +24,29 @@ def _tile(dims: Any, CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexp
 
 
 @triton.jit
-def _at(sequence: Any, b: Any, t: Any, d: Any, length: Any, width: Any, REVERSE: tl.constexpr) -> Any:
+def _at(
+    sequence: Any, b: Any, t: Any, d: Any, length: Any, width: Any, REVERSE: tl.constexpr
+) -> Any:
     """Pointers [steps, channels], and which of them exist."""
     step = length - 1 - t if REVERSE else t
-    pointers = sequence[0] + b * sequence[1] + d[None, :] * sequence[2] + step[:, None] * sequence[3]
+    pointers = (
+        sequence[0] + b * sequence[1] + d[None, :] * sequence[2] + step[:, None] * sequence[3]
+    )
     return pointers, (t < length)[:, None] & (d < width)[None, :]
 
 
 @triton.jit
-def _read(sequence: Any, b: Any, t: Any, d: Any, length: Any, width: Any, REVERSE: tl.constexpr) -> Any:
+def _read(
+    sequence: Any, b: Any, t: Any, d: Any, length: Any, width: Any, REVERSE: tl.constexpr
+) -> Any:
     pointers, mask = _at(sequence, b, t, d, length, width, REVERSE)
     return tl.load(pointers, mask, other=0.0).to(tl.float32)
 
 
 @triton.jit
-def _write(sequence: Any, value: Any, b: Any, t: Any, d: Any, dims: Any, REVERSE: tl.constexpr) -> None:
+def _write(
+    sequence: Any, value: Any, b: Any, t: Any, d: Any, dims: Any, REVERSE: tl.constexpr
+) -> None:
     pointers, mask = _at(sequence, b, t, d, dims[0], dims[1], REVERSE)
     tl.store(pointers, value.to(sequence[0].dtype.element_ty), mask)
 
@@ -68,7 +76,9 @@ def _steps(
     SOFT: tl.constexpr, REVERSE: tl.constexpr,
 ) -> Any:  # fmt: skip
     """Δ [steps, channels] and its slope. From step `end` on both are 0, so the state holds."""
-    raw = _read(delta, b, t, d, dims[0], dims[1], REVERSE) + tl.load(bias + d, d < dims[1], other=0.0)
+    raw = _read(delta, b, t, d, dims[0], dims[1], REVERSE) + tl.load(
+        bias + d, d < dims[1], other=0.0
+    )
     step, slope = raw, 1.0
     if SOFT:
         e = tl.exp(-tl.abs(raw))
