@@ -11,13 +11,16 @@ from longwatch.errors import LongwatchError, ModelError, OptionError, VideoError
 
 if TYPE_CHECKING:
     from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
+    from longwatch.classifying import Classification, Embedding, classify, embed
     from longwatch.sampling import KeyFrame
     from longwatch.scanning import Sampling, sample, sample_frames
     from longwatch.video import Video
 
 __all__ = [
     "Answer",
+    "Classification",
     "Conversation",
+    "Embedding",
     "KeyFrame",
     "LongwatchError",
     "ModelError",
@@ -27,6 +30,8 @@ __all__ = [
     "VideoError",
     "ask",
     "chat_messages",
+    "classify",
+    "embed",
     "processor_inputs",
     "sample",
     "sample_frames",
@@ -34,6 +39,7 @@ __all__ = [
 
 _HOMES = {
     "asking": ("Answer", "Conversation", "ask", "chat_messages", "processor_inputs"),
+    "classifying": ("Classification", "Embedding", "classify", "embed"),
     "llm": (),
     "nn": (),
     "sampling": ("KeyFrame",),

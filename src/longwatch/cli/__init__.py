@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from longwatch.cli import ask, sample
+from longwatch.cli import ask, classify, sample
 from longwatch.cli.output import fail
 from longwatch.errors import LongwatchError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (ask.ask, sample.sample):
+for command in (ask.ask, sample.sample, classify.classify, classify.embed):
     app.command()(command)
 
 

@@ -1,0 +1,5 @@
+"""The `classify` and `embed` use cases: VideoMamba over a video file."""
+
+from longwatch.classifying.classify import Classification, Embedding, classify, embed
+
+__all__ = ["Classification", "Embedding", "classify", "embed"]

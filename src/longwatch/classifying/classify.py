@@ -1,0 +1,131 @@
+"""`classify` and `embed`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from longwatch.classifying import explain as explaining
+from longwatch.classifying.labels import read_labels
+from longwatch.classifying.timeline import merge
+from longwatch.classifying.viewer import Viewer
+from longwatch.classifying.views import crops
+from longwatch.errors import ModelError, OptionError
+from longwatch.nn import VideoMamba
+
+Source = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Label:
+    label: str
+    probability: float
+    index: int
+
+
+@dataclass(frozen=True)
+class Segment:
+    start_s: float
+    end_s: float
+    label: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Classification:
+    """`labels` is best first. With a timeline it is the mean over the windows, and `segments` is filled."""
+
+    labels: list[Label]
+    segments: list[Segment]
+    warnings: list[str]
+
+
+@torch.no_grad()
+def classify(
+    video: Source,
+    *,
+    model: Source | VideoMamba,
+    labels: Source | Sequence[str] | None = None,
+    top: int = 5,
+    timeline: bool = False,
+    window_s: float = 4.0,
+    explain: Source | None = None,
+    **options: Any,
+) -> Classification:
+    """Label a video, averaging the softmax over several views of it.
+
+    Args:
+        labels: the class names, or a file of them, if the checkpoint has none.
+        timeline: label each window of `window_s` in which something happens.
+        explain: a PNG to draw Δ per patch in, for the view that the best label scores highest on.
+        options: as for `embed`; with `timeline`, those of `SamplingOptions` too.
+    """
+    if top < 1 or not 0.1 <= window_s <= 3600:
+        raise OptionError("--top must be at least 1, and --window from 0.1 to 3600 seconds.")
+    if explain is not None and not Path(explain).parent.is_dir():
+        raise OptionError(f"Cannot write {explain}: its folder does not exist.")
+    viewer = Viewer(video, model, timeline=timeline, **options)
+    names, warnings = _class_names(viewer.model, labels)
+
+    windows, times = viewer.windows(window_s) if timeline else ([], viewer.whole())
+    logits = viewer.model.head(viewer.features(times))  # [temporal views, crops, classes]
+    by_view = logits.float().softmax(-1).mean(1).cpu().numpy()
+    overall = by_view.mean(0)
+    ranked = np.argsort(-overall, kind="stable")[:top].tolist()
+    if explain is not None:
+        shown_s = times[int(by_view[:, ranked[0]].argmax())]
+        explaining.draw(
+            viewer.model, crops(next(viewer.clips([shown_s])), 1)[0], shown_s, Path(explain)
+        )
+
+    merged = (
+        merge(windows, by_view.reshape(len(windows), -1, len(names)).mean(1)) if windows else []
+    )
+    return Classification(
+        labels=[Label(names[index], float(overall[index]), index) for index in ranked],
+        segments=[
+            Segment(round(a, 3), round(b, 3), names[index], p) for (a, b), index, p in merged
+        ],
+        warnings=viewer.video.warnings + warnings,
+    )
+
+
+@dataclass(frozen=True)
+class Embedding:
+    vector: np.ndarray
+    warnings: list[str]
+
+
+@torch.no_grad()
+def embed(video: Source, *, model: Source | VideoMamba, **options: Any) -> Embedding:
+    """The class token's float32 features [width], averaged over several views of a video.
+
+    Args:
+        options: `views` (temporal × spatial; `4x3`), `frames` (in a view; the checkpoint's own),
+            `device`, `progress`, and `start`, `end`, `stream`, `source_fps` and `hardware`.
+    """
+    viewer = Viewer(video, model, timeline=False, **options)
+    vector = viewer.features(viewer.whole()).float().mean((0, 1)).cpu().numpy()
+    return Embedding(vector, viewer.video.warnings)
+
+
+def _class_names(
+    model: VideoMamba, labels: Source | Sequence[str] | None
+) -> tuple[list[str], list[str]]:
+    """The names, and a warning if they are only numbers."""
+    count = model.architecture.num_classes
+    if not count:
+        raise ModelError("This checkpoint has no classifier head. Use embed, or a fine-tuned one.")
+    if isinstance(labels, str | os.PathLike):
+        return read_labels(Path(labels), count), []
+    names = model.labels if labels is None else list(labels)
+    if names is None:
+        warning = "The checkpoint has no class names, so classes are numbered. Give --labels FILE."
+        return [str(index) for index in range(count)], [warning]
+    if len(names) != count:
+        raise OptionError(f"There are {len(names)} labels, but the model has {count} classes.")
+    return names, []

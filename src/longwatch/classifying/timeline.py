@@ -1,0 +1,50 @@
+"""Windows over the parts of a long video where something happens, and their labels merged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from longwatch.sampling import KeyFrame
+
+Window = tuple[float, float]
+
+_RESTING = {"plateau", "black", "end"}
+_LEAD = 0.25  # of a window, so that it shows the moment before an event too
+
+
+def active_windows(
+    frames: Sequence[KeyFrame], start_s: float, end_s: float, window_s: float
+) -> list[Window]:
+    """Windows that never overlap, and between them hold every key frame of action."""
+    windows: list[Window] = []
+    free_s = start_s
+    for frame in frames:
+        if frame.reason in _RESTING or frame.time_s < free_s:
+            continue
+        first_s = min(
+            frame.time_s - (0 if frame.reason == "cut" else _LEAD * window_s), end_s - window_s
+        )
+        if windows and first_s - free_s < _LEAD * window_s and frame.time_s < free_s + window_s:
+            first_s = free_s  # action that goes on leaves no slivers between its windows
+        first_s = max(first_s, free_s)
+        free_s = min(first_s + window_s, end_s)
+        windows.append((first_s, free_s))
+    return windows
+
+
+def merge(windows: Sequence[Window], probabilities: np.ndarray) -> list[tuple[Window, int, float]]:
+    """Touching windows with one best class become one: (times, class, mean probability)."""
+    best, runs = probabilities.argmax(axis=1), [[0]]
+    for index in range(1, len(windows)):
+        if best[index] == best[index - 1] and windows[index][0] == windows[index - 1][1]:
+            runs[-1].append(index)
+        else:
+            runs.append([index])
+    return [
+        (
+            (windows[run[0]][0], windows[run[-1]][1]),
+            int(best[run[0]]),
+            float(probabilities[run, best[run[0]]].mean()),
+        )
+        for run in runs
+    ]

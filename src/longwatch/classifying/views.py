@@ -1,0 +1,66 @@
+"""The clips that a model sees of a video: VideoMamba's own evaluation protocol."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from longwatch.errors import OptionError
+from longwatch.nn import VideoMamba
+from longwatch.video import Frame
+
+_MAX_VIEWS = 10
+
+
+def parse_views(views: str) -> tuple[int, int]:
+    """Temporal and spatial counts from text such as `4x3`."""
+    match = re.fullmatch(r"(\d+) ?[x×*,] ?(\d+)", views.strip().lower())
+    if not match or not all(1 <= int(count) <= _MAX_VIEWS for count in match.groups()):
+        raise OptionError(f"--views must be like 4x3, each from 1 to {_MAX_VIEWS}, not {views!r}.")
+    return int(match[1]), int(match[2])
+
+
+def frame_numbers(total: int, length: int, views: int) -> list[list[int]]:
+    """For each view, `length` of `total` frames: one from each equal segment, at the same offset."""
+    segment = (total - 1) / length
+    return [
+        [
+            min(round(segment * i) + int(segment * (view + 1) / (views + 1)), total - 1)
+            for i in range(length)
+        ]
+        for view in range(views)
+    ]
+
+
+def resized(frame: Frame, side: int) -> Tensor:
+    """[3, H, W] in 0…1 with a short side of `side`: bilinear, and not antialiased."""
+    pixels = torch.from_numpy(np.array(frame.image())).permute(2, 0, 1)[None].float()
+    short = min(pixels.shape[2:])
+    size = [side * length // short for length in pixels.shape[2:]]
+    return F.interpolate(pixels, size, mode="bilinear")[0] / 255
+
+
+def crops(frames: Sequence[Tensor], count: int) -> list[Tensor]:
+    """`count` squares [3, T, S, S] spread along the long side; one is the centre."""
+    shape = frames[0].shape[1:]  # a recording may change shape part-way
+    clip = torch.stack(
+        [each if each.shape[1:] == shape else _stretched(each, shape) for each in frames], 1
+    )
+    side, axis = min(shape), 2 if shape[0] > shape[1] else 3
+    room = max(shape) - side
+    starts = [room // 2] if count == 1 else [room * i // (count - 1) for i in range(count)]
+    return [clip.narrow(axis, start, side) for start in starts]
+
+
+def normalised(clip: Tensor, model: VideoMamba) -> Tensor:
+    """[3, T, S, S] in 0…1 as the model's batch of one."""
+    settings = model.preprocessing
+    mean, std = (torch.tensor(each).view(3, 1, 1, 1) for each in (settings.mean, settings.std))
+    return ((clip - mean) / std)[None].to(model.cls_token)
+
+
+def _stretched(frame: Tensor, shape: torch.Size) -> Tensor:
+    return F.interpolate(frame[None], list(shape), mode="bilinear")[0]
