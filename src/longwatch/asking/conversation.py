@@ -107,7 +107,7 @@ class Conversation:
         max_answer_tokens: int = _ANSWER_TOKENS,
         on_text: Callable[[str], object] | None = None,
     ) -> Answer:
-        """Answer in the light of `history`, and add to it. `on_text` gets each piece as it comes."""
+        """Answer in the light of `history`, and add to it. `on_text` gets the text as it comes."""
         _check_question(question, max_answer_tokens)
         warnings = self._make_room(question, max_answer_tokens)
         text, pieces, started = "", 0, time.perf_counter()

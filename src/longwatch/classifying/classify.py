@@ -37,7 +37,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Classification:
-    """`labels` is best first. With a timeline it is the mean over the windows, and `segments` is filled."""
+    """`labels` is best first. A timeline fills `segments`, and averages `labels` over them."""
 
     labels: list[Label]
     segments: list[Segment]

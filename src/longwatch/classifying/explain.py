@@ -62,6 +62,6 @@ def draw(model: VideoMamba, clip: Tensor, times_s: Sequence[float], path: Path) 
         sheet.paste(
             Image.blend(frame.convert("L").convert("RGB"), heat, 0.6), (x, y + _CAPTION + _TILE)
         )
-    legend = f"Scan step per patch, against the mean: {low:.2f} (dark, passed over) to {high:.2f} (bright, taken in)"
+    legend = f"Relative scan step: {low:.2f} (dark, passed over) to {high:.2f} (bright, taken in)"
     pen.text((4, rows * band + 4), legend, "black", font_size=14)
     sheet.save(path, "PNG")

@@ -85,7 +85,7 @@ def _from_table(lines: list[str], path: Path) -> list[str] | None:
 
 def _from_lines(lines: list[str], count: int, path: Path) -> list[str]:
     lines = [line.rstrip(",;\t ") for line in lines]
-    # Numbers belong to the names ("360 flip", "3 pointer") unless every line has one and they count.
+    # A number belongs to its name ("360 flip") unless every line has one, and they count.
     for pattern in _NUMBERED:
         matches = [pattern.fullmatch(line) for line in lines]
         while len(matches) > count and matches[0] is None:

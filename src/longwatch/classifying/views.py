@@ -24,7 +24,7 @@ def parse_views(views: str) -> tuple[int, int]:
 
 
 def frame_numbers(total: int, length: int, views: int) -> list[list[int]]:
-    """For each view, `length` of `total` frames: one from each equal segment, at the same offset."""
+    """For each view, `length` of `total` frames: one from each equal segment, at one offset."""
     segment = (total - 1) / length
     return [
         [

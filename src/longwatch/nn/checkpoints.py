@@ -53,8 +53,8 @@ def load_model(path_or_hub_name: str | os.PathLike[str]) -> VideoMamba:
     """A model in evaluation mode, on the CPU.
 
     Takes a folder from `save_model` or an official `.pth`; a Hub repository that holds such a
-    folder (`owner/repo`); a file in one (`owner/repo/file.pth`); or an official file's name, such as
-    `videomamba_t16_k400_f8_res224`.
+    folder (`owner/repo`); a file in one (`owner/repo/file.pth`); or an official file's name,
+    such as `videomamba_t16_k400_f8_res224`.
     """
     path = _locate(os.fspath(path_or_hub_name))
     if path.is_dir():

@@ -1,4 +1,4 @@
-"""The checkpoints that OpenGVLab publishes: their wrappers, their names, and the shape they imply."""
+"""OpenGVLab's checkpoints: their wrappers, their names, and the architecture they imply."""
 
 import argparse
 import math

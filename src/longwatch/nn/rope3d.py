@@ -64,8 +64,10 @@ class RoPE3D(nn.Module):
         coordinates = torch.stack(torch.broadcast_tensors(*axes), dim=-1)  # [(B,) N, 3]
         frequencies = torch.tensor(self._frequencies, dtype=torch.float64, device=device)
         phases = (coordinates[..., self._axes] * frequencies).unsqueeze(-3)  # [(B,) 1, N, pairs]
-        cos, sin = (table.to(like.dtype).to(like.device) for table in (phases.cos(), phases.sin()))
-        cos = torch.cat([part for part in cos.split(self._halves, -1) for _ in range(2)], dim=-1)
+        cos = torch.cat(
+            [part for part in phases.cos().split(self._halves, -1) for _ in range(2)], -1
+        )
+        cos, sin = (table.to(like.dtype).to(like.device) for table in (cos, phases.sin()))
         return Rotation(cos, sin, self._halves)
 
     def extra_repr(self) -> str:

@@ -21,7 +21,7 @@ _INIT_STD = 0.02
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
-    """`num_frames` and `image_size` are those of the position tables; any others are interpolated to."""
+    """`num_frames` and `image_size` size the position tables; other clips interpolate them."""
 
     width: int
     depth: int

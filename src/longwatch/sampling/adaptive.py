@@ -23,7 +23,7 @@ _LEADER_CONTRAST = 0.15  # of the next shot's: a dark opening this faint was onl
 _LONG_BLACK_S = 5.0  # black for this long is a covered lens or a dead feed, not a fade
 _DRIFT_AREA = 0.004  # slow change (handwriting, a creeping thing) earns a frame at this area
 _DRIFT_CHECK_S = 1.0
-_REMEMBERED_PLATEAUS = 6  # a return to one of these is nothing new
+_REMEMBERED_PLATEAUS = 8  # a return to one of these is nothing new
 # A frame that shows for long (a screen recording) is replayed to let things settle on it.
 _HELD_STEP_S, _HELD_MOST_S = 0.25, 3.0
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
@@ -64,7 +64,8 @@ class AdaptiveSampler(Sampler):
         self._active_s: float | None = None  # in a burst: when something last changed
         self._told_s = -math.inf  # the onset of the newest event picked
         self._night = False  # black has lasted, and is watched like any other scene
-        self._story = 0
+        self._events: deque[tuple[float, int]] = deque(maxlen=16)  # onsets, with their stories
+        self._shot = 0  # the story of the shot, and of any action that is no event
 
     def _push(self, time_s: float, picture: Picture) -> list[Pick]:
         signal = signal_of(picture)
@@ -159,7 +160,7 @@ class AdaptiveSampler(Sampler):
             self._close_phase()
 
     def _merit(self, view: _View) -> tuple[bool, bool, bool, float]:
-        """Best is a frame outside any fade, of a new event, not just after the last, at its largest."""
+        """The best frame is outside fades, of a new event, not just after the last, and large."""
         change = view.change
         new = change.area > 0 and change.onset_s > self._told_s
         spaced = self._kept is None or view.time_s - self._kept.time_s >= self._pace.interval_s / 2
@@ -182,8 +183,20 @@ class AdaptiveSampler(Sampler):
         ):
             return
         if new:
-            self._told_s, self._story = change.onset_s, next(self._stories)
-        self._keep(best, "event" if new else "burst", change.box, self._story, change.area)
+            self._told_s = change.onset_s
+        if change.area and not change.busy and self._is_familiar(best, change.box):
+            self._keep(best, "plateau", None, None, 0.0)  # what changed is that something left
+        elif new:
+            self._events.append((change.onset_s, next(self._stories)))
+            self._keep(best, "event", change.box, self._events[-1][1], change.area)
+        else:
+            story = dict(self._events).get(change.onset_s, self._shot)
+            self._keep(best, "burst", change.box, story, change.area)
+
+    def _is_familiar(self, view: _View, also: Box | None) -> bool:
+        return any(
+            not self._detector.difference(view.signal, old, also)[0] for old in self._plateaus
+        )
 
     def _close_shot(self) -> None:
         if self._opening is not None:
@@ -212,10 +225,11 @@ class AdaptiveSampler(Sampler):
             self._plateaus.append(view.signal)
 
     def _keep_stretch(self, view: _View, reason: str) -> None:
-        self._story = next(self._stories)
-        self._plateaus.append(view.signal)
+        self._shot = next(self._stories)
         self._pace.spend()
-        self._keep(view, reason, None, self._story, 1.0)
+        familiar = not view.change.busy and self._is_familiar(view, None)
+        self._keep(view, reason, None, None if familiar else self._shot, 1.0)
+        self._plateaus.append(view.signal)
 
     def _keep(
         self, view: _View, reason: str, box: Box | None, story: int | None, area: float

@@ -22,6 +22,7 @@ _YOUNG_S = 1.0  # for this long, a new thing is reported apart from all else tha
 _CUT_UNLIKENESS, _CUT_LEVELS = 0.3, 45.0
 # …and is this many times the step between the frames before it, which a fast pan is not.
 _CUT_RATIO, _CUT_MEMORY_S = 2.5, 0.3
+_CUT_EXTENT = 0.25  # of the picture; in a plain scene, one arrival can undo the correlation too
 
 # A road fills this much of the picture; a tree or a screen in the corner does not.
 _BUSY_RESTLESS, _BUSY_STIRRING = 0.12, 0.33
@@ -147,7 +148,7 @@ class PictureDetector:
         decay = math.exp(-step_s / _CUT_MEMORY_S)
         restructured = unlikeness > max(_CUT_UNLIKENESS, _CUT_RATIO * self._unlikeness)
         recoloured = levels > max(_CUT_LEVELS, _CUT_RATIO * self._levels)
-        cut = restructured or recoloured
+        cut = recoloured or (restructured and _extent(self._moving) >= _CUT_EXTENT)
         if cut and not self._watched.all():  # it may be a screen that is ignored
             cut = bool((self._moving * self._watched).sum() > 0.2 * self._watched.sum())
         # One cut barely raises the bar for the next; a run of them (static, a strobe) soon does.
@@ -179,6 +180,11 @@ class PictureDetector:
         change.box = _box_around(subject)
         moving = self._moving & self._changed
         change.motion = kernels.count_cells(moving, self._usual.weight, 1.0, cells) / moving.size
+
+
+def _extent(flags: np.ndarray) -> float:
+    """The share of rows times the share of columns that hold more than a stray flag."""
+    return float(np.mean(flags.sum(axis=0) > 2) * np.mean(flags.sum(axis=1) > 2))
 
 
 def _box_around(cells: np.ndarray) -> Box:

@@ -15,7 +15,7 @@ _MEMORY_S = 20.0
 _QUIET_BEFORE_S = 1.0  # assumed to precede the video, so that it may open on some action
 _LONGEST_PHASE_S = 2.0
 
-# Change spread over this much of the picture is a pan or a dissolve: no frame tells more than the next.
+# Change over this much of the picture is a pan or a dissolve: no frame tells more than the next.
 _CAMERA_SPREAD = 0.42
 _CAMERA_DEMAND_FPS = 4.0  # what it counts as asking, so that a lull in a pan brings no flurry
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
@@ -13,6 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from longwatch.errors import OptionError, VideoError
+from longwatch.times import parse_time
 
 MAX_SIDE = 8192
 MAX_PIXELS = MAX_SIDE * MAX_SIDE
@@ -80,7 +81,9 @@ def decoder_of(stream: av.VideoStream, draft: bool) -> av.VideoCodecContext:
     decoder = stream.codec_context
     tags = {key.lower(): value for key, value in stream.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
-        decoder = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name]))
+        decoder = cast(
+            av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
+        )
     pixels = max(stream.width * stream.height, 1)
     decoder.options = dict(_SIZE_LIMIT)
     if draft and decoder.name in ("h264", "hevc") and pixels >= _DRAFT_PIXELS:
@@ -107,15 +110,22 @@ def _choose_stream(path: Path, container: InputContainer, index: int | None) -> 
         raise VideoError(
             f"{path} uses a video codec that FFmpeg cannot decode. Export it again as H.264."
         )
-    # A lone picture is a poster. Muxers flag the first stream as default unasked, so size leads.
+    # A brief stream is a poster. Muxers flag the first stream as default unasked, so size leads.
+    longest_s = max(map(_stated_seconds, videos))
     return max(
         videos,
-        key=lambda s: (
-            s.frames != 1,
-            s.width * s.height,
-            bool(s.disposition & Disposition.default),
+        key=lambda stream: (
+            _stated_seconds(stream) >= longest_s / 2,
+            stream.width * stream.height,
+            bool(stream.disposition & Disposition.default),
         ),
     )
+
+
+def _stated_seconds(stream: av.VideoStream) -> float:
+    with suppress(KeyError, OptionError):
+        return parse_time(stream.metadata["DURATION"])  # where Matroska keeps it
+    return float((stream.duration or 0) * (stream.time_base or 0))
 
 
 def _why_unreadable(path: Path) -> str:

@@ -52,8 +52,10 @@ class Decoding:
         counted_fps: float | None,
         draft: bool = False,
     ) -> None:
+        self._step_s = 1 / float(counted_fps or stream.guessed_rate or 25)
         self.losses = Losses(
-            steady_rate=container.format.name in BROADCAST,
+            self._step_s,
+            traceless=container.format.name in {*BROADCAST, "asf", "flv"},
             hidden_frames=stream.codec_context.name == "vp8",
         )
         self.packets = Packets(container, stream, self.losses)
@@ -62,7 +64,6 @@ class Decoding:
         self.failures = 0
         self._codec = decoder_of(stream, draft)
         self._counted_fps = counted_fps
-        self._step_s = 1 / float(counted_fps or stream.guessed_rate or 25)
         self._landing_s: float | None = None  # after a skip: a key frame is due by this time
 
     def __iter__(self) -> Iterator[Decoded]:

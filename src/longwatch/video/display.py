@@ -94,7 +94,8 @@ class Display:
         if picture.colorspace == _UNSPECIFIED_MATRIX and picture.height > 576:
             scale += ":in_color_matrix=bt709"  # what players assume of untagged HD
         if picture.color_trc in _HDR:
-            scale += ":out_transfer=bt709:out_primaries=bt709:intent=perceptual"
+            # "perceptual" makes room for 10,000 nits, which leaves ordinary scenes dim.
+            scale += ":out_transfer=bt709:out_primaries=bt709:intent=relative_colorimetric"
         kind = (picture.width, picture.height, picture.format.name, scale)
         if self._graph is None or kind != self._graph_for:
             pixel_format = "rgba" if _has_alpha(picture) else "rgb24"
@@ -111,7 +112,8 @@ def _has_alpha(picture: av.VideoFrame) -> bool:
 def _deinterlaced(picture: av.VideoFrame) -> av.VideoFrame:
     if not picture.interlaced_frame or min(picture.width, picture.height) < 8:
         return picture
-    graph = _filter_graph(picture, ("bwdif", "mode=send_frame"))
+    # Unlike bwdif, this needs no neighbouring frames, which a fetched picture lacks.
+    graph = _filter_graph(picture, ("estdif", "mode=frame"))
     graph.vpush(picture)
     graph.vpush(None)
     return graph.vpull()

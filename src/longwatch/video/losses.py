@@ -2,6 +2,7 @@
 
 A gap between two frames may be a screen that stood still, or a minute of destroyed footage.
 It counts as a loss only on evidence: a packet that gave no frame, or bytes that gave no packet.
+Streaming formats can lose data and leave no trace, so there any break in a steady rate is reported.
 """
 
 import heapq
@@ -11,24 +12,24 @@ from longwatch.times import format_time
 
 _MAX_LISTED = 20
 # Frames are reordered around a damaged packet, so its stamp only roughly places the gap.
-_REORDER_S = 0.5
-# A broadcast keeps its rate, so there a gap this long needs no other evidence.
-_BROADCAST_GAP_S = 0.25
+_REORDER_FRAMES = 5
+_STEADY_FRAMES = 5  # this many equal steps make a rate, which a gap then breaks
 
 
 class Losses:
     """Times are on the stream's clock until `warnings` moves them to the viewer's."""
 
-    def __init__(self, *, steady_rate: bool, hidden_frames: bool) -> None:
-        self._steady_rate = steady_rate
+    def __init__(self, step_s: float, *, traceless: bool, hidden_frames: bool) -> None:
+        self._traceless = traceless
         self._hidden_frames = hidden_frames  # the codec has packets that rightly show nothing
         self._ranges: list[list[float]] = []
         self._joins: list[tuple[float, float]] = []
-        self._holes: deque[float] = deque(maxlen=64)
+        self._pauses: list[tuple[float, float]] = []
+        self._holes: deque[tuple[float, float]] = deque(maxlen=64)
         self._fed: list[float] = []  # a heap of the packets that still owe a frame
         self._failed = False
         self._last_s: float | None = None
-        self._step_s = 0.0
+        self._step_s, self._steady = step_s, _STEADY_FRAMES
         self._distorted = False
 
     def note_packet(self, time_s: float) -> None:
@@ -38,9 +39,8 @@ class Losses:
         """The decoder refused a packet. With threads, which one is unknown."""
         self._failed = True
 
-    def note_hole(self, time_s: float | None) -> None:
-        if time_s is not None:
-            self._holes.append(time_s)
+    def note_hole(self, after_s: float, before_s: float) -> None:
+        self._holes.append((after_s, before_s))
 
     def note_join(self, time_s: float, jump_s: float) -> None:
         self._joins.append((time_s, jump_s))
@@ -62,6 +62,13 @@ class Losses:
                 self.add(last_s + min(self._step_s, gap_s / 2), time_s)
                 self._distorted = True
             else:
+                if (
+                    self._traceless
+                    and self._steady >= _STEADY_FRAMES
+                    and gap_s > 1.7 * self._step_s
+                ):
+                    self._pauses.append((last_s + self._step_s, time_s))
+                self._steady = self._steady + 1 if abs(gap_s - self._step_s) < 2e-3 else 0
                 self._step_s = gap_s
                 if self._distorted:
                     self.add(last_s, time_s)
@@ -91,16 +98,22 @@ class Losses:
             if last - origin_s > start_s and first - origin_s < end_s
         ]
         found += [
+            f"There are no frames from {format_time(first - origin_s, 2)} to "
+            f"{format_time(last - origin_s, 2)}: the recording paused, or that part is lost."
+            for first, last in self._pauses
+            if last - origin_s > start_s and first - origin_s < end_s
+        ]
+        found += [
             f"The file's clock jumps by {jump_s:+.1f} s at {format_time(at_s - origin_s, 2)}, as "
             "when recordings are joined. Times run on across the jump."
             for at_s, jump_s in self._joins
             if start_s < at_s - origin_s < end_s
         ]
         if len(found) > _MAX_LISTED:
-            lost_s = sum(last - first for first, last in self._ranges)
+            lost_s = sum(last - first for first, last in (*self._ranges, *self._pauses))
             found[_MAX_LISTED:] = [
-                f"{len(found) - _MAX_LISTED} more places are damaged or joined; in all, "
-                f"{lost_s:.1f} s are lost or distorted."
+                f"{len(found) - _MAX_LISTED} more places are damaged, paused or joined; in all, "
+                f"{lost_s:.1f} s are missing or distorted."
             ]
         return found
 
@@ -111,9 +124,9 @@ class Losses:
         if gap_s < 1.5 * self._step_s:
             return False
         if unshown:
-            return self._step_s > 0 and not self._hidden_frames
-        if self._step_s == 0:
-            return False
-        if self._steady_rate and gap_s > max(_BROADCAST_GAP_S, 3 * self._step_s):
-            return True
-        return any(last_s - _REORDER_S < at_s < time_s + _REORDER_S for at_s in self._holes)
+            return not self._hidden_frames
+        slack_s = _REORDER_FRAMES * self._step_s
+        return any(
+            after_s < time_s + slack_s and last_s - slack_s < before_s
+            for after_s, before_s in self._holes
+        )

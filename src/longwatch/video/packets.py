@@ -62,9 +62,10 @@ class Packets:
             itertools.chain(self._read(), [(None, 0)])
         ):
             assert packet is not None
+            before = self._last
             self._restamp(packet, following, hole)
-            if hole or packet.is_corrupt:
-                self._losses.note_hole(self.seconds(packet))
+            if (hole or packet.is_corrupt) and (time_s := self.seconds(packet)) is not None:
+                self._losses.note_hole(time_s if before is None else before * self.tick_s, time_s)
             yield packet
 
     def seek(self, time_s: float) -> bool:
@@ -95,7 +96,8 @@ class Packets:
         if self.format == MP4 and stream.duration:
             short_s = ((stream.start_time or 0) + stream.duration - self._end) * self.tick_s
         elif self.format == "avi" and stream.frames:
-            short_s = (stream.frames - (self._last or 0) - 1) * self.tick_s
+            missing = stream.frames - (self._last or 0) - self._step  # its header counts exactly
+            return missing * self.tick_s if missing > 0 and self._step else None
         elif container.duration and self._last is not None:
             short_s = container.duration / av.time_base - self._end_of_all_s
         else:
@@ -147,8 +149,11 @@ class Packets:
     def _restamp(self, packet: av.Packet, following: av.Packet | None, hole: int) -> None:
         if packet.pos in self._avi_stamps:
             packet.dts = self._avi_stamps[packet.pos]
-        stamp = packet.pts if packet.dts is None else packet.dts
-        if stamp is None:
+        stamp = packet.dts
+        if stamp is None:  # Matroska's first few: only decoding times show a jump reliably
+            if packet.pts is not None:
+                packet.pts += self._offset
+                self._end = max(self._end, packet.pts + (packet.duration or 0))
             return
         shown = stamp if packet.pts is None else packet.pts
         shift = self._offset
@@ -170,7 +175,7 @@ class Packets:
         self._last = stamp + shift
         self._end = max(self._end, shown + shift + (packet.duration or self._step))
         packet.pts = None if packet.pts is None else packet.pts + shift
-        packet.dts = None if packet.dts is None else packet.dts + shift
+        packet.dts = self._last
 
     def _resumes(self, following: av.Packet | None, jump: int) -> bool:
         """Whether the next packet carries on from before a jump."""

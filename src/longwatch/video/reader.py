@@ -185,7 +185,8 @@ class Video:
         if missing_s:
             self._warn(
                 f"The video ends at {ends}, but its header promises more: it is cut short, and "
-                f"{ends} to {format_time(reached_s + missing_s, 2)} is lost, or the header is wrong."
+                f"{ends} to {format_time(reached_s + missing_s, 2)} is lost; or the "
+                "header is wrong."
             )
         elif missing_s is not None:
             self._warn(f"The file is cut short or damaged at {ends}: anything after that is lost.")

@@ -54,7 +54,7 @@ def footage_prompt(
     side: int,
     time_positions: float | None,
 ) -> Prompt:
-    """With `time_positions`, pictures are (t, h, w) grids, parted by gaps that total at most that."""
+    """With `time_positions`, pictures are (t, h, w) grids, with gaps totalling at most that."""
     fake, whole, image, begin = map(
         vocabulary.token, ("<fake_token_around_image>", "<global-img>", "<image>", "<|im_start|>")
     )

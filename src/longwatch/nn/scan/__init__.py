@@ -57,7 +57,8 @@ def selective_scan(
     """
     if u.dim() != 3 or A.dim() != 2:
         raise ValueError(
-            f"u must be [batch, channels, L] and A [channels, N], not {list(u.shape)} and {list(A.shape)}."
+            "u must be [batch, channels, L] and A [channels, N], "
+            f"not {list(u.shape)} and {list(A.shape)}."
         )
     (batch, channels, length), size = u.shape, A.shape[1]
     expected = {

@@ -69,7 +69,7 @@ def _backward_task(
     """Chunk by chunk from the end: recompute its states, then walk back through them.
 
     `d_state` [batch, N, channels] comes in for the last state and goes out for the initial one.
-    `d_BC` [2, L, N] is added to. `d_parameters` [batch, N + 2, channels] gets A's, D's and the bias's.
+    `d_BC` [2, L, N] is added to. `d_parameters` [batch, N + 2, channels] is for A, D and bias.
     """
     length, size = B.shape[1:]
     g, rate, d_A = np.zeros((3, size, WIDTH), np.float32)
@@ -153,7 +153,7 @@ def _backward(
     soft: bool, gated: bool, states: Array, d_out: Array, d_state: Array, d_u: Array,
     d_delta: Array, d_z: Array, d_BC: Array, d_parameters: Array,
 ) -> None:  # fmt: skip
-    """Every channel adds to B's and C's gradients, so each group has its own: [batch, groups, …]."""
+    """Every channel adds to the gradients of B and C, so each group of them has its own sums."""
     blocks, groups = -(-u.shape[2] // WIDTH), d_BC.shape[1]
     for task in numba.prange(len(u) * groups):
         b, group = divmod(np.int64(task), groups)

@@ -19,7 +19,8 @@ _MODULES = {"numba": "longwatch.nn.scan.cpu", "triton": "longwatch.nn.scan.trito
 _library = torch.library.Library("longwatch", "DEF")
 _library.define(f"scan({_INPUTS}, str backend) -> (Tensor, Tensor)")
 _library.define(
-    f"scan_backward({_INPUTS}, str backend, Tensor states, Tensor d_out, Tensor d_states) -> Tensor[]"
+    f"scan_backward({_INPUTS}, str backend, Tensor states, Tensor d_out, Tensor d_states)"
+    " -> Tensor[]"
 )
 
 

@@ -11,6 +11,7 @@ from longwatch.nn.scan.shapes import CHUNK, Inputs, new_states
 
 # Channels × states in a tile. The backward pass holds more tensors, so it takes a narrower one.
 _FORWARD_TILE, _BACKWARD_TILE = 128, 64
+_WARPS = 8
 
 
 def forward(x: Inputs) -> tuple[Tensor, Tensor]:
@@ -45,7 +46,7 @@ def backward(x: Inputs, states: Tensor, d_out: Tensor, d_last: Tensor) -> list[T
 
 class _Launcher:
     def __init__(self, x: Inputs, tile: int) -> None:
-        self._x = x
+        self._x, self._warps = x, _WARPS
         batch, channels, length = x.u.shape
         size = triton.next_power_of_2(x.A.shape[1])
         block = min(max(tile // size, 1), triton.next_power_of_2(channels))
@@ -80,7 +81,9 @@ class _Launcher:
     ) -> None:
         if self._x.u.numel():
             with torch.cuda.device_of(self._x.u):
-                kernel[programs, self._blocks](*arguments, self._dims, **flags, **self._sizes)
+                kernel[programs, self._blocks](
+                    *arguments, self._dims, **flags, **self._sizes, num_warps=self._warps
+                )
 
 
 def _strided(sequence: Tensor) -> tuple[Any, ...]:

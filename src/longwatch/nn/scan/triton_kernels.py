@@ -8,14 +8,12 @@ A program holds a tile [CHUNK steps, BLOCK channels, SIZE states] in float32. A 
 (pointer, batch stride, channel stride, step stride), and `dims` is (L, channels, N).
 """
 
-from typing import Any
-
 import triton
 import triton.language as tl
 
 
 @triton.jit
-def _tile(dims: Any, CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr) -> Any:
+def _tile(dims: tl.tuple, CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr) -> tl.tuple:
     """This program's batch, chunk, steps, channels and states."""
     chunks = tl.cdiv(dims[0], CHUNK)
     b, chunk = (tl.program_id(0) // chunks).to(tl.int64), (tl.program_id(0) % chunks).to(tl.int64)
@@ -25,8 +23,9 @@ def _tile(dims: Any, CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexp
 
 @triton.jit
 def _at(
-    sequence: Any, b: Any, t: Any, d: Any, length: Any, width: Any, REVERSE: tl.constexpr
-) -> Any:
+    sequence: tl.tuple, b: tl.tensor, t: tl.tensor, d: tl.tensor, length: tl.tensor,
+    width: tl.tensor, REVERSE: tl.constexpr,
+) -> tl.tuple:  # fmt: skip
     """Pointers [steps, channels], and which of them exist."""
     step = length - 1 - t if REVERSE else t
     pointers = (
@@ -37,44 +36,52 @@ def _at(
 
 @triton.jit
 def _read(
-    sequence: Any, b: Any, t: Any, d: Any, length: Any, width: Any, REVERSE: tl.constexpr
-) -> Any:
+    sequence: tl.tuple, b: tl.tensor, t: tl.tensor, d: tl.tensor, length: tl.tensor,
+    width: tl.tensor, REVERSE: tl.constexpr,
+) -> tl.tensor:  # fmt: skip
     pointers, mask = _at(sequence, b, t, d, length, width, REVERSE)
     return tl.load(pointers, mask, other=0.0).to(tl.float32)
 
 
 @triton.jit
 def _write(
-    sequence: Any, value: Any, b: Any, t: Any, d: Any, dims: Any, REVERSE: tl.constexpr
-) -> None:
+    sequence: tl.tuple, value: tl.tensor, b: tl.tensor, t: tl.tensor, d: tl.tensor, dims: tl.tuple,
+    REVERSE: tl.constexpr,
+) -> None:  # fmt: skip
     pointers, mask = _at(sequence, b, t, d, dims[0], dims[1], REVERSE)
     tl.store(pointers, value.to(sequence[0].dtype.element_ty), mask)
 
 
 @triton.jit
-def _slot(table: Any, slot: Any, d: Any, n: Any, dims: Any) -> Any:
+def _slot(
+    table: tl.tensor, slot: tl.tensor, d: tl.tensor, n: tl.tensor, dims: tl.tuple
+) -> tl.tuple:
     """Pointers [channels, states] into a contiguous [slots, N, channels], and which exist."""
     pointers = table + (slot * dims[2] + n[None, :]) * dims[1] + d[:, None]
     return pointers, (d < dims[1])[:, None] & (n < dims[2])[None, :]
 
 
 @triton.jit
-def _get(table: Any, slot: Any, d: Any, n: Any, dims: Any) -> Any:
+def _get(
+    table: tl.tensor, slot: tl.tensor, d: tl.tensor, n: tl.tensor, dims: tl.tuple
+) -> tl.tensor:
     pointers, mask = _slot(table, slot, d, n, dims)
     return tl.load(pointers, mask, other=0.0)
 
 
 @triton.jit
-def _put(table: Any, value: Any, slot: Any, d: Any, n: Any, dims: Any) -> None:
+def _put(
+    table: tl.tensor, value: tl.tensor, slot: tl.tensor, d: tl.tensor, n: tl.tensor, dims: tl.tuple
+) -> None:
     pointers, mask = _slot(table, slot, d, n, dims)
     tl.store(pointers, value, mask)
 
 
 @triton.jit
 def _steps(
-    delta: Any, bias: Any, b: Any, t: Any, d: Any, end: Any, dims: Any,
-    SOFT: tl.constexpr, REVERSE: tl.constexpr,
-) -> Any:  # fmt: skip
+    delta: tl.tuple, bias: tl.tensor, b: tl.tensor, t: tl.tensor, d: tl.tensor, end: tl.tensor,
+    dims: tl.tuple, SOFT: tl.constexpr, REVERSE: tl.constexpr,
+) -> tl.tuple:  # fmt: skip
     """Δ [steps, channels] and its slope. From step `end` on both are 0, so the state holds."""
     raw = _read(delta, b, t, d, dims[0], dims[1], REVERSE) + tl.load(
         bias + d, d < dims[1], other=0.0
@@ -90,15 +97,18 @@ def _steps(
 
 
 @triton.jit
-def _then(decay_a: Any, added_a: Any, decay_b: Any, added_b: Any) -> Any:
+def _then(
+    decay_a: tl.tensor, added_a: tl.tensor, decay_b: tl.tensor, added_b: tl.tensor
+) -> tl.tuple:
     return decay_a * decay_b, added_a * decay_b + added_b
 
 
 @triton.jit
 def summarise(
-    u: Any, delta: Any, z: Any, B: Any, A: Any, bias: Any, states: Any, spans: Any, dims: Any,
-    SOFT: tl.constexpr, GATED: tl.constexpr, REVERSE: tl.constexpr, ADJOINT: tl.constexpr,
-    CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr,
+    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tuple, A: tl.tensor, bias: tl.tensor,
+    states: tl.tensor, spans: tl.tensor, dims: tl.tuple, SOFT: tl.constexpr, GATED: tl.constexpr,
+    REVERSE: tl.constexpr, ADJOINT: tl.constexpr, CHUNK: tl.constexpr, BLOCK: tl.constexpr,
+    SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
     """What a chunk adds to the state that leaves it, and its total Δ, which sets the decay.
 
@@ -125,8 +135,8 @@ def summarise(
 
 @triton.jit
 def carry(
-    A: Any, states: Any, spans: Any, dims: Any,
-    ADJOINT: tl.constexpr, CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr,
+    A: tl.tensor, states: tl.tensor, spans: tl.tensor, dims: tl.tuple, ADJOINT: tl.constexpr,
+    CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
     """Turn each chunk's own contribution in `states` into the whole state there."""
     b, n = tl.program_id(0).to(tl.int64), tl.arange(0, SIZE)
@@ -143,10 +153,10 @@ def carry(
 
 @triton.jit
 def forward(
-    u: Any, delta: Any, z: Any, B: Any, C: Any, A: Any, skip: Any, bias: Any, states: Any,
-    out: Any, dims: Any,
-    SOFT: tl.constexpr, GATED: tl.constexpr, REVERSE: tl.constexpr,
-    CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr,
+    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tuple, C: tl.tuple, A: tl.tensor,
+    skip: tl.tensor, bias: tl.tensor, states: tl.tensor, out: tl.tuple, dims: tl.tuple,
+    SOFT: tl.constexpr, GATED: tl.constexpr, REVERSE: tl.constexpr, CHUNK: tl.constexpr,
+    BLOCK: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
     b, chunk, t, d, n = _tile(dims, CHUNK, BLOCK, SIZE)
     step, _ = _steps(delta, bias, b, t, d, dims[0], dims, SOFT, REVERSE)
@@ -166,13 +176,13 @@ def forward(
 
 @triton.jit
 def backward(
-    u: Any, delta: Any, z: Any, B: Any, C: Any, A: Any, skip: Any, bias: Any, states: Any,
-    d_out: Any, d_states: Any, d_u: Any, d_delta: Any, d_z: Any, d_B: Any, d_C: Any, d_A: Any,
-    d_vectors: Any, dims: Any,
-    SOFT: tl.constexpr, GATED: tl.constexpr, REVERSE: tl.constexpr,
-    CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr,
+    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tuple, C: tl.tuple, A: tl.tensor,
+    skip: tl.tensor, bias: tl.tensor, states: tl.tensor, d_out: tl.tuple, d_states: tl.tensor,
+    d_u: tl.tuple, d_delta: tl.tuple, d_z: tl.tuple, d_B: tl.tuple, d_C: tl.tuple, d_A: tl.tensor,
+    d_vectors: tl.tensor, dims: tl.tuple, SOFT: tl.constexpr, GATED: tl.constexpr,
+    REVERSE: tl.constexpr, CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
-    """`d_A` and `d_vectors` (D's and the bias's) get one part a chunk; `d_B` and `d_C` are added to."""
+    """`d_A` and `d_vectors` (for D and the bias) get a part a chunk; `d_B` and `d_C` add up."""
     b, chunk, t, d, n = _tile(dims, CHUNK, BLOCK, SIZE)
     length, channels, size = dims
     chunks, first = tl.cdiv(length, CHUNK), chunk * CHUNK

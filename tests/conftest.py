@@ -1,0 +1,39 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import scenery, with_square, write
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("LONGWATCH_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def visits(tmp_path_factory):
+    """30 s of a still scene. A small red square shows at 8–8.5 s, and a large blue one at 20–21 s."""
+    stage = scenery()
+    pictures = [stage] * 300
+    pictures[80:85] = [with_square(stage, 40, 40, 20)] * 5
+    pictures[200:210] = [with_square(stage, 200, 80, 70, (10, 10, 250))] * 10
+    return write(tmp_path_factory.mktemp("videos") / "visits.mp4", pictures, fps=10)
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """Folders of tiny random models of the real classes, by family."""
+    from tests.llm import tiny
+
+    root = tmp_path_factory.mktemp("models")
+    return {family: tiny.save(family, root / family) for family in tiny.FAMILIES}

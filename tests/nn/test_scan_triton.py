@@ -1,0 +1,76 @@
+"""Without a GPU, the kernels run in Triton's interpreter and are compiled ahead of time."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from tests.nn.scan_cases import OPTIONAL, check, make_inputs
+from tests.support import ROOT
+
+triton = pytest.importorskip("triton")
+
+
+def check_cases(device, scale=1):
+    check(
+        make_inputs(2, 3 * scale, 131, 3, channels_last=True), "triton", device=device, reverse=True
+    )
+    check(make_inputs(1, 5 * scale, 65, 16, without=OPTIONAL), "triton", device=device)
+    check(make_inputs(1, 2, 70 * scale, 2, delta_scale=1e4), "triton", device=device)
+    inputs = make_inputs(1, 2, 1, 1, without=["delta_bias"])
+    check(inputs | {"delta": inputs["delta"].abs()}, "triton", device=device, delta_softplus=False)
+    for dtype in (torch.float16, torch.bfloat16):
+        inputs = make_inputs(1, 2 * scale, 66, 2)
+        inputs |= {name: inputs[name].to(dtype) for name in ("u", "delta", "B", "C", "z")}
+        check(inputs, "triton", device=device, tolerance=torch.finfo(dtype).eps)
+
+
+def test_in_the_interpreter():
+    # Triton reads the switch as kernels are defined, so this needs a process of its own.
+    code = "from tests.nn.test_scan_triton import check_cases; check_cases('cpu')"
+    environment = os.environ | {"TRITON_INTERPRET": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_on_a_gpu():
+    check_cases("cuda", scale=23)
+
+
+@pytest.mark.parametrize(("capability", "dtype"), [(80, torch.float16), (90, torch.bfloat16)])
+def test_every_launch_compiles(capability, dtype, monkeypatch):
+    from triton.backends.compiler import GPUTarget
+
+    from longwatch.nn import selective_scan
+    from longwatch.nn.scan.triton import _Launcher
+
+    pointers = {torch.float16: "*fp16", torch.bfloat16: "*bf16", torch.float32: "*fp32"}
+    built = []
+
+    def kind(value):
+        if isinstance(value, tuple):
+            return tuple(map(kind, value))
+        return pointers[value.dtype] if isinstance(value, torch.Tensor) else "i32"
+
+    def compile_only(self, kernel, programs, arguments, **flags):
+        constants = flags | self._sizes
+        signature = dict(zip(kernel.arg_names, map(kind, (*arguments, self._dims)), strict=False))
+        signature |= dict.fromkeys(kernel.arg_names[len(signature) :], "constexpr")
+        source = triton.compiler.ASTSource(kernel, signature, constants)
+        binary = triton.compile(
+            source, GPUTarget("cuda", capability, 32), {"num_warps": self._warps}
+        )
+        built.append((kernel.__name__, len(binary.asm["cubin"]) > 0))
+
+    monkeypatch.setattr(_Launcher, "_launch", compile_only)
+    inputs = {
+        name: x.to(dtype).requires_grad_() for name, x in make_inputs(1, 384, 100, 16).items()
+    }
+    selective_scan(**inputs, delta_softplus=True, reverse=True, backend="triton").sum().backward()
+    names = ["summarise", "carry", "forward", "summarise", "carry", "backward"]
+    assert built == [(name, True) for name in names]

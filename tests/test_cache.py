@@ -1,0 +1,55 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from longwatch.cache import Cache
+
+BLOCK = {"x": np.zeros(400_000, np.uint8)}
+
+
+def test_the_least_recently_used_entry_goes_and_other_files_stay(monkeypatch, cache_folder):
+    monkeypatch.setenv("LONGWATCH_CACHE_MB", "1")
+    cache = Cache()
+    cache.put(BLOCK, "a")
+    (cache_folder / "notes.txt").write_bytes(bytes(2_000_000))
+    cache.put(BLOCK, "b")
+    cache.get("a")
+    cache.put(BLOCK, "c")
+    assert [cache.get(key) is not None for key in "abc"] == [True, False, True]
+    assert (cache_folder / "notes.txt").exists()
+
+
+def test_an_interrupted_write_leaves_nothing(monkeypatch):
+    def interrupted(file, **arrays):
+        file.write(b"half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(np, "savez", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Cache().put(BLOCK, "a")
+    assert list(Cache().folder.iterdir()) == []
+
+
+def test_a_damaged_entry_is_a_miss():
+    cache = Cache()
+    cache.put(BLOCK, "a")
+    (entry,) = cache.folder.iterdir()
+    entry.write_bytes(entry.read_bytes()[:1000])
+    assert cache.get("a") is None
+
+
+def test_an_unwritable_cache_warns_once(cache_folder, caplog):
+    cache_folder.write_text("a file where the folder should be")
+    cache = Cache()
+    cache.put(BLOCK, "a")
+    cache.put(BLOCK, "b")
+    assert caplog.text.count("Nothing is cached") == 1
+
+
+def test_files_are_known_by_their_content(tmp_path):
+    (tmp_path / "a").write_bytes(b"one")
+    shutil.copy(tmp_path / "a", tmp_path / "b")
+    before = Cache().content_id(tmp_path / "a")
+    (tmp_path / "a").write_bytes(b"other")
+    assert Cache().content_id(tmp_path / "b") == before != Cache().content_id(tmp_path / "a")
