@@ -135,7 +135,7 @@ def vision() -> None:
                     reference, reuse_s = whole, reuse_s + took_s
                     continue
                 started = time.perf_counter()
-                partial = tower.encode(pixels, reference, step.detail)
+                partial = tower.encode(pixels, reference, step)
                 reuse_s += time.perf_counter() - started
                 cosines += torch.cosine_similarity(partial.tokens, whole.tokens)[
                     step.changed

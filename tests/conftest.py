@@ -22,7 +22,7 @@ def cache_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def visits(tmp_path_factory):
-    """30 s of a still scene. A small red square shows at 8–8.5 s, and a large blue one at 20–21 s."""
+    """30 s of a still scene, with a small red square at 8–8.5 s and a large blue at 20–21 s."""
     stage = scenery()
     pictures = [stage] * 300
     pictures[80:85] = [with_square(stage, 40, 40, 20)] * 5

@@ -40,7 +40,7 @@ def test_sample_prints_one_object(visits, tmp_path):
     [
         (["sample", "[red]gone.mp4"], "[red]gone.mp4 does not exist"),
         (["sample", "VIDEO", "--start", "5:00", "--json"], "past the end"),
-        (["sample", "VIDEO", "--max-frames", "many"], "many"),
+        (["sample", "VIDEO", "--max-frames", "many"], "--max-frames"),
         (["ask", "VIDEO", "What?", "--model", "./no/such/model"], "could not be fetched"),
         (["ask", "VIDEO", "--json"], "needs a QUESTION"),
         (["classify", "VIDEO", "--model", "videomamba-tiny"], "would be random"),

@@ -77,7 +77,8 @@ def test_the_prompt_states_times_that_tell_frames_apart(load):
         vocabulary, footage((0, 61.52, 61.54)), [np.ones(16, bool)] * 3, 4, None
     )
     assert vocabulary.tokenizer.decode(prompt.tokens) == (
-        "User: You are provided the following series of three frames from a 0:01:02 [H:MM:SS] video.\n"
+        "User: You are provided the following series of three frames "
+        "from a 0:01:02 [H:MM:SS] video.\n"
         "\nFrame from 00:00.00:\nFrame from 01:01.52:\nFrame from 01:01.54:"
     )
 
@@ -100,13 +101,13 @@ def test_the_plan_follows_change_but_not_exposure():
 
 def test_recomputing_blocks_is_exact_where_it_can_be(load):
     tower, before = load().tower, scenery(0, (128, 128))
-    after, corner = with_square(before, 4, 4, 20), np.zeros((32, 32), bool)
-    corner[1:6, 1:6] = True
+    after = with_square(before, 4, 4, 20)
+    everything, corner = change.plan(
+        [Image.fromarray(before), Image.fromarray(after)], [False] * 2, 4
+    )
     reference, whole = tower.encode(before), tower.encode(after).tokens
     torch.testing.assert_close(tower.encode(before, reference, corner).tokens, reference.tokens)
-    torch.testing.assert_close(
-        tower.encode(after, reference, np.ones((32, 32), bool)).tokens, whole
-    )
+    torch.testing.assert_close(tower.encode(after, reference, everything).tokens, whole)
     partial = tower.encode(after, reference, corner).tokens
     assert torch.equal(partial[1:], reference.tokens[1:])
     assert (partial[0] - whole[0]).norm() < 0.1 * (reference.tokens[0] - whole[0]).norm()

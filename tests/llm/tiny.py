@@ -38,7 +38,8 @@ def save(family, folder):
     text = {
         "vocab_size": tokenizer.get_vocab_size(), "hidden_size": 64, "intermediate_size": 96,
         "num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 32,
-        "max_position_embeddings": 4096, "initializer_range": 0.2, "bos_token_id": None, "eos_token_id": None,
+        "max_position_embeddings": 4096, "initializer_range": 0.2,
+        "bos_token_id": None, "eos_token_id": None,
     }  # fmt: skip
     if family == "smolvlm":
         vision = {

@@ -42,8 +42,10 @@ def test_on_a_gpu():
     check_cases("cuda", scale=23)
 
 
-@pytest.mark.parametrize(("capability", "dtype"), [(80, torch.float16), (90, torch.bfloat16)])
-def test_every_launch_compiles(capability, dtype, monkeypatch):
+@pytest.mark.parametrize(
+    ("capability", "dtype", "length"), [(80, torch.float16, 1), (90, torch.bfloat16, 100)]
+)
+def test_every_launch_compiles(capability, dtype, length, monkeypatch):
     from triton.backends.compiler import GPUTarget
 
     from longwatch.nn import selective_scan
@@ -55,12 +57,17 @@ def test_every_launch_compiles(capability, dtype, monkeypatch):
     def kind(value):
         if isinstance(value, tuple):
             return tuple(map(kind, value))
-        return pointers[value.dtype] if isinstance(value, torch.Tensor) else "i32"
+        if isinstance(value, torch.Tensor):
+            return pointers[value.dtype]
+        return "constexpr" if value == 1 else "i32"  # as a real launch specialises
 
     def compile_only(self, kernel, programs, arguments, **flags):
         constants = flags | self._sizes
         signature = dict(zip(kernel.arg_names, map(kind, (*arguments, self._dims)), strict=False))
         signature |= dict.fromkeys(kernel.arg_names[len(signature) :], "constexpr")
+        for outer, each in enumerate(signature.values()):
+            if isinstance(each, tuple):
+                constants |= {(outer, i): 1 for i, part in enumerate(each) if part == "constexpr"}
         source = triton.compiler.ASTSource(kernel, signature, constants)
         binary = triton.compile(
             source, GPUTarget("cuda", capability, 32), {"num_warps": self._warps}
@@ -69,7 +76,8 @@ def test_every_launch_compiles(capability, dtype, monkeypatch):
 
     monkeypatch.setattr(_Launcher, "_launch", compile_only)
     inputs = {
-        name: x.to(dtype).requires_grad_() for name, x in make_inputs(1, 384, 100, 16).items()
+        name: x.to(dtype).requires_grad_()
+        for name, x in make_inputs(1, 384, length, 16, channels_last=True).items()
     }
     selective_scan(**inputs, delta_softplus=True, reverse=True, backend="triton").sum().backward()
     names = ["summarise", "carry", "forward", "summarise", "carry", "backward"]

@@ -33,7 +33,7 @@ def test_out_saves_the_right_pictures_and_replaces_only_its_own(visits, tmp_path
         "manifest.json",
         "frame_of_ours.jpg",
     }
-    assert np.asarray(Image.open(result.frames[1].path))[50, 50] == pytest.approx(
+    assert np.asarray(Image.open(result.frames[1].path), int)[50, 50] == pytest.approx(
         [250, 20, 20], abs=15
     )
 

@@ -45,7 +45,7 @@ def test_times_match_ffprobe_and_only_flawed_files_warn(path):
     times_s = [frame.time_s for frame in video.frames(draft=True)]
     assert FLAWED[path.name] in video.warnings[0] if path.name in FLAWED else video.warnings == []
     if shutil.which("ffprobe") and path.name != "annex-b.mp4":  # versions differ on its half frame
-        command = f"ffprobe -v quiet -of json -select_streams {video._stream_index} -show_entries packet=pts_time,flags,size"
+        command = f"ffprobe -v quiet -of json -show_packets -select_streams {video._stream_index}"
         packets = json.loads(subprocess.check_output([*command.split(), path]))["packets"]
         shown = [each for each in packets if "D" not in each["flags"] and int(each["size"])]
         if all("pts_time" in each for each in shown):

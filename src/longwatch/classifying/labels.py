@@ -12,6 +12,7 @@ _NAME_HEADER = re.compile(
     r"((class|label|category|action)[ _-]?)?(names?|labels?|class(es)?)|category|action"
 )
 _NUMBER_HEADER = re.compile(r"((class|label|category|action)[ _-]?)?(id|idx|index|number|no\.?)|#")
+_NUMBER = re.compile(r"(\d{1,9})([.,]0+)?")
 _GAP = r"\s*[,;:|\s]\s*"
 _NUMBERED = (
     re.compile(rf"\"?(?P<number>\d+)(\.0)?\"?(?:[.)]\s+|{_GAP})(?P<name>.+)"),
@@ -58,7 +59,7 @@ def _from_json(text: str, path: Path) -> list[str]:
         return [name.strip() for name in content]
     pairs = [(str(a), str(b)) for a, b in content.items()] if isinstance(content, dict) else []
     for numbered in (pairs, [(b, a) for a, b in pairs]):
-        if numbered and all(number.isdecimal() for number, _ in numbered):
+        if numbered and all(_NUMBER.fullmatch(number) for number, _ in numbered):
             return _in_order(numbered, path)
     raise OptionError(
         f"{path} must be a JSON list of names, or map numbers to names or the reverse."
@@ -77,7 +78,11 @@ def _from_table(lines: list[str], path: Path) -> list[str] | None:
                 for kind in (_NAME_HEADER, _NUMBER_HEADER)
             )
             if name is not None and number is not None:
-                rows = csv.reader(lines[index + 1 :], delimiter=separator, skipinitialspace=True)
+                rows = csv.reader(
+                    (f"{row}\n" for row in lines[index + 1 :]),
+                    delimiter=separator,
+                    skipinitialspace=True,
+                )
                 padded = [row + [""] * len(header) for row in rows]
                 return _in_order([(row[number], row[name]) for row in padded], path)
     return None
@@ -110,11 +115,11 @@ def _in_order(pairs: list[tuple[str, str]], path: Path) -> list[str]:
     """Names by their numbers, which run from 0 or from 1."""
     numbered = []
     for number, name in pairs:
-        if not (match := re.fullmatch(r"(\d{1,9})([.,]0+)?", number.strip())):
+        if not (match := _NUMBER.fullmatch(number.strip())):
             raise OptionError(
                 f"{path} has {number!r} where a class number should be. Remove that row."
             )
-        numbered.append((int(match[1]), name.strip()))
+        numbered.append((int(match[1]), " ".join(name.split())))
     numbered.sort()
     first = min(numbered[0][0], 1) if numbered else 0
     for expected, (found, name) in enumerate(numbered, first):

@@ -59,7 +59,10 @@ def ask(
             print(piece, end="", flush=True)
 
         options |= {"device": device, "progress": progress}
-        reply = {"max_answer_tokens": max_answer_tokens, "on_text": None if json else show}
+        reply: dict[str, Any] = {
+            "max_answer_tokens": max_answer_tokens,
+            "on_text": None if json else show,
+        }
         if question is None:
             conversation = longwatch.Conversation(video, **options)
             progress.clear()

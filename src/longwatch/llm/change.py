@@ -12,6 +12,7 @@ from PIL import Image
 
 _CELLS = 8  # a block is compared as 8 × 8 cell means, which averages noise away
 _CHANGED_LEVELS = 20.0  # of 255, in any one cell and colour
+_STRONG_LEVELS = 55.0  # a new thing, rather than the same leaves in another place
 _REFRESH_SHARE = 0.6  # with more changed than this, a new reference costs little extra
 _REFRESH_GAIN = 1.25  # a change of exposure beyond this is worth seeing
 
@@ -23,13 +24,13 @@ class Step:
     Attributes:
         reference: the picture whose other blocks it shares; None if it is encoded whole.
         changed: the blocks that differ from the reference.
-        detail: where they differ, as a finer square mask.
+        strong: where they differ greatly, as a finer square mask.
         shown: the blocks that say something new: the changed ones, and those just vacated.
     """
 
     reference: int | None
     changed: np.ndarray
-    detail: np.ndarray
+    strong: np.ndarray
     shown: np.ndarray
 
 
@@ -42,27 +43,28 @@ def plan(images: Sequence[Image.Image], alone: Sequence[bool], side: int) -> lis
         for image in images
     ]
     for index, lone in enumerate(alone):
-        detail = np.ones(cells[index].shape[:2], bool)
+        levels = np.full(cells[index].shape[:2], np.inf)
         if reference is not None and not lone:
-            detail = _changed_cells(cells[index], cells[reference])
-        changed = detail.reshape(side, _CELLS, side, _CELLS).any(axis=(1, 3)).ravel()
+            levels = _difference(cells[index], cells[reference])
+        by_block = levels.reshape(side, _CELLS, side, _CELLS).max(axis=(1, 3))
+        changed, strong = by_block.ravel() > _CHANGED_LEVELS, levels > _STRONG_LEVELS
         if changed.mean() <= _REFRESH_SHARE:
             shown = changed | before
             if not shown.any():  # a picture needs one token to exist at all
                 shown[len(shown) // 2 + side // 2] = True
-            steps.append(Step(reference, changed, detail, shown))
+            steps.append(Step(reference, changed, strong, shown))
             before = changed
         else:
-            steps.append(Step(None, everything, detail, everything))
+            steps.append(Step(None, everything, strong, everything))
             if not lone:
                 reference, before = index, ~everything
     return steps
 
 
-def _changed_cells(cells: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def _difference(cells: np.ndarray, reference: np.ndarray) -> np.ndarray:
     gain = np.median((cells + 4) / (reference + 4), axis=(0, 1))
     if np.abs(np.log(gain)).max() > np.log(_REFRESH_GAIN):
-        return np.ones(cells.shape[:2], bool)
+        return np.full(cells.shape[:2], np.inf)
     # Clipped highlights and captions do not follow the exposure, so either explanation will do.
     error = np.minimum(np.abs(cells - reference * gain), np.abs(cells - reference))
-    return error.max(axis=2) > _CHANGED_LEVELS
+    return error.max(axis=2)

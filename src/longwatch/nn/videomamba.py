@@ -11,7 +11,7 @@ from torch.utils.checkpoint import checkpoint
 from longwatch.errors import ModelError, OptionError
 from longwatch.nn.blocks import MlpBlock, OfficialBlock
 
-SIZES = {
+SIZES: dict[str, dict[str, Any]] = {
     "videomamba-tiny": {"width": 192, "depth": 24},
     "videomamba-small": {"width": 384, "depth": 24},
     "videomamba-middle": {"width": 576, "depth": 32},

@@ -15,7 +15,6 @@ from longwatch.sampling.types import KeyFrame, Pick
 _CANDIDATES = 1500  # at least; the choice is quadratic, so more picks than this are thinned first
 _REACH = 4  # a pick covers others within this many fair shares of the video's time
 _LONG_STORY_S = 30.0
-_STRETCH_S = 5.0  # no phase of a burst stands this long
 _OTHER_STORY = 0.6  # a look-alike from another event covers only this much
 _TIME_WEIGHT = 4.0  # of a pick that stands for a whole fair share
 _RETURN_WEIGHT = 0.3  # of a pick that only shows that an event is over
@@ -41,7 +40,7 @@ def _choose(picks: Sequence[Pick], end_s: float, budget: int) -> list[int]:
     times_s = np.array([pick.time_s for pick in picks])
     share_s = (end_s - times_s[0]) / budget
     spans_s = np.diff(times_s, append=end_s)
-    stories = _stories(picks, spans_s, share_s)
+    stories = _stories(picks, share_s)
     areas = np.array([pick.area for pick in picks])
     # A story's picks share its weight: one unit for each tenfold of its area. Time adds more.
     weights = np.log10(3 + areas / 0.0005) / np.bincount(stories + 1)[stories + 1]
@@ -53,28 +52,25 @@ def _choose(picks: Sequence[Pick], end_s: float, budget: int) -> list[int]:
     looks = np.stack([np.asarray(picks[index].look, np.float32) for index in kept])
     cover = _Cover(times_s[kept], looks, stories[kept], weights[kept], quality[kept], share_s)
     stories = stories[kept]
-    if budget >= 4:  # the opening picture, and the last thing that happened
+    if budget >= 4:  # the opening picture
         cover.take(0)
-        cover.take_best(np.flatnonzero(stories == stories.max()), 2, one_per_story=True)
+    if budget >= 2:  # the last thing that happened
+        last = np.flatnonzero(stories == stories.max())
+        cover.take_best(last, len(cover.chosen) + 1, one_per_story=True)
     cover.take_best(np.flatnonzero(stories >= 0), budget, one_per_story=True)
     cover.take_best(np.arange(len(kept)), budget, one_per_story=False)
     return sorted(kept[cover.chosen].tolist())
 
 
-def _stories(picks: Sequence[Pick], spans_s: np.ndarray, share_s: float) -> np.ndarray:
-    """Story numbers, −1 for none.
-
-    A long story counts as several, and an event's last frame as a stretch if it stands for one.
-    """
+def _stories(picks: Sequence[Pick], share_s: float) -> np.ndarray:
+    """Story numbers in order of appearance, −1 for none. A long story counts as several."""
     numbers: dict[tuple[int, int], int] = {}
     starts_s: dict[int, float] = {}
     stories = np.full(len(picks), -1)
-    for index, (pick, span_s) in enumerate(zip(picks, spans_s, strict=True)):
+    for index, pick in enumerate(picks):
         if pick.story is not None:
             elapsed_s = pick.time_s - starts_s.setdefault(pick.story, pick.time_s)
             part = int(elapsed_s / max(share_s, _LONG_STORY_S))
-            if elapsed_s and span_s >= _STRETCH_S:
-                part = -index
             stories[index] = numbers.setdefault((pick.story, part), len(numbers))
     return stories
 

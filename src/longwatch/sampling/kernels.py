@@ -57,7 +57,7 @@ def find_outliers(
             floor = min(lows[i] + down, lows[i] * gain) - slacks[i]
             ceiling = max(highs[i] + up, highs[i] * gain) + slacks[i]
             flags[i] |= np.uint8((values[i] < floor) | (values[i] > ceiling))
-    return gain
+    return float(gain)
 
 
 @_compiled
@@ -112,10 +112,10 @@ def compare(picture: np.ndarray, before: np.ndarray) -> tuple[float, float, floa
     for i in range(len(values)):
         difference += abs(values[i] - olds[i])
     n = len(now)
-    spread, old_spread = max(aa / n - (a / n) ** 2, 0.0), max(bb / n - (b / n) ** 2, 0.0)
+    spread, old_spread = abs(aa / n - (a / n) ** 2), abs(bb / n - (b / n) ** 2)
     flat = 16  # variance below which a picture has no structure to lose
     likeness = (ab / n - a * b / n**2 + flat) / ((spread + flat) * (old_spread + flat)) ** 0.5
-    return now[0] + a / n, spread**0.5, 1 - likeness, difference / n
+    return now[0] + a / n, float(spread**0.5), float(1 - likeness), float(difference / n)
 
 
 @_compiled

@@ -6,6 +6,7 @@ passer-by never dulls a calm place, and that something new still stands out amon
 """
 
 import math
+from functools import reduce
 
 import numpy as np
 
@@ -145,8 +146,8 @@ class Usual:
 
 def _per_cell(pixels: np.ndarray) -> np.ndarray:
     """[..., H, W] summed over each cell."""
-    rows = sum(pixels[..., offset::CELL, :] for offset in range(CELL))
-    return sum(rows[..., offset::CELL] for offset in range(CELL))  # type: ignore[index,return-value]
+    rows = reduce(np.add, (pixels[..., offset::CELL, :] for offset in range(CELL)))
+    return reduce(np.add, (rows[..., offset::CELL] for offset in range(CELL)))
 
 
 def _per_pixel(cells: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from longwatch.sampling.options import MAX_KEY_FRAMES
 from longwatch.video import Video
 
 # Raise this when a change to the reader or a sampler outdates cached scans.
-_SCAN_VERSION = 1
+_SCAN_VERSION = 2
 _REPORT_EVERY = 64  # frames
 
 

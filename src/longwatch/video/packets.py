@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from pathlib import Path
 
 import av
 from av.container import InputContainer
@@ -26,6 +27,7 @@ _LEAP_BYTES = 32_768
 _JITTER_S = 1.0
 # A demuxer that fails this often in a row is not moving forward.
 _MAX_READ_ERRORS = 1000
+_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
 class Packets:
@@ -93,6 +95,8 @@ class Packets:
         if self.format in BROADCAST:
             whole = self.format != "mpegts" or any(size % unit == 0 for unit in (188, 192, 204))
             return None if whole and not self._gave_up else 0.0
+        if self.format == "asf" and not container.duration:
+            return 0.0 if _asf_stated_size(Path(container.name)) > size else None
         if self.format == MP4 and stream.duration:
             short_s = ((stream.start_time or 0) + stream.duration - self._end) * self.tick_s
         elif self.format == "avi" and stream.frames:
@@ -182,3 +186,10 @@ class Packets:
         if following is None or following.dts is None or self._last is None:
             return False
         return 0 < following.dts + self._offset - self._last < min(jump, _JITTER_S / self.tick_s)
+
+
+def _asf_stated_size(path: Path) -> int:
+    """FFmpeg drops the duration of an ASF file that is shorter than its header says, silently."""
+    with path.open("rb") as file:
+        _, _, properties = file.read(1 << 16).partition(_ASF_FILE_PROPERTIES)
+    return int.from_bytes(properties[24:32], "little")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import av
 from av.codec.hwaccel import hwdevices_available
-from av.format import Flags
 
 from longwatch.errors import OptionError, VideoError
 from longwatch.times import format_time
@@ -21,6 +20,7 @@ from longwatch.video.readahead import read_ahead
 
 # Times are rounded to microseconds; this absorbs that when one is looked up again.
 _ROUNDING_S = 2e-6
+_NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS
 _BATCH_PIXELS = 6_000_000
 
 
@@ -53,7 +53,7 @@ class Video:
         self._hardware: str | None = None
         with open_stream(self.path, stream) as (container, video):
             self._stream_index = video.index
-            if source_fps is None and container.format.flags & Flags.no_timestamps.value:
+            if source_fps is None and container.format.flags & _NO_TIMESTAMPS:
                 self._counted_fps = float(video.codec_context.framerate or video.guessed_rate or 25)
                 self._warn(
                     f"The file has no timestamps, so times assume {self._counted_fps:.4g} frames "

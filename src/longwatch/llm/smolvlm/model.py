@@ -100,14 +100,15 @@ class SmolVLM(Model):
         pixels = [
             np.asarray(p.image.resize(size, Image.Resampling.LANCZOS)) for p in footage.pictures
         ]
-        digests = [hashlib.sha256(each).hexdigest() for each in pixels]
+        digests = [hashlib.sha256(each.data).hexdigest() for each in pixels]
         lenders = {step.reference for step in steps}
         lent: dict[int, Encoded] = {}  # only the latest: its keys and values take 75 MB
         for index, step in enumerate(steps):
             reference = step.reference if self.reuse else None
             basis = reference is not None and [
                 digests[reference],
-                np.flatnonzero(step.detail).tolist(),
+                step.changed.tolist(),
+                step.strong.tolist(),
             ]
             key = ("vision", self._id, digests[index], basis)
             if entry := cache.get(*key):
@@ -119,7 +120,7 @@ class SmolVLM(Model):
             else:
                 if reference not in lent:
                     lent = {reference: self.tower.encode(pixels[reference])}
-                encoded = self.tower.encode(pixels[index], lent[reference], step.detail)
+                encoded = self.tower.encode(pixels[index], lent[reference], step)
             cache.put({"tokens": encoded.tokens.float().cpu().numpy()}, *key)
             yield encoded.tokens
 

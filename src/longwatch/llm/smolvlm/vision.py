@@ -11,11 +11,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from longwatch.llm.change import Step
 from longwatch.llm.smolvlm.weights import Weights
 
-# A patch attends mostly to its neighbours, so the ring of patches round a change is recomputed
-# too. It only serves as context: its own blocks keep the reference's tokens.
-_HALO_PATCHES = 3
+# A new thing alters the patches round it, which it attends to in turn, so a ring of them is
+# recomputed as context; their own blocks keep the reference's tokens. A large change is mostly its
+# own context, so the ring narrows to keep the work within a share of the picture.
+_HALO_PATCHES, _HALO_WITHIN = (4, 3, 2), 1 / 3
 
 
 @dataclass(frozen=True)
@@ -43,21 +45,22 @@ class VisionTower:
         self._patches_of = numbers.transpose(1, 2).reshape(side**2, fused**2)
 
     def encode(
-        self,
-        pixels: np.ndarray,
-        reference: Encoded | None = None,
-        changed: np.ndarray | None = None,
+        self, pixels: np.ndarray, reference: Encoded | None = None, step: Step | None = None
     ) -> Encoded:
         """Encode [size, size, 3] uint8.
 
-        Given a reference, only the blocks touched by the square mask `changed` are computed. They
-        attend to its keys and values for the rest, and the result has none of its own to lend.
+        Given a reference, only the blocks that `step` changes are computed. They attend to its
+        keys and values for the rest, and the result has none of its own to lend.
         """
-        mask = torch.ones(1, 1, 1) if changed is None else torch.from_numpy(changed).float()[None]
-        blocks = F.adaptive_max_pool2d(mask, self.side).flatten().bool()
-        if reference is not None and not blocks.any():
-            return Encoded(reference.tokens, [])
-        fresh = self._with_halo(blocks, mask)
+        blocks, fresh = (
+            torch.ones(self.side**2, dtype=torch.bool),
+            torch.arange(len(self._positions)),
+        )
+        if reference is not None and step is not None:
+            if not step.changed.any():
+                return Encoded(reference.tokens, [])
+            blocks = torch.from_numpy(step.changed)
+            fresh = self._with_halo(blocks, torch.from_numpy(step.strong))
 
         x, keys_values = self._embed(pixels, fresh), []
         for index, layer in enumerate(self._layers):
@@ -86,13 +89,14 @@ class VisionTower:
             tokens = reference.tokens.index_put((blocks.to(x.device),), tokens)
         return Encoded(tokens, keys_values)
 
-    def _with_halo(self, blocks: Tensor, mask: Tensor) -> Tensor:
-        """The numbers, in order, of the patches in the marked blocks or near the mask."""
-        patches = F.adaptive_max_pool2d(mask, self.side * self._fused)
-        near = F.max_pool2d(
-            patches, 2 * _HALO_PATCHES + 1, stride=1, padding=_HALO_PATCHES
-        ).flatten()
-        near[self._patches_of[blocks]] = 1
+    def _with_halo(self, blocks: Tensor, strong: Tensor) -> Tensor:
+        """The numbers, in order, of the patches in the marked blocks or near strong change."""
+        patches = F.adaptive_max_pool2d(strong[None].float(), self.side * self._fused)
+        for halo in _HALO_PATCHES:
+            near = F.max_pool2d(patches, 2 * halo + 1, stride=1, padding=halo).flatten()
+            near[self._patches_of[blocks]] = 1
+            if near.mean() <= _HALO_WITHIN:
+                break
         return near.nonzero()[:, 0]
 
     def _embed(self, pixels: np.ndarray, patches: Tensor) -> Tensor:
