@@ -12,7 +12,7 @@ from longwatch.errors import OptionError
 from longwatch.sampling.change import Change, Detector, PictureDetector
 from longwatch.sampling.features import FeatureDetector
 from longwatch.sampling.pace import Pace
-from longwatch.sampling.regions import watched_mask
+from longwatch.sampling.regions import union, watched_mask
 from longwatch.sampling.types import Box, Pick, Picture, Sampler, signal_of
 
 _QUIET_S = 0.6  # a burst is over after this long without change
@@ -62,6 +62,7 @@ class AdaptiveSampler(Sampler):
         self._opening: _View | None = None  # the best first frame of a shot so far
         self._best: _View | None = None  # of the burst's current phase
         self._active_s: float | None = None  # in a burst: when something last changed
+        self._reach: Box | None = None  # and all that it has touched
         self._told_s = -math.inf  # the onset of the newest event picked
         self._night = False  # black has lasted, and is watched like any other scene
         self._events: deque[tuple[float, int]] = deque(maxlen=16)  # onsets, with their stories
@@ -153,7 +154,7 @@ class AdaptiveSampler(Sampler):
                 self._on_burst(view)
 
     def _on_burst(self, view: _View) -> None:
-        self._active_s = self._clock_s
+        self._active_s, self._reach = self._clock_s, union(self._reach, view.change.box)
         if self._best is None or self._merit(view) >= self._merit(self._best):
             self._best = view
         if self._pace.due and not view.change.fading:
@@ -184,7 +185,7 @@ class AdaptiveSampler(Sampler):
             return
         if new:
             self._told_s = change.onset_s
-        if change.area and not change.busy and self._is_familiar(best, change.box):
+        if change.area and not change.busy and self._is_familiar(best, self._reach):
             self._keep(best, "plateau", None, None, 0.0)  # what changed is that something left
         elif new:
             self._events.append((change.onset_s, next(self._stories)))
@@ -203,13 +204,13 @@ class AdaptiveSampler(Sampler):
             self._keep_stretch(self._opening, "cut" if self._kept else "start")
         elif self._best is not None and not self._best.change.fading:
             self._close_phase()
-        self._opening = self._best = self._active_s = None
+        self._opening = self._best = self._active_s = self._reach = None
 
     def _settle(self, view: _View) -> None:
         """A burst has ended. Keep what it left, unless its last frame already shows that."""
         assert self._kept is not None
-        self._active_s = None
-        differences = [self._detector.difference(view.signal, old) for old in self._plateaus]
+        reach, self._reach, self._active_s = self._reach, None, None
+        differences = [self._detector.difference(view.signal, old, reach) for old in self._plateaus]
         novel = min(area for area, _ in differences) >= _DRIFT_AREA / 4
         if self._detector.difference(view.signal, self._kept.signal, self._kept.change.box)[0]:
             area, box = differences[-1]

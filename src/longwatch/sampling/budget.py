@@ -17,6 +17,8 @@ _REACH = 4  # a pick covers others within this many fair shares of the video's t
 _LONG_STORY_S = 30.0
 _OTHER_STORY = 0.6  # a look-alike from another event covers only this much
 _TIME_WEIGHT = 4.0  # of a pick that stands for a whole fair share
+_SHORTEST_STAY, _LONGEST_STAY = 0.15, 2.0  # in fair shares
+_RECALLED_STAYS = 16
 _RETURN_WEIGHT = 0.3  # of a pick that only shows that an event is over
 _AT_EDGE = 0.7  # a thing cut by the edge of the picture is shown only this well
 
@@ -44,9 +46,10 @@ def _choose(picks: Sequence[Pick], end_s: float, budget: int) -> list[int]:
     areas = np.array([pick.area for pick in picks])
     # A story's picks share its weight: one unit for each tenfold of its area. Time adds more.
     weights = np.log10(3 + areas / 0.0005) / np.bincount(stories + 1)[stories + 1]
-    weights += _TIME_WEIGHT * np.minimum(spans_s / share_s, 1)
+    stays = _stays(picks, spans_s / share_s)
+    weights += _TIME_WEIGHT * stays
     weights[stories < 0] = _RETURN_WEIGHT
-    quality = _quality(picks, stories, areas)
+    quality = np.maximum(_quality(picks, stories, areas), np.minimum(stays, 1))
 
     kept = _thin(weights * quality, stories, max(_CANDIDATES, 4 * budget))
     looks = np.stack([np.asarray(picks[index].look, np.float32) for index in kept])
@@ -73,6 +76,22 @@ def _stories(picks: Sequence[Pick], share_s: float) -> np.ndarray:
             part = int(elapsed_s / max(share_s, _LONG_STORY_S))
             stories[index] = numbers.setdefault((pick.story, part), len(numbers))
     return stories
+
+
+def _stays(picks: Sequence[Pick], shares: np.ndarray) -> np.ndarray:
+    """How much a pick matters for the time it stands: little, if an earlier stay looked so."""
+    stays = np.minimum(shares, _LONGEST_STAY)
+    long = np.flatnonzero(shares >= _SHORTEST_STAY)
+    if len(long) > 1:
+        looks = np.array([picks[index].look for index in long], np.float32)
+        unlike = np.percentile(np.linalg.norm(np.diff(looks, axis=0), axis=1), 75) + 1e-6
+        starts = (shares.cumsum() - shares)[long]
+        # Those within a share are the same stay going on, and pool their weight.
+        for n, earlier in enumerate(np.searchsorted(starts, starts - 1)):
+            recalled = looks[max(earlier - _RECALLED_STAYS, 0) : earlier]
+            nearest = np.linalg.norm(recalled - looks[n], axis=1).min(initial=np.inf)
+            stays[long[n]] *= min(2 * nearest / unlike, 1)
+    return stays
 
 
 def _quality(picks: Sequence[Pick], stories: np.ndarray, areas: np.ndarray) -> np.ndarray:

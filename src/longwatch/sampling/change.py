@@ -27,6 +27,7 @@ _CUT_EXTENT = 0.25  # of the picture; in a plain scene, one arrival can undo the
 # A road fills this much of the picture; a tree or a screen in the corner does not.
 _BUSY_RESTLESS, _BUSY_STIRRING = 0.12, 0.33
 
+_CLIPPING_LUMA = 200.0  # from here one colour channel may be full
 _DARK_LUMA = 24.0
 _FLAT_CONTRAST = 6.0  # a faint watermark leaves black black
 _FADED_SHARE, _FADED_MEMORY_S = 0.3, 5.0  # of the contrast before a fade; a logo may remain
@@ -134,6 +135,8 @@ class PictureDetector:
         if not 1 / _RELIT_GAIN < gain < _RELIT_GAIN:
             return 1.0, None
         weight = usual.weight * usual.calm
+        if abs(gain - 1) > _FADING_GAIN:  # a sky changes colour as it goes in and out of clipping
+            weight *= np.minimum(signal[0], other[0]) * max(gain, 1 / gain) < _CLIPPING_LUMA
         if also is not None:
             weight[slices_of(also)] = self._watched[slices_of(also)]
         pixels = kernels.count_cells(flags, weight, self._least, cells)

@@ -26,6 +26,12 @@ def parse_box(value: str | Sequence[float]) -> Box:
     )
 
 
+def union(a: Box | None, b: Box | None) -> Box | None:
+    if a is None or b is None:
+        return a or b
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
 def slices_of(box: Box) -> tuple[slice, slice]:
     """The thumbnail's rows and columns that a box touches."""
     _, rows, columns = THUMBNAIL_SHAPE

@@ -28,7 +28,7 @@ _FORGET_S = 90.0  # a restless place's range shrinks this slowly, to outlast a l
 _RESTLESS_AFTER = 4
 _RESTLESS_MOST = 10
 # Or if it has stirred in this share of the seconds of the last minutes, as in gusts.
-_GUSTY_SHARE, _GUSTY_S = 0.35, 120.0
+_GUSTY_SHARE, _GUSTY_S = 0.15, 120.0
 
 # A restless place that keeps breaking its range (a screen, a road) has none worth the name. Each
 # second in which it does widens the slack by this many levels, and is forgotten over minutes.

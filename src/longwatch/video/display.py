@@ -11,12 +11,10 @@ from av.video.reformatter import ColorTrc
 from PIL import Image
 
 from longwatch.video.container import MAX_PIXELS
-from longwatch.video.thumbnail import THUMBNAIL_SHAPE, thumbnail_of_frame, thumbnail_of_rgb
+from longwatch.video.thumbnail import THUMBNAIL_SHAPE, BACKDROP, has_alpha, thumbnail_of_frame
 
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _UNSPECIFIED_MATRIX = 2
-# What transparency is laid over: both black and white drawings show on it.
-_BACKDROP = (128, 128, 128)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,13 +73,11 @@ class Display:
         image = Image.fromarray(self._geometry.upright(pixels).transpose(1, 2, 0))
         if image.mode == "RGB":
             return image
-        backdrop = Image.new("RGB", image.size, _BACKDROP)
+        backdrop = Image.new("RGB", image.size, (BACKDROP,) * 3)
         backdrop.paste(image, mask=image)
         return backdrop
 
     def thumbnail(self, picture: av.VideoFrame) -> np.ndarray:
-        if _has_alpha(picture):
-            return thumbnail_of_rgb(np.asarray(self.image(picture)))
         _, rows, columns = THUMBNAIL_SHAPE
         if self._geometry.transposed:
             rows, columns = columns, rows
@@ -98,15 +94,11 @@ class Display:
             scale += ":out_transfer=bt709:out_primaries=bt709:intent=relative_colorimetric"
         kind = (picture.width, picture.height, picture.format.name, scale)
         if self._graph is None or kind != self._graph_for:
-            pixel_format = "rgba" if _has_alpha(picture) else "rgb24"
+            pixel_format = "rgba" if has_alpha(picture) else "rgb24"
             self._graph = _filter_graph(picture, ("scale", scale), ("format", pixel_format))
             self._graph_for = kind
         self._graph.vpush(picture)
         return self._graph.vpull().to_ndarray()
-
-
-def _has_alpha(picture: av.VideoFrame) -> bool:
-    return picture.format.name.startswith(("yuva", "ya", "gbrap", "rgba", "bgra", "argb", "abgr"))
 
 
 def _deinterlaced(picture: av.VideoFrame) -> av.VideoFrame:

@@ -13,27 +13,35 @@ import numpy as np
 from av.video.reformatter import ColorRange
 
 THUMBNAIL_SHAPE = (3, 90, 160)
+BACKDROP = 128  # the grey under transparency: both black and white drawings show on it
 
-_PLANAR_YUV = re.compile(r"yuvj?4\d\dp(?:(\d+)le)?")
+_PLANAR_YUV = re.compile(r"yuv[ja]?4\d\dp(?:(\d+)le)?")
 _RGB_TO_YUV = np.array(
     [[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32
 )
+
+
+def has_alpha(picture: av.VideoFrame) -> bool:
+    return picture.format.name.startswith(("yuva", "ya", "gbrap", "rgba", "bgra", "argb", "abgr"))
 
 
 def thumbnail_of_frame(picture: av.VideoFrame, rows: int, columns: int) -> np.ndarray:
     """[3, rows, columns] float32 YUV: luma from 0 to 255, chroma about 0."""
     bits = _planar_bits(picture.format.name)
     if bits is None:
-        picture, bits = picture.reformat(format="yuv420p"), 8
-    full_range = picture.color_range == ColorRange.JPEG
-    black, gain = (0, 1.0) if full_range else (16, 255 / 219)
-    dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
-    small = np.empty((3, rows, columns), np.float32)
-    for plane, out, zero in zip(picture.planes, small, (black, 128, 128), strict=True):
+        picture, bits = picture.reformat(format="yuva420p" if has_alpha(picture) else "yuv420p"), 8
+    black, gain = (0, 1.0) if picture.color_range == ColorRange.JPEG else (16, 255 / 219)
+    levels = ((gain, black), (gain, 128), (gain, 128), (1 / 255, 0))
+    dtype, planes = np.dtype(np.uint8 if bits == 8 else np.uint16), picture.planes
+    small = np.empty((len(planes), rows, columns), np.float32)
+    for plane, out, (scale, zero) in zip(planes, small, levels, strict=False):
         pixels = np.frombuffer(plane, dtype).reshape(plane.height, -1)  # type: ignore[call-overload]
         pixels = pixels[::-1].copy() if plane.line_size < 0 else pixels
-        _average(pixels, plane.width, gain / (1 << bits - 8), gain * zero, out)
-    return small
+        _average(pixels, plane.width, scale / (1 << bits - 8), scale * zero, out)
+    if len(planes) == 4:
+        small[:3] *= small[3]
+        small[0] += BACKDROP * (1 - small[3])
+    return small[:3]
 
 
 def thumbnail_of_rgb(pixels: np.ndarray) -> np.ndarray:
