@@ -20,6 +20,7 @@ import longwatch
 from benchmarks.footage import DATA, HELD_OUT, ROOT, make
 from benchmarks.measure import LONGWATCH, main, run, table
 from benchmarks.questions import question_set
+from longwatch.asking.pictures import Pictures
 from longwatch.llm import change, load_model
 from longwatch.llm.smolvlm.prompt import talk_tokens
 
@@ -121,9 +122,10 @@ def vision() -> None:
 
     def rows() -> Iterator[list[object]]:
         for name, (video, budget) in videos.items():
-            times_s = [frame.time_s for frame in longwatch.sample(video, max_frames=budget).frames]
-            images = [frame.image() for frame in longwatch.Video(video).frames_at(times_s)]
-            steps = change.plan(images, [False] * len(images), tower.side)
+            frames = longwatch.sample(video, max_frames=budget).frames
+            pictures = Pictures(longwatch.Video(video), 0, close_ups=False).footage(frames).pictures
+            images = [picture.image for picture in pictures]
+            steps = change.plan(pictures, tower.side)
             exact_s = reuse_s = 0.0
             cosines, reference = [], None
             for image, step in zip(images, steps, strict=True):

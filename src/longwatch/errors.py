@@ -15,3 +15,9 @@ class VideoError(LongwatchError):
 
 class ModelError(LongwatchError):
     """A model cannot be fetched, loaded or run."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Torch reports it as a RuntimeError."""
+    said = str(error).lower()
+    return isinstance(error, MemoryError) or "out of memory" in said or "allocate memory" in said

@@ -10,7 +10,7 @@ from PIL import Image
 
 import longwatch
 from longwatch import KeyFrame, ModelError, OptionError
-from longwatch.classifying.timeline import active_windows, merge
+from longwatch.classifying.timeline import active_windows, merge, view_times
 from longwatch.classifying.views import frame_numbers, normalised
 from longwatch.nn import save_model
 from tests.nn.test_videomamba import small
@@ -83,6 +83,11 @@ def test_windows_hold_every_event_and_never_overlap(times_s, window_s):
     edges = [edge for window in windows for edge in window]
     assert edges == sorted(edges) and edges[0] >= 0 and edges[-1] <= 100
     assert all(any(first <= time_s < last for first, last in windows) for time_s in times_s)
+
+
+def test_a_brief_event_is_among_its_windows_frames():
+    shares = np.array([[0.125, 0.375, 0.625, 0.875]])
+    assert view_times((8, 12), shares, np.array([2, 9.1])) == [[8.5, 9.1, 10.5, 11.5]]
 
 
 def test_only_touching_windows_of_one_class_merge():

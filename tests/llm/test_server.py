@@ -76,6 +76,8 @@ def test_a_server_that_is_not_there(server):
             say(f"http://127.0.0.1:{closed.getsockname()[1]}/v1")
     with pytest.raises(OptionError, match="give --model"):
         load_model(base_url=server.url)
+    with pytest.raises(OptionError, match="must be like"):
+        load_model("seer", base_url="http://localhost:8000v1")
 
 
 def test_silently_dropped_pictures_are_noticed(server, visits):

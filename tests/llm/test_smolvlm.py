@@ -5,7 +5,7 @@ import transformers
 from PIL import Image
 
 import longwatch
-from longwatch.llm import Footage, change, load_model
+from longwatch.llm import Footage, TimedImage, change, load_model
 from longwatch.llm.smolvlm.prompt import footage_prompt
 from tests.llm.tiny import footage
 from tests.support import scenery, with_square, write
@@ -93,17 +93,29 @@ def test_the_plan_follows_change_but_not_exposure():
         scenery(1),
         scenery(1),
     ]
-    steps = change.plan(list(map(Image.fromarray, pictures)), [i == 2 for i in range(6)], 4)
+    steps = change.plan(
+        [TimedImage(i, Image.fromarray(p), i == 2) for i, p in enumerate(pictures)], 4
+    )
     assert [step.reference for step in steps] == [None, 0, None, 0, None, 4]
     assert [np.flatnonzero(steps[i].changed).tolist() for i in (1, 3)] == [[5], []]
     assert np.flatnonzero(steps[3].shown).tolist() == [5] and steps[5].shown.sum() == 1
+
+
+def test_a_faint_event_that_the_sampler_saw_is_not_erased():
+    faint = scenery()
+    faint[50:80, 90:150] += 14
+    pictures = [
+        TimedImage(0, Image.fromarray(scenery())),
+        TimedImage(1, Image.fromarray(faint), box=(0.25, 0.25, 0.5, 0.5)),
+    ]
+    assert np.flatnonzero(change.plan(pictures, 4)[1].changed).tolist() == [5]
 
 
 def test_recomputing_blocks_is_exact_where_it_can_be(load):
     tower, before = load().tower, scenery(0, (128, 128))
     after = with_square(before, 4, 4, 20)
     everything, corner = change.plan(
-        [Image.fromarray(before), Image.fromarray(after)], [False] * 2, 4
+        [TimedImage(0, Image.fromarray(p)) for p in (before, after)], 4
     )
     reference, whole = tower.encode(before), tower.encode(after).tokens
     torch.testing.assert_close(tower.encode(before, reference, corner).tokens, reference.tokens)

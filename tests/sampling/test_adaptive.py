@@ -77,6 +77,21 @@ def test_an_event_is_seen_beside_a_larger_one():
     assert within(sample(draw, 9, max_frames=4), 6.1, 6.4)
 
 
+def test_two_brief_events_in_quick_succession_get_a_frame_each():
+    def draw(t):
+        return with_square(
+            with_square(STAGE, 20, 50, 13 * (5 <= t < 5.2)), 250, 50, 18 * (5.3 <= t < 5.5)
+        )
+
+    frames = sample(draw, 8, fps=20)
+    assert within(frames, 5, 5.2) and within(frames, 5.3, 5.5)
+
+
+def test_what_comes_a_second_time_is_an_event_again():
+    frames = sample(lambda t: with_square(STAGE, 50, 50, 30 * (t % 20 >= 12)), 45, fps=5)
+    assert [frame.reason for frame in frames] == ["start", "event", "plateau", "event", "plateau"]
+
+
 def test_an_event_is_shown_whole_not_as_its_first_sliver():
     def draw(t):
         return with_square(STAGE, 100, 60, max(round(50 - 50 * abs(t - 6)), 0))
@@ -131,9 +146,9 @@ def test_flat_colours_are_shots_and_lasting_black_is_reported():
 def test_a_night_scene_is_still_watched():
     night = STAGE // 14
     assert within(
-        sample(lambda t: with_square(night, 90, 90, 14, (70,) * 3) if 9 <= t < 9.4 else night, 12),
-        9,
-        9.4,
+        sample(lambda t: with_square(night, 90, 90, 14, (70,) * 3) if 3 <= t < 3.4 else night, 12),
+        3,
+        3.4,
     )
 
 

@@ -102,6 +102,8 @@ def test_limits_are_refused_at_once_under_a_memory_cap(tmp_path):
 
     assert "250000" in capped(write(tmp_path / "a.mp4", 5), "--max-frames", 10**9)
     week = write(tmp_path / "week.mkv", 3, [0, 0.04, 7 * 86400], options={"bf": "0"})
+    assert run_cli("sample", week, "--fps", 1).returncode == 0  # too small to hold that many
+    os.truncate(week, 50_000_000)
     assert "limit of 250,000 frames" in capped(week, "--fps", 1)
 
 

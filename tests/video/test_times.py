@@ -1,5 +1,7 @@
 """Every kind of file gives each frame the time at which a player shows it."""
 
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
@@ -131,6 +133,18 @@ def test_joined_recordings_follow_each_other(tmp_path, second_starts_s):
     (late,) = video.frames_at([2.8])
     assert (number_of(late.image()), late.image().size) == (70, (192, 96))
     assert longwatch.sample(tmp_path / "both.ts").duration_s == pytest.approx(3.2)
+
+
+def test_joined_recordings_may_differ_in_stream_number_and_pixel_shape(tmp_path):
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    first = write(tmp_path / "1.ts", 40)
+    pictures = [numbered(i) for i in range(40, 80)]
+    second = write(tmp_path / "2.ts", pictures, muxer={"mpegts_start_pid": "512"}, setup=widen)
+    (tmp_path / "both.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    assert_regular(video := Video(tmp_path / "both.ts"), 80)
+    assert [frame.image().width for frame in video.frames_at([0.5, 2.5])] == [96, 192]
 
 
 def test_the_33_bit_clock_wraps(tmp_path):

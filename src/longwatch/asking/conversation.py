@@ -110,16 +110,15 @@ class Conversation:
         """Answer in the light of `history`, and add to it. `on_text` gets the text as it comes."""
         _check_question(question, max_answer_tokens)
         warnings = self._make_room(question, max_answer_tokens)
-        text, pieces, started = "", 0, time.perf_counter()
-        first = None
+        text, started, first = "", time.perf_counter(), None
         for piece in self._session.reply(self.history, question, max_answer_tokens):
-            first, pieces = first or time.perf_counter(), pieces + 1
+            first = first or time.perf_counter()
             piece = piece if text else piece.lstrip()
             text += piece
             if on_text and piece:
                 on_text(piece)
         ended = time.perf_counter()
-        if pieces >= max_answer_tokens:
+        if self._session.cut_off:
             warnings.append("The answer was cut off. Raise --max-answer-tokens for the rest.")
 
         self.history.append(Turn(question, text.strip()))

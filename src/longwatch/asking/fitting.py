@@ -37,15 +37,17 @@ def fit(
 ) -> tuple[list[KeyFrame], Footage]:
     """What a frame costs depends on the frames chosen with it, so the count is searched for."""
 
+    limit = max_frames or model.max_pictures  # close-ups count
+
     def load(footage: Footage) -> float:
-        return max(model.count_tokens(footage) / budget, len(footage.pictures) / model.max_pictures)
+        return max(model.count_tokens(footage) / budget, len(footage.pictures) / limit)
 
     def choose(count: int) -> tuple[list[KeyFrame], Footage]:
         frames = scan.key_frames(count)
         return frames, pictures.footage(frames)
 
     # This many always fit, if need be without some close-ups: covering the video comes first.
-    most = min(len(scan.picks), max_frames or model.max_pictures)
+    most = min(len(scan.picks), limit)
     frames, footage = choose(min(budget // model.tokens_per_picture, most))
     while load(footage) > 1:
         footage = _one_close_up_fewer(footage)

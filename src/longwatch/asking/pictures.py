@@ -38,7 +38,7 @@ class Pictures:
         for done, (frame, picture) in enumerate(zip(missing, decoded, strict=True)):
             self._progress("Fetching frames", done, len(missing))
             image = picture.image()
-            views = [TimedImage(frame.time_s, _bounded(image))]
+            views = [TimedImage(frame.time_s, _bounded(image), box=frame.box)]
             if self._close_ups and frame.box and frame.reason == "event" and _is_small(frame.box):
                 views.append(TimedImage(frame.time_s, _close_up(image, frame.box), close_up=True))
             self._seen[frame.time_s] = views

@@ -32,6 +32,15 @@ def active_windows(
     return windows
 
 
+def view_times(window: Window, shares: np.ndarray, events_s: np.ndarray) -> list[list[float]]:
+    """Times at `shares` [views, frames] of a window. A brief event takes the nearest's place."""
+    first_s, last_s = window
+    times_s = first_s + shares * (last_s - first_s)
+    for event_s in events_s[(first_s <= events_s) & (events_s < last_s)]:
+        times_s[np.arange(len(times_s)), np.abs(times_s - event_s).argmin(axis=1)] = event_s
+    return times_s.tolist()
+
+
 def merge(windows: Sequence[Window], probabilities: np.ndarray) -> list[tuple[Window, int, float]]:
     """Touching windows with one best class become one: (times, class, mean probability)."""
     best, runs = probabilities.argmax(axis=1), [[0]]

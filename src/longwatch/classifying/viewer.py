@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from longwatch.classifying.timeline import Window, active_windows
+from longwatch.classifying.timeline import Window, active_windows, view_times
 from longwatch.classifying.views import crops, frame_numbers, normalised, parse_views, resized
 from longwatch.errors import ModelError, OptionError
 from longwatch.nn import VideoMamba, load_model
@@ -70,15 +70,13 @@ class Viewer:
     def windows(self, window_s: float) -> tuple[list[Window], Times]:
         """The windows in which something happens, and the views of each in turn."""
         found = scan(self.video, self._options, self._progress)
-        windows = active_windows(
-            found.key_frames(self._options.max_frames), found.start_s, found.end_s, window_s
-        )
+        frames = found.key_frames(self._options.max_frames)
+        windows = active_windows(frames, found.start_s, found.end_s, window_s)
         windows = windows or [(found.start_s, min(found.start_s + window_s, found.end_s))]
         offsets = np.arange(1, self._temporal + 1)[:, None] / (self._temporal + 1)
         shares = (np.arange(self._length) + offsets) / self._length
-        return windows, [
-            view for first, last in windows for view in (first + shares * (last - first)).tolist()
-        ]
+        events_s = np.array([frame.time_s for frame in frames if frame.reason == "event"])
+        return windows, [view for each in windows for view in view_times(each, shares, events_s)]
 
     def clips(self, times: Times) -> Iterator[list[Tensor]]:
         """Each view's resized frames, in one pass that holds only frames still to be used."""

@@ -9,7 +9,7 @@ import typer
 
 from longwatch.cli import ask, classify, sample
 from longwatch.cli.output import fail
-from longwatch.errors import LongwatchError
+from longwatch.errors import LongwatchError, is_out_of_memory
 
 app = typer.Typer(
     add_completion=False,
@@ -54,7 +54,9 @@ def _run() -> int:
         return int(stop.code or 0)
     except LongwatchError as error:
         return fail(str(error))
-    except MemoryError:
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
         return fail("Out of memory. Ask for fewer frames, or use a smaller model or video.")
     except OSError as error:
         return fail(f"{error}. Check the path, its permissions and the free space.")

@@ -10,8 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from longwatch.llm.interface import TimedImage
+
 _CELLS = 8  # a block is compared as 8 × 8 cell means, which averages noise away
 _CHANGED_LEVELS = 20.0  # of 255, in any one cell and colour
+_FAINT_LEVELS = 8.0  # enough where the sampler saw change, so that a faint event is not erased
 _STRONG_LEVELS = 55.0  # a new thing, rather than the same leaves in another place
 _REFRESH_SHARE = 0.6  # with more changed than this, a new reference costs little extra
 _REFRESH_GAIN = 1.25  # a change of exposure beyond this is worth seeing
@@ -34,18 +37,22 @@ class Step:
     shown: np.ndarray
 
 
-def plan(images: Sequence[Image.Image], alone: Sequence[bool], side: int) -> list[Step]:
-    """A step for each image of `side` × `side` blocks. Those `alone` neither lend nor borrow."""
+def plan(pictures: Sequence[TimedImage], side: int) -> list[Step]:
+    """A step for each picture of `side` × `side` blocks. Close-ups neither lend nor borrow."""
     everything = np.ones(side * side, bool)
     steps, reference, before = [], None, ~everything
     cells = [
-        np.asarray(image.resize((side * _CELLS,) * 2, Image.Resampling.BOX), np.float32)
-        for image in images
+        np.asarray(picture.image.resize((side * _CELLS,) * 2, Image.Resampling.BOX), np.float32)
+        for picture in pictures
     ]
-    for index, lone in enumerate(alone):
+    for index, picture in enumerate(pictures):
         levels = np.full(cells[index].shape[:2], np.inf)
-        if reference is not None and not lone:
+        if reference is not None and not picture.close_up:
             levels = _difference(cells[index], cells[reference])
+        if picture.box is not None:
+            x0, y0, x1, y1 = (round(edge * len(levels)) for edge in picture.box)
+            known = levels[y0:y1, x0:x1]
+            known[known > _FAINT_LEVELS] += _CHANGED_LEVELS - _FAINT_LEVELS
         by_block = levels.reshape(side, _CELLS, side, _CELLS).max(axis=(1, 3))
         changed, strong = by_block.ravel() > _CHANGED_LEVELS, levels > _STRONG_LEVELS
         if changed.mean() <= _REFRESH_SHARE:
@@ -56,7 +63,7 @@ def plan(images: Sequence[Image.Image], alone: Sequence[bool], side: int) -> lis
             before = changed
         else:
             steps.append(Step(None, everything, strong, everything))
-            if not lone:
+            if not picture.close_up:
                 reference, before = index, ~everything
     return steps
 

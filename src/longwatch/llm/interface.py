@@ -11,11 +11,15 @@ from longwatch.progress import Progress, silent
 
 @dataclass(frozen=True, eq=False)
 class TimedImage:
-    """A key frame or, if `close_up`, an enlarged part of the key frame before it."""
+    """A key frame or, if `close_up`, an enlarged part of the key frame before it.
+
+    `box` is where something is known to have changed, as fractions of the picture.
+    """
 
     time_s: float
     image: Image.Image
     close_up: bool = False
+    box: tuple[float, float, float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Session(ABC):
     vision_s: float = 0.0
     prefill_s: float = 0.0
     warnings: Sequence[str] = ()
+    cut_off: bool = False  # the last reply ended at its limit
 
     @abstractmethod
     def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from longwatch.errors import ModelError, OptionError
+from longwatch.errors import LongwatchError, ModelError, OptionError, is_out_of_memory
 from longwatch.hub import fetch
 from longwatch.llm.interface import Model
 
@@ -75,9 +75,9 @@ def load_model(name: str | None = None, **options: Any) -> Model:
         from longwatch.llm.qwen import Qwen
 
         return Qwen(name, folder, device)
-    except (ModelError, OptionError, MemoryError):
-        raise
     except Exception as error:  # each file format's library has errors of its own
+        if isinstance(error, LongwatchError) or is_out_of_memory(error):
+            raise
         raise ModelError(
             f"{name} could not be loaded ({type(error).__name__}: {error}). "
             "Its files may be incomplete: download it again."

@@ -66,12 +66,14 @@ class LocalSession(Session):
 
     def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
         tokens, stream = self._talk(history, question), DecodeStream(skip_special_tokens=True)
+        self.cut_off = False
         for _ in range(max_tokens):
             token = int(self.logits(tokens).argmax())
             if token == self._stop:
                 return
             tokens.append(token)
             yield stream.step(self._vocabulary.tokenizer, token) or ""
+        self.cut_off = True
 
 
 def compute_dtype(device: torch.device) -> torch.dtype:

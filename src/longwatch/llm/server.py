@@ -30,7 +30,9 @@ class ServerModel(Model):
     default_pictures = 32
 
     def __init__(self, name: str | None, base_url: str, timeout_s: float | None) -> None:
-        if not re.match(r"https?://[^/\s]", base_url, re.I):
+        if not re.fullmatch(
+            r"https?://(\S+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", base_url, re.I
+        ):
             raise OptionError("--base-url must be like http://localhost:8000/v1.")
         if not name:
             raise OptionError("With --base-url, give --model the name that the server knows it by.")
@@ -94,6 +96,7 @@ class _ServerSession(Session):
         for chunk in self._model.stream(messages, max_tokens):
             for choice in chunk.choices or ():
                 finished |= bool(choice.finish_reason)
+                self.cut_off = choice.finish_reason == "length"
                 if choice.delta and choice.delta.content:
                     yield choice.delta.content
             if chunk.usage and chunk.usage.prompt_tokens:

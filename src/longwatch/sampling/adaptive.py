@@ -12,7 +12,7 @@ from longwatch.errors import OptionError
 from longwatch.sampling.change import Change, Detector, PictureDetector
 from longwatch.sampling.features import FeatureDetector
 from longwatch.sampling.pace import Pace
-from longwatch.sampling.regions import union, watched_mask
+from longwatch.sampling.regions import overlap, union, watched_mask
 from longwatch.sampling.types import Box, Pick, Picture, Sampler, signal_of
 
 _QUIET_S = 0.6  # a burst is over after this long without change
@@ -23,6 +23,7 @@ _LEADER_CONTRAST = 0.15  # of the next shot's: a dark opening this faint was onl
 _LONG_BLACK_S = 5.0  # black for this long is a covered lens or a dead feed, not a fade
 _DRIFT_AREA = 0.004  # slow change (handwriting, a creeping thing) earns a frame at this area
 _DRIFT_CHECK_S = 1.0
+_RETURN_AREA = 0.0004  # less than the smallest event
 _REMEMBERED_PLATEAUS = 8  # a return to one of these is nothing new
 # A frame that shows for long (a screen recording) is replayed to let things settle on it.
 _HELD_STEP_S, _HELD_MOST_S = 0.25, 3.0
@@ -155,10 +156,18 @@ class AdaptiveSampler(Sampler):
 
     def _on_burst(self, view: _View) -> None:
         self._active_s, self._reach = self._clock_s, union(self._reach, view.change.box)
+        if self._best is not None and self._are_apart(self._best.change, view.change):
+            self._close_phase()
         if self._best is None or self._merit(view) >= self._merit(self._best):
             self._best = view
         if self._pace.due and not view.change.fading:
             self._close_phase()
+
+    def _are_apart(self, held: Change, now: Change) -> bool:
+        """Whether a second event has begun elsewhere before the first has had its frame."""
+        if self._pace.throttled or held.box is None or now.box is None:
+            return False
+        return self._told_s < held.onset_s < now.onset_s and not overlap(held.box, now.box)
 
     def _merit(self, view: _View) -> tuple[bool, bool, bool, float]:
         """The best frame is outside fades, of a new event, not just after the last, and large."""
@@ -185,7 +194,7 @@ class AdaptiveSampler(Sampler):
             return
         if new:
             self._told_s = change.onset_s
-        if change.area and not change.busy and self._is_familiar(best, self._reach):
+        if change.area and not change.busy and self._returns(best, self._reach):
             self._keep(best, "plateau", None, None, 0.0)  # what changed is that something left
         elif new:
             self._events.append((change.onset_s, next(self._stories)))
@@ -194,10 +203,17 @@ class AdaptiveSampler(Sampler):
             story = dict(self._events).get(change.onset_s, self._shot)
             self._keep(best, "burst", change.box, story, change.area)
 
-    def _is_familiar(self, view: _View, also: Box | None) -> bool:
-        return any(
-            not self._detector.difference(view.signal, old, also)[0] for old in self._plateaus
-        )
+    def _returns(self, view: _View, also: Box | None) -> bool:
+        """Whether things are back as on a remembered plateau.
+
+        The plateaus since then are forgotten, so that what comes a second time is news again.
+        """
+        for depth, old in enumerate(reversed(self._plateaus)):
+            if self._detector.difference(view.signal, old, also)[0] < _RETURN_AREA:
+                for _ in range(depth):
+                    self._plateaus.pop()
+                return True
+        return False
 
     def _close_shot(self) -> None:
         if self._opening is not None:
@@ -210,12 +226,11 @@ class AdaptiveSampler(Sampler):
         """A burst has ended. Keep what it left, unless its last frame already shows that."""
         assert self._kept is not None
         reach, self._reach, self._active_s = self._reach, None, None
-        differences = [self._detector.difference(view.signal, old, reach) for old in self._plateaus]
-        novel = min(area for area, _ in differences) >= _DRIFT_AREA / 4
+        area, box = self._detector.difference(view.signal, self._plateaus[-1], reach)
+        novel = not self._returns(view, reach)
         if self._detector.difference(view.signal, self._kept.signal, self._kept.change.box)[0]:
-            area, box = differences[-1]
             self._keep(view, "plateau", box, next(self._stories) if novel else None, area)
-        if novel or differences[-1][0]:
+        if novel:
             self._plateaus.append(view.signal)
 
     def _keep_if_drifted(self, view: _View, reason: str) -> None:
@@ -228,9 +243,10 @@ class AdaptiveSampler(Sampler):
     def _keep_stretch(self, view: _View, reason: str) -> None:
         self._shot = next(self._stories)
         self._pace.spend()
-        familiar = not view.change.busy and self._is_familiar(view, None)
-        self._keep(view, reason, None, None if familiar else self._shot, 1.0)
-        self._plateaus.append(view.signal)
+        novel = view.change.busy or not self._returns(view, None)
+        self._keep(view, reason, None, self._shot if novel else None, 1.0)
+        if novel:
+            self._plateaus.append(view.signal)
 
     def _keep(
         self, view: _View, reason: str, box: Box | None, story: int | None, area: float

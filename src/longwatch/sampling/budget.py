@@ -83,7 +83,7 @@ def _stays(picks: Sequence[Pick], shares: np.ndarray) -> np.ndarray:
     stays = np.minimum(shares, _LONGEST_STAY)
     long = np.flatnonzero(shares >= _SHORTEST_STAY)
     if len(long) > 1:
-        looks = np.array([picks[index].look for index in long], np.float32)
+        looks = np.array([picks[index].look for index in long.tolist()], np.float32)
         unlike = np.percentile(np.linalg.norm(np.diff(looks, axis=0), axis=1), 75) + 1e-6
         starts = (shares.cumsum() - shares)[long]
         # Those within a share are the same stay going on, and pool their weight.

@@ -28,7 +28,7 @@ _CUT_EXTENT = 0.25  # of the picture; in a plain scene, one arrival can undo the
 _BUSY_RESTLESS, _BUSY_STIRRING = 0.12, 0.33
 
 _CLIPPING_LUMA = 200.0  # from here one colour channel may be full
-_DARK_LUMA = 24.0
+_DARK_LUMA, _BLACK_LUMA = 24.0, 4.0
 _FLAT_CONTRAST = 6.0  # a faint watermark leaves black black
 _FADED_SHARE, _FADED_MEMORY_S = 0.3, 5.0  # of the contrast before a fade; a logo may remain
 _FADING_GAIN = 0.04  # against the recent picture: about 30% a second
@@ -91,6 +91,7 @@ class PictureDetector:
         self._seen_s = np.full(self._cells.shape, -1e9)
         self._born_s = np.zeros(self._cells.shape)
         self._unlikeness = self._levels = self._contrast = 0.0  # recent peaks
+        self._luma = float(picture[0].mean())  # lately
         self._was_fading = False
 
     def update(self, time_s: float, signal: np.ndarray) -> Change:
@@ -163,7 +164,10 @@ class PictureDetector:
         kept = 0.0 if cut and not self._was_fading else math.exp(-step_s / _FADED_MEMORY_S)
         self._contrast = max(contrast, self._contrast * kept)
         dark = luma < _DARK_LUMA
-        black = dark and contrast < max(_FLAT_CONTRAST, _FADED_SHARE * self._contrast)
+        self._luma += (luma - self._luma) * (1 - kept)
+        # A night scene is dim and flat too, but it is neither quite black nor far below its usual.
+        unlit = luma < max(_BLACK_LUMA, _FADED_SHARE * self._luma)
+        black = dark and unlit and contrast < max(_FLAT_CONTRAST, _FADED_SHARE * self._contrast)
         fading = not cut and abs(gain - 1) > _FADING_GAIN
         self._was_fading = fading or black
         return Change(luma=luma, contrast=contrast, cut=cut, dark=dark, black=black, fading=fading)

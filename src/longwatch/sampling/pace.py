@@ -24,7 +24,7 @@ class Pace:
     """`interval_s` is the present time between frames."""
 
     def __init__(self) -> None:
-        self.camera_moves = False
+        self.camera_moves = self.throttled = False
         self.interval_s = _LONGEST_PHASE_S
         self._earned = 0.0
         self._asked = 0.0  # a fading sum of frames asked for…
@@ -49,7 +49,8 @@ class Pace:
         shown_s = min(step_s, 1.0)  # a still screen was not moving for all of its long frame
         self._asked = self._asked * kept + demand_fps * shown_s
         self._over_s = self._over_s * kept + _MEMORY_S * (1 - kept)
-        granted_fps = demand_fps / max(1.0, self._asked / self._over_s / _SUSTAINED_FPS)
+        load = self._asked / self._over_s / _SUSTAINED_FPS
+        granted_fps, self.throttled = demand_fps / max(1.0, load), load > 1
         if self.camera_moves:
             granted_fps = _SUSTAINED_FPS
         elif change.busy:

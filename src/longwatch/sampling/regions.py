@@ -32,6 +32,10 @@ def union(a: Box | None, b: Box | None) -> Box | None:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
+def overlap(a: Box, b: Box) -> bool:
+    return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
+
+
 def slices_of(box: Box) -> tuple[slice, slice]:
     """The thumbnail's rows and columns that a box touches."""
     _, rows, columns = THUMBNAIL_SHAPE

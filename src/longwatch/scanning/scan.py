@@ -17,7 +17,9 @@ from longwatch.video import Video
 
 # Raise this when a change to the reader or a sampler outdates cached scans.
 _SCAN_VERSION = 2
+_LEAST_FRAME_BYTES = 12  # a header that promises more frames than could fit is wrong
 _REPORT_EVERY = 64  # frames
+_MORE = "Raise --max-tokens or --max-frames to see more."
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,13 @@ class Scan:
         times_s = {frame.time_s for frame in kept}
         stories = {pick.story for pick in self.picks} - {None}
         untold = stories - {pick.story for pick in self.picks if pick.time_s in times_s}
+        if not stories and len(kept) < len(self.picks):
+            return [f"The budget allows {len(kept)} of {len(self.picks)} frames. {_MORE}"]
         if not untold:
             return []
         return [
             f"The budget covers {len(stories) - len(untold)} of the {len(stories)} events and "
-            f"stretches found. Raise --max-tokens or --max-frames to see more."
+            f"stretches found. {_MORE}"
         ]
 
 
@@ -54,7 +58,8 @@ def scan(video: Video, options: SamplingOptions, progress: Progress = silent) ->
     start_s, end_s = options.start_s, options.end_s
     stated_s = min(end_s, video.stated_duration_s or math.inf) - start_s
     if options.fps and math.isfinite(stated_s):
-        check_count(stated_s * min(options.fps, video.stated_fps or math.inf))
+        stated = stated_s * min(options.fps, video.stated_fps or math.inf)
+        check_count(min(stated, video.path.stat().st_size / _LEAST_FRAME_BYTES))
     total_s = stated_s if 0 < stated_s < math.inf else None
 
     sampler, picks, count, reached_s = options.sampler(), [], 0, start_s

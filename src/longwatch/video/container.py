@@ -19,6 +19,8 @@ MAX_SIDE = 8192
 MAX_PIXELS = MAX_SIDE * MAX_SIDE
 
 _SIZE_LIMIT = {"max_pixels": str(MAX_PIXELS)}
+# Joined MPEG-TS recordings may number their streams differently.
+_JOIN_PROGRAMS = {"merge_pmt_versions": "1"}
 # Decoder threads wait on each other's frames, so spare ones keep the cores busy. But each holds
 # pictures of its own, so large frames get fewer.
 _THREAD_PIXELS = 128_000_000
@@ -58,7 +60,7 @@ def open_stream(
             container = av.open(
                 file,
                 "r",
-                options={"protocol_whitelist": "none", **_SIZE_LIMIT},
+                options={"protocol_whitelist": "none", **_JOIN_PROGRAMS, **_SIZE_LIMIT},
                 metadata_errors="replace",
                 buffer_size=1 << 18,
                 hwaccel=HWAccel(hardware) if hardware else None,

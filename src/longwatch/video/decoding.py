@@ -23,6 +23,8 @@ _MAX_HELD_BYTES = 32 << 20
 _LOOKAHEAD = 4
 # A stamp further than this beyond all its successors is wrong, not merely early.
 _DISORDER_S = 1.0
+# Frames are at least this far apart, so that they still differ once rounded to microseconds.
+_TICK_S = 1e-5
 # Smaller packets are placeholders for a repeated picture, and owe no frame.
 _PLACEHOLDER_BYTES = 8
 
@@ -34,6 +36,7 @@ class OvershotError(Exception):
 @dataclass(slots=True)
 class Decoded:
     picture: av.VideoFrame
+    aspect: float  # of its pixels, as the codec states it
     start_s: float
     end_s: float = math.inf
 
@@ -92,14 +95,14 @@ class Decoding:
             if not window:
                 return
             frame = window.popleft()
-            later = [other for other in window if other.start_s > last_s]
+            later = [other for other in window if other.start_s > last_s + 2 * _TICK_S]
             soonest = min(later, key=lambda other: other.start_s, default=None)
             if soonest is not None and soonest.start_s < frame.start_s:
                 if frame.start_s < max(other.start_s for other in later) + _DISORDER_S:
                     frame.start_s, soonest.start_s = soonest.start_s, frame.start_s
                 else:
                     frame.start_s = soonest.start_s - self._step_s
-            if frame.start_s <= last_s:
+            if frame.start_s < last_s + _TICK_S:
                 room_s = soonest.start_s - last_s if soonest else math.inf
                 frame.start_s = last_s + min(self._step_s, room_s / 2)
             last_s = frame.start_s
@@ -118,7 +121,7 @@ class Decoding:
                 if not picture.key_frame:
                     continue  # an open GOP's leading frames lean on what was skipped
                 self._landing_s = None
-            yield Decoded(picture, time_s)
+            yield Decoded(picture, float(self._codec.sample_aspect_ratio or 1), time_s)
         if self._landing_s is not None:
             raise OvershotError
 

@@ -11,7 +11,7 @@ from av.video.reformatter import ColorTrc
 from PIL import Image
 
 from longwatch.video.container import MAX_PIXELS
-from longwatch.video.thumbnail import THUMBNAIL_SHAPE, BACKDROP, has_alpha, thumbnail_of_frame
+from longwatch.video.thumbnail import BACKDROP, THUMBNAIL_SHAPE, has_alpha, thumbnail_of_frame
 
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _UNSPECIFIED_MATRIX = 2
@@ -24,23 +24,22 @@ class Geometry:
     transposed: bool
     row_step: int
     column_step: int
-    stored_size: tuple[int, int]
+    coded_aspect: float
     pixel_aspect: float
 
     @classmethod
-    def of(cls, picture: av.VideoFrame, pixel_aspect: Fraction | None) -> Self:
+    def of(cls, picture: av.VideoFrame, coded_aspect: float, pixel_aspect: Fraction | None) -> Self:
         # The display matrix sends a stored (x, y) to (a·x + c·y, b·x + d·y).
         a, b, c, d = 1, 0, 0, 1
         if matrix := picture.side_data.get("DISPLAYMATRIX"):
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
         transposed = abs(b) > abs(a)
         down, across = (b, c) if transposed else (d, a)
-        size = picture.width, picture.height
         return cls(
             transposed,
             -1 if down < 0 else 1,
             -1 if across < 0 else 1,
-            size,
+            coded_aspect,
             float(pixel_aspect or 1),
         )
 
@@ -49,12 +48,10 @@ class Geometry:
         pixels = pixels.swapaxes(-1, -2) if self.transposed else pixels
         return pixels[..., :: self.row_step, :: self.column_step]
 
-    def square_size(self, width: int, height: int) -> tuple[int, int]:
+    def square_size(self, width: int, height: int, coded_aspect: float) -> tuple[int, int]:
         """The size at which a stored picture has square pixels."""
-        aspect = self.pixel_aspect
-        if aspect != 1 and (width, height) != self.stored_size:
-            # A recorder that changes resolution keeps the shape of its picture.
-            aspect *= self.stored_size[0] / self.stored_size[1] * height / width
+        # The container overrules the codec, until the codec changes its mind mid-stream.
+        aspect = self.pixel_aspect if coded_aspect == self.coded_aspect else coded_aspect
         shrink = min(1.0, (MAX_PIXELS / (width * aspect * height)) ** 0.5)
         return max(1, round(width * aspect * shrink)), max(1, round(height * shrink))
 
@@ -68,8 +65,8 @@ class Display:
         self._graph: Graph | None = None
         self._graph_for: tuple[object, ...] = ()
 
-    def image(self, picture: av.VideoFrame) -> Image.Image:
-        pixels = self._to_rgb(_deinterlaced(picture)).transpose(2, 0, 1)
+    def image(self, picture: av.VideoFrame, aspect: float) -> Image.Image:
+        pixels = self._to_rgb(_deinterlaced(picture), aspect).transpose(2, 0, 1)
         image = Image.fromarray(self._geometry.upright(pixels).transpose(1, 2, 0))
         if image.mode == "RGB":
             return image
@@ -84,8 +81,8 @@ class Display:
         small = thumbnail_of_frame(picture, rows, columns)
         return np.ascontiguousarray(self._geometry.upright(small))
 
-    def _to_rgb(self, picture: av.VideoFrame) -> np.ndarray:
-        width, height = self._geometry.square_size(picture.width, picture.height)
+    def _to_rgb(self, picture: av.VideoFrame, aspect: float) -> np.ndarray:
+        width, height = self._geometry.square_size(picture.width, picture.height, aspect)
         scale = f"{width}:{height}:flags=bicubic+accurate_rnd+full_chroma_int"
         if picture.colorspace == _UNSPECIFIED_MATRIX and picture.height > 576:
             scale += ":in_color_matrix=bt709"  # what players assume of untagged HD

@@ -16,11 +16,12 @@ class Frame:
     time_s: float
     end_s: float
     _picture: av.VideoFrame = field(repr=False)
+    _aspect: float = field(repr=False)
     _display: Display = field(repr=False)
 
     def image(self) -> Image.Image:
         """Upright 8-bit RGB with square pixels, deinterlaced and tone-mapped."""
-        return self._display.image(self._picture)
+        return self._display.image(self._picture, self._aspect)
 
     def thumbnail(self) -> np.ndarray:
         """Upright [3, 90, 160] float32: luma from 0 to 255, and two chroma planes about 0."""

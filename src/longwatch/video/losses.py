@@ -42,6 +42,10 @@ class Losses:
     def note_hole(self, after_s: float, before_s: float) -> None:
         self._holes.append((after_s, before_s))
 
+    @property
+    def troubled(self) -> bool:
+        return self._failed or bool(self._holes or self._ranges)
+
     def note_join(self, time_s: float, jump_s: float) -> None:
         self._joins.append((time_s, jump_s))
 

@@ -45,7 +45,8 @@ class Packets:
         self._end_of_all_s = 0.0  # of any stream, on the file's own clock
         self._position: int | None = None  # where the next video packet should start, in bytes
         self._overhead = 0  # the most container bytes seen between two video packets
-        self._count = 0
+        self._video_bytes_end = 0
+        self._count = 0  # Ogg's number for the last frame
         self._gave_up = False
         # After damage, FFmpeg's AVI demuxer counts on as if nothing were missing.
         self._avi_stamps = (
@@ -94,7 +95,9 @@ class Packets:
         size = container.size or 0
         if self.format in BROADCAST:
             whole = self.format != "mpegts" or any(size % unit == 0 for unit in (188, 192, 204))
-            return None if whole and not self._gave_up else 0.0
+            # Much data after the last picture is a recording that could not be followed.
+            followed = size - self._video_bytes_end < max(_LEAP_BYTES, size // 20)
+            return None if whole and followed and not self._gave_up else 0.0
         if self.format == "asf" and not container.duration:
             return 0.0 if _asf_stated_size(Path(container.name)) > size else None
         if self.format == MP4 and stream.duration:
@@ -140,7 +143,7 @@ class Packets:
             self._count = packet.pts or 0
             return max(skipped, 0) if self._last is not None else 0
         skipped = 0 if self._position is None else packet.pos - self._position
-        self._position = packet.pos + packet.size
+        self._position = self._video_bytes_end = packet.pos + packet.size
         if self._is_hole(skipped):
             self._overhead += max(self._overhead, 32) // 4  # framing that recurs is soon accepted
             return skipped

@@ -67,7 +67,9 @@ class Video:
                     f"damaged, encrypted, or over the limit of {MAX_SIDE}×{MAX_SIDE} pixels. "
                     "Check that a player can open it."
                 )
-            self._display = Display(Geometry.of(first.picture, video.sample_aspect_ratio))
+            self._display = Display(
+                Geometry.of(first.picture, first.aspect, video.sample_aspect_ratio)
+            )
             pixels = first.picture.width * first.picture.height
             self._batch_size = min(max(_BATCH_PIXELS // pixels, 1), 16)
             self._origin_s = self._find_origin(decoding, first)
@@ -117,6 +119,11 @@ class Video:
             else:
                 self._check_ending(decoding, reached_s, start_s, end_s)
             self._warn(*decoding.losses.warnings(self._origin_s, start_s, end_s))
+            if self._counted_fps and decoding.losses.troubled:
+                self._warn(
+                    "The file is damaged, and its frames are timed by counting: if any are lost, "
+                    "the times after them are early."
+                )
 
     def _frames_at(self, pending: list[float], skip: bool) -> Iterator[Frame]:
         """Pops each time as it is served, so that a second attempt can carry on."""
@@ -142,7 +149,7 @@ class Video:
     def _frame(self, decoded: Decoded, start_s: float = 0.0, end_s: float = math.inf) -> Frame:
         time_s = max(round(decoded.start_s - self._origin_s, 6), start_s)
         until_s = min(round(decoded.end_s - self._origin_s, 6), end_s)
-        return Frame(time_s, until_s, decoded.picture, self._display)
+        return Frame(time_s, until_s, decoded.picture, decoded.aspect, self._display)
 
     def _find_origin(self, decoding: Decoding, first: Decoded) -> float:
         """Time 0 is the first frame shown, unless damage took frames that a player would count."""
@@ -190,11 +197,6 @@ class Video:
             )
         elif missing_s is not None:
             self._warn(f"The file is cut short or damaged at {ends}: anything after that is lost.")
-        if self._counted_fps and decoding.failures:
-            self._warn(
-                f"{decoding.failures} damaged frames are lost. Frames are timed by counting, so "
-                "times after the damage are early."
-            )
         if end_s != math.inf:
             self._warn(f"--end {format_time(end_s, 2)} is past the end of the video, at {ends}.")
 

@@ -88,8 +88,7 @@ class SmolVLM(Model):
         return session
 
     def _plan(self, footage: Footage) -> list[change.Step]:
-        alone = [each.close_up or not (self.reuse or self.drop) for each in footage.pictures]
-        return change.plan([each.image for each in footage.pictures], alone, self.tower.side)
+        return change.plan(footage.pictures, self.tower.side)
 
     def _shown(self, steps: Sequence[change.Step]) -> list[np.ndarray]:
         return [step.shown if self.drop else np.ones_like(step.shown) for step in steps]
