@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from safetensors.torch import load_file
 
-from longwatch.nn import create_model, load_model
+from longwatch.nn import create_model, load_model, mamba
 from longwatch.nn.blocks import DropPath
 from longwatch.nn.mamba import Direction
 from tests.support import DATA, needs_data
@@ -78,6 +78,15 @@ def test_positions_are_interpolated_as_the_official_code_does():
     time = F.interpolate(model.temporal_pos_embedding.mT, 7, mode="linear", align_corners=False)
     expected = (space[0, :, None] + time[0, :, :, None, None]).permute(1, 2, 3, 0)
     torch.testing.assert_close(model._positions(7, 3, 5, dtype=torch.float32), expected)
+
+
+@pytest.mark.parametrize("segment", [1, 2, 7, 20])
+def test_segments_change_nothing(model, monkeypatch, segment):
+    monkeypatch.setattr(mamba, "_SEGMENT", segment)
+    tokens, block = torch.randn(2, 21, 16), model.eval().layers[0]
+    whole = block(tokens)
+    with torch.no_grad():
+        torch.testing.assert_close(block(tokens), whole)
 
 
 def test_checkpointing_changes_no_gradient(model):

@@ -50,6 +50,16 @@ def test_reading_resumes_after_damage_with_true_times(original, tmp_path):
     assert 2.0 <= first_s <= 62 / FPS + 0.13 and 66 / FPS <= last_s <= 3.7
 
 
+@pytest.mark.parametrize("lost_box", [b"\0\0\0\0\0\0\0\0", b"free"])
+def test_a_lost_mp4_fragment_is_reported(tmp_path, lost_box):
+    original = write(tmp_path / "a.mp4", COUNT, **KINDS["a.mp4"])
+    data = bytearray(original.read_bytes())
+    at = [match.end() for match in re.finditer(b"moof", data)][6]
+    data[at - len(lost_box) : at] = lost_box
+    frames, warnings = read(original, data, tmp_path)
+    assert len(frames) < COUNT and "0:02.40" in warnings[0]
+
+
 def test_a_file_cut_short_says_so(original, tmp_path):
     data = original.read_bytes()
     if original.name == "whole.mp4":

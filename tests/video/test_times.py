@@ -143,7 +143,10 @@ def test_joined_recordings_may_differ_in_stream_number_and_pixel_shape(tmp_path)
     pictures = [numbered(i) for i in range(40, 80)]
     second = write(tmp_path / "2.ts", pictures, muxer={"mpegts_start_pid": "512"}, setup=widen)
     (tmp_path / "both.ts").write_bytes(first.read_bytes() + second.read_bytes())
-    assert_regular(video := Video(tmp_path / "both.ts"), 80)
+    video = Video(tmp_path / "both.ts")
+    numbers = [number for _, number in timeline(video)]
+    assert (numbers[:39], numbers[-40:]) == (list(range(39)), list(range(40, 80)))
+    assert "jumps" in video.warnings[0]
     assert [frame.image().width for frame in video.frames_at([0.5, 2.5])] == [96, 192]
 
 

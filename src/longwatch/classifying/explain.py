@@ -33,7 +33,8 @@ def patch_deltas(model: VideoMamba, clip: Tensor) -> np.ndarray:
         m.dt_proj.register_forward_hook(record) for m in model.modules() if isinstance(m, Direction)
     ]
     try:
-        model.forward_features(normalised(clip, model))
+        with torch.enable_grad():  # so that a long clip is not taken in segments
+            model.requires_grad_(False).forward_features(normalised(clip, model))
     finally:
         for hook in hooks:
             hook.remove()

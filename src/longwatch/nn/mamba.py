@@ -1,6 +1,7 @@
 """Mamba layers over [batch, L, width]. Channels stay innermost, and nothing is ever flipped."""
 
 import math
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -11,6 +12,9 @@ from longwatch.nn.scan import selective_scan
 _EXPAND = 2
 _CONV_WIDTH = 4
 _DELTA_RANGE = (0.001, 0.1)
+# On a CPU, a long clip's temporaries would each be fresh pages from the kernel, which doubles its
+# time. Segments of this many tokens reuse theirs, and stay in cache.
+_SEGMENT = 1600
 
 
 class Direction(nn.Module):
@@ -31,14 +35,26 @@ class Direction(nn.Module):
 
     def forward(self, x: Tensor, z: Tensor) -> Tensor:
         """x, z and the result are [batch, L, inner]."""
-        x = F.silu(self._convolve(x))
+        return self._scan(self._convolve(x), z, None)[0]
+
+    def add_to(self, y: Tensor, x: Tensor, z: Tensor) -> None:
+        """y += self(x, z), a segment at a time, passing the state on."""
+        state, reach = None, _CONV_WIDTH - 1
+        for start in range(0, x.shape[1], _SEGMENT)[:: -1 if self.reverse else 1]:
+            steps, before = slice(start, start + _SEGMENT), min(start, reach)
+            mixed = self._convolve(x[:, start - before : steps.stop + reach])
+            part, state = self._scan(mixed[:, before : before + _SEGMENT], z[:, steps], state)
+            y[:, steps] += part
+
+    def _scan(self, x: Tensor, z: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+        x = F.silu(x)
         low_rank, B, C = self.x_proj(x).split(self._splits, dim=-1)
         delta, A = self.dt_proj(low_rank), -self.A_log.float().exp()
-        y = selective_scan(
-            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT, delta_softplus=True, reverse=self.reverse
-        )
-        assert isinstance(y, Tensor)
-        return y.mT
+        y, state = selective_scan(
+            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT,
+            delta_softplus=True, return_last_state=True, initial_state=state, reverse=self.reverse,
+        )  # fmt: skip
+        return y.mT, state
 
     def _convolve(self, x: Tensor) -> Tensor:
         """Causal and depthwise. As a channels-last image, x needs no transposing."""
@@ -65,5 +81,10 @@ class Mamba(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         x, z = (F.linear(tokens, half) for half in self.in_proj.weight.chunk(2))
+        if x.is_cpu and x.shape[1] > _SEGMENT and not torch.is_grad_enabled():
+            y = torch.zeros_like(x)
+            for direction in self.directions:
+                cast(Direction, direction).add_to(y, x, z)
+            return self.out_proj(y)
         first, *others = (direction(x, z) for direction in self.directions)
         return self.out_proj(sum(others, first))

@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from longwatch.video.boxes import asf_stated_size, mp4_trailer_size
 from longwatch.video.losses import Losses
 
 # Broadcast formats have no index, and a clock that may restart anywhere.
@@ -25,9 +26,9 @@ _LEAP_S = 10.0
 _LEAP_BYTES = 32_768
 # Stamps that step back by less than this are out of order, not restarted.
 _JITTER_S = 1.0
+_TRAILING_BYTES = 64  # of padding after the last packet
 # A demuxer that fails this often in a row is not moving forward.
 _MAX_READ_ERRORS = 1000
-_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
 class Packets:
@@ -45,7 +46,9 @@ class Packets:
         self._end_of_all_s = 0.0  # of any stream, on the file's own clock
         self._position: int | None = None  # where the next video packet should start, in bytes
         self._overhead = 0  # the most container bytes seen between two video packets
-        self._video_bytes_end = 0
+        self._bytes_end = self._video_start = self._video_bytes_end = 0
+        self._fragmented = self.format == MP4 and not stream.frames
+        self._duration = 0  # of the last packet
         self._count = 0  # Ogg's number for the last frame
         self._gave_up = False
         # After damage, FFmpeg's AVI demuxer counts on as if nothing were missing.
@@ -99,7 +102,11 @@ class Packets:
             followed = size - self._video_bytes_end < max(_LEAP_BYTES, size // 20)
             return None if whole and followed and not self._gave_up else 0.0
         if self.format == "asf" and not container.duration:
-            return 0.0 if _asf_stated_size(Path(container.name)) > size else None
+            return 0.0 if asf_stated_size(Path(container.name)) > size else None
+        # A fragmented MP4 is only as long as the fragments found before a broken one.
+        unread = size - self._bytes_end if self._fragmented else 0
+        if unread and unread > mp4_trailer_size(Path(container.name)) + _TRAILING_BYTES:
+            return 0.0
         if self.format == MP4 and stream.duration:
             short_s = ((stream.start_time or 0) + stream.duration - self._end) * self.tick_s
         elif self.format == "avi" and stream.frames:
@@ -121,9 +128,12 @@ class Packets:
                     if packet.pts is not None and packet.time_base:
                         end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                         self._end_of_all_s = max(self._end_of_all_s, end_s)
+                    self._bytes_end = max(self._bytes_end, (packet.pos or 0) + packet.size)
                     if packet.stream_index != self._stream.index:
                         if self._position is not None:
                             self._position += packet.size
+                    elif self._is_left_over(packet):
+                        continue
                     elif packet.size:
                         yield packet, self._account_for(packet) or errors
                         errors = self.repeats = 0
@@ -134,8 +144,17 @@ class Packets:
                 errors += 1
         self._gave_up = errors > 0
 
+    def _is_left_over(self, packet: av.Packet) -> bool:
+        """The last packet before a join of renumbered streams turns up only at the very end."""
+        return self.format == "mpegts" and packet.pos is not None and packet.pos < self._video_start
+
     def _account_for(self, packet: av.Packet) -> int:
         """The bytes skipped before `packet`, if more than the container's framing explains."""
+        if self._fragmented and packet.dts is not None:  # its durations leave no time uncovered
+            covered, self._duration = self._duration, packet.duration or 0
+            return int(
+                self._last is not None and packet.dts + self._offset > self._last + 2 * covered
+            )
         if packet.pos is None or self.format == MP4:
             return 0
         if self.format == "ogg":  # its positions are those of whole pages, but it counts frames
@@ -143,6 +162,7 @@ class Packets:
             self._count = packet.pts or 0
             return max(skipped, 0) if self._last is not None else 0
         skipped = 0 if self._position is None else packet.pos - self._position
+        self._video_start = packet.pos
         self._position = self._video_bytes_end = packet.pos + packet.size
         if self._is_hole(skipped):
             self._overhead += max(self._overhead, 32) // 4  # framing that recurs is soon accepted
@@ -189,10 +209,3 @@ class Packets:
         if following is None or following.dts is None or self._last is None:
             return False
         return 0 < following.dts + self._offset - self._last < min(jump, _JITTER_S / self.tick_s)
-
-
-def _asf_stated_size(path: Path) -> int:
-    """FFmpeg drops the duration of an ASF file that is shorter than its header says, silently."""
-    with path.open("rb") as file:
-        _, _, properties = file.read(1 << 16).partition(_ASF_FILE_PROPERTIES)
-    return int.from_bytes(properties[24:32], "little")

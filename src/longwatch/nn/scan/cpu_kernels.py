@@ -25,13 +25,9 @@ def _forward_task(
     soft: bool, gated: bool, states: Array, out: Array, b: int, d: int,
 ) -> None:  # fmt: skip
     length, size = B.shape[1:]
-    h, rate = np.empty((size, WIDTH), np.float32), np.empty((size, WIDTH), np.float32)
-    for n in range(size):
-        store(h, (n, 0), load(states, (b, 0, n, d)))
-        store(rate, (n, 0), load(rates, (n, d)))
     skips, biases = load(skip, (d,)), load(bias, (d,))
     # Softplus and the gate get loops of their own, where their long chains overlap across steps.
-    steps, pushes, ys = np.empty((3, CHUNK, WIDTH), np.float32)
+    steps, pushes, decays, ys = np.empty((4, CHUNK, WIDTH), np.float32)
 
     for chunk in range(states.shape[1] - 1):
         first = chunk * CHUNK
@@ -42,22 +38,22 @@ def _forward_task(
             store(steps, (i, 0), step)
             store(pushes, (i, 0), step * x)
             store(ys, (i, 0), skips * x)
-        for i in range(count):
-            t = np.uintp(first + i)
-            step, push, y = load(steps, (i, 0)), load(pushes, (i, 0)), load(ys, (i, 0))
-            for n in range(size):
-                state = exp2(step * load(rate, (n, 0))) * load(h, (n, 0)) + push * B[b, t, n]
-                store(h, (n, 0), state)
-                y += state * C[b, t, n]
-            store(ys, (i, 0), y)
+        # One state at a time stays in registers, and its decays do not wait on each other.
+        for n in range(size):
+            state, rate = load(states, (b, chunk, n, d)), load(rates, (n, d))
+            into, out_of = B[b, first : first + count, n], C[b, first : first + count, n]
+            for i in range(count):
+                store(decays, (i, 0), exp2(load(steps, (i, 0)) * rate))
+            for i in range(count):
+                state = load(decays, (i, 0)) * state + load(pushes, (i, 0)) * into[i]
+                store(ys, (i, 0), load(ys, (i, 0)) + state * out_of[i])
+            store(states, (b, chunk + 1, n, d), state)
         for i in range(count):
             y = load(ys, (i, 0))
             if gated:
                 gate = load(z, (b, first + i, d))
                 y *= gate * sigmoid(gate)
             store(out, (b, first + i, d), y)
-        for n in range(size):
-            store(states, (b, chunk + 1, n, d), load(h, (n, 0)))
 
 
 @compiled

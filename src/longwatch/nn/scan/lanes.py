@@ -114,37 +114,36 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         )
     ]
     first = cgutils.get_item_pointer(context, builder, kind, array, index)
-    held = cgutils.alloca_once(builder, _FLOATS)
+    held = cgutils.alloca_once(builder, _FLOATS)  # LLVM keeps this in registers
     builder.store(_FLOATS(None) if value is None else value, held)
-
-    def copy(memory: Any, register: Any) -> None:
-        source, target = (memory, register) if value is None else (register, memory)
-        builder.store(builder.load(source, align=4), target, align=4)
-
-    whole = builder.bitcast(first, _FLOATS.as_pointer())
-    if kind.layout == "C":
-        copy(whole, held)
-        return builder.load(held)
-
     stride = cgutils.unpack_tuple(builder, array.strides)[-1]
     left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], index[-1])
+
+    def all_at_once() -> None:
+        whole = builder.bitcast(first, _FLOATS.as_pointer())
+        source, target = (whole, held) if value is None else (held, whole)
+        builder.store(builder.load(source, align=4), target, align=4)
+
+    def one(lane: int) -> None:
+        element = cgutils.pointer_add(builder, first, builder.mul(stride.type(lane), stride))
+        lanes, place = builder.load(held), cgutils.int32_t(lane)
+        if value is None:
+            builder.store(builder.insert_element(lanes, builder.load(element), place), held)
+        else:
+            builder.store(builder.extract_element(lanes, place), element)
+
+    if kind.layout == "C":
+        all_at_once()
+        return builder.load(held)
     full = builder.icmp_signed(">=", left, left.type(WIDTH))
-    with builder.if_else(builder.and_(full, builder.icmp_signed("==", stride, stride.type(4)))) as (
-        packed,
-        apart,
-    ):
-        with packed:
-            copy(whole, held)
-        with apart:
-            spill = cgutils.alloca_once(
-                builder, _FLOATS
-            )  # apart from `held`, which stays in registers
-            builder.store(builder.load(held), spill)
-            floats = builder.bitcast(spill, ir.FloatType().as_pointer())
-            with cgutils.for_range(builder, builder.select(full, left.type(WIDTH), left)) as loop:
-                element = cgutils.pointer_add(builder, first, builder.mul(loop.index, stride))
-                copy(element, builder.gep(floats, [loop.index]))
-            builder.store(builder.load(spill), held)
+    packed = builder.and_(full, builder.icmp_signed("==", stride, stride.type(4)))
+    with builder.if_else(packed) as (then, otherwise):
+        with then:
+            all_at_once()
+        with otherwise:
+            for lane in range(WIDTH):
+                with builder.if_then(builder.icmp_signed(">", left, left.type(lane)), likely=True):
+                    one(lane)
     return builder.load(held)
 
 
