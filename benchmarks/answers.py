@@ -90,7 +90,8 @@ def speed() -> None:
         for name, extra in flags.items():
             with tempfile.TemporaryDirectory() as cache:
                 command = [*LONGWATCH, "ask", video, questions[0].prompt, "--json", *extra]
-                done = run(command, {"LONGWATCH_CACHE": cache})
+                # Keep nothing: a generated still has identical frames, and real footage has none.
+                done = run(command, {"LONGWATCH_CACHE": cache, "LONGWATCH_CACHE_MB": "0"})
             stages = json.loads(done.stdout)["seconds"].values()
             yield [name, *(f"{each:.1f}" for each in (done.seconds, *stages))]
 

@@ -43,8 +43,7 @@ LENGTHS_S = {
 }
 AREAS = (0.012, 0.012, 0.1, 0.1)
 
-# A video is joined from parts without re-encoding. The length shares no factor with the spacing of
-# 64 uniform frames, which would otherwise be identical and so cost nothing.
+# A video is joined from parts without re-encoding, so it takes seconds to make.
 PART_S, PARTS, FPS, SIZE = 13, 46, 25, (1280, 720)
 
 

@@ -1,6 +1,6 @@
 """The scan, VideoMamba and 3D-RoPE against their plain alternatives.
 
-python -m benchmarks.videomamba [parity] [scan] [floor] [scaling] [rope] [gpu]
+python -m benchmarks.videomamba [parity] [scan] [floor] [length] [scaling] [rope] [gpu]
 """
 
 import sys
@@ -144,6 +144,18 @@ def floor() -> None:
 
 
 @torch.inference_mode()
+def length() -> None:
+    mamba, attention = (make().eval() for make in MODELS.values())
+    short, long = (torch.randn(1, 3, frames, 224, 224) for frames in (8, 64))
+    jobs = {
+        "VideoMamba-Ti, one clip": partial(mamba, long),
+        "VideoMamba-Ti, eight clips of 8": lambda: [mamba(short) for _ in range(8)],
+        "joint attention, one clip": partial(attention, long),
+    }
+    ratios("64 frames", jobs, 3)
+
+
+@torch.inference_mode()
 def once(name: str, frames: int) -> None:
     """Print one model's best time. `scaling` runs this in a process of its own, for its memory."""
     model = MODELS[name]().eval()
@@ -231,4 +243,4 @@ def gpu() -> None:
 
 
 if __name__ == "__main__":
-    main([parity, scan, floor, scaling, rope, gpu])
+    main([parity, scan, floor, length, scaling, rope, gpu])

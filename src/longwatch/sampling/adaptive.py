@@ -209,7 +209,10 @@ class AdaptiveSampler(Sampler):
         The plateaus since then are forgotten, so that what comes a second time is news again.
         """
         for depth, old in enumerate(reversed(self._plateaus)):
-            if self._detector.difference(view.signal, old, also)[0] < _RETURN_AREA:
+            if (
+                self._detector.difference(view.signal, old, also)[0]
+                < _RETURN_AREA / self._sensitivity
+            ):
                 for _ in range(depth):
                     self._plateaus.pop()
                 return True

@@ -16,7 +16,7 @@ from longwatch.sampling.options import MAX_KEY_FRAMES
 from longwatch.video import Video
 
 # Raise this when a change to the reader or a sampler outdates cached scans.
-_SCAN_VERSION = 2
+_SCAN_VERSION = 1
 _LEAST_FRAME_BYTES = 12  # a header that promises more frames than could fit is wrong
 _REPORT_EVERY = 64  # frames
 _MORE = "Raise --max-tokens or --max-frames to see more."

@@ -10,8 +10,9 @@ import av
 from av.container import InputContainer
 
 from longwatch.video.container import decoder_of
+from longwatch.video.formats import TRACELESS
 from longwatch.video.losses import Losses
-from longwatch.video.packets import BROADCAST, Packets
+from longwatch.video.packets import Packets
 
 # Decoding starts this long before a wanted frame, so that reordering has settled by then.
 _RUN_IN_S = 0.25
@@ -58,7 +59,7 @@ class Decoding:
         self._step_s = 1 / float(counted_fps or stream.guessed_rate or 25)
         self.losses = Losses(
             self._step_s,
-            traceless=container.format.name in {*BROADCAST, "asf", "flv"},
+            traceless=container.format.name in TRACELESS,
             hidden_frames=stream.codec_context.name == "vp8",
         )
         self.packets = Packets(container, stream, self.losses)

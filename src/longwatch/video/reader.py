@@ -14,8 +14,8 @@ from longwatch.times import format_time
 from longwatch.video.container import MAX_SIDE, open_stream
 from longwatch.video.decoding import Decoded, Decoding, OvershotError
 from longwatch.video.display import Display, Geometry
+from longwatch.video.formats import BROADCAST
 from longwatch.video.frame import Frame
-from longwatch.video.packets import BROADCAST
 from longwatch.video.readahead import read_ahead
 
 # Times are rounded to microseconds; this absorbs that when one is looked up again.
