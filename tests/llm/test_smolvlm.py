@@ -111,6 +111,15 @@ def test_a_faint_event_that_the_sampler_saw_is_not_erased():
     assert np.flatnonzero(change.plan(pictures, 4)[1].changed).tolist() == [5]
 
 
+def test_a_close_up_is_laid_over_its_frame_and_costs_a_quarter():
+    frame, crop = Image.fromarray(scenery()), Image.new("RGB", (320, 180), "white")
+    laid = change.inset_close_ups(
+        [TimedImage(1, frame), TimedImage(1, crop, True, (0.9, 0, 1, 0.1))], 4
+    )
+    assert np.flatnonzero(change.plan(laid, 4)[1].changed).tolist() == [2, 3, 6, 7]
+    assert laid[1].image.getpixel((300, 10)) == (255, 255, 255) != frame.getpixel((300, 10))
+
+
 def test_recomputing_blocks_is_exact_where_it_can_be(load):
     tower, before = load().tower, scenery(0, (128, 128))
     after = with_square(before, 4, 4, 20)

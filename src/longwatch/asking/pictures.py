@@ -40,7 +40,7 @@ class Pictures:
             image = picture.image()
             views = [TimedImage(frame.time_s, _bounded(image), box=frame.box)]
             if self._close_ups and frame.box and frame.reason == "event" and _is_small(frame.box):
-                views.append(TimedImage(frame.time_s, _close_up(image, frame.box), close_up=True))
+                views.append(TimedImage(frame.time_s, _close_up(image, frame.box), True, frame.box))
             self._seen[frame.time_s] = views
         return Footage([view for frame in frames for view in self._seen[frame.time_s]], self._end_s)
 

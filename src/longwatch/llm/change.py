@@ -37,6 +37,25 @@ class Step:
     shown: np.ndarray
 
 
+def inset_close_ups(pictures: Sequence[TimedImage], side: int) -> list[TimedImage]:
+    """Lay each close-up over its own frame, like a magnifying glass of half the frame's side.
+
+    It then costs a quarter of a picture, since the rest is shared with the reference.
+    """
+    laid, blocks = list(pictures), side // 2
+    for index, picture in enumerate(pictures):
+        if index and picture.close_up and picture.box is not None:
+            x0, y0, x1, y1 = picture.box
+            centres = np.array([x0 + x1, y0 + y1]) / 2
+            corner = np.clip((centres * side - blocks / 2).round(), 0, side - blocks)
+            image = pictures[index - 1].image.copy()
+            block = np.array(image.size) / side
+            at, size = (tuple((each * block).astype(int).tolist()) for each in (corner, blocks))
+            image.paste(picture.image.resize(size, Image.Resampling.LANCZOS), at)
+            laid[index] = TimedImage(picture.time_s, image, box=picture.box)
+    return laid
+
+
 def plan(pictures: Sequence[TimedImage], side: int) -> list[Step]:
     """A step for each picture of `side` × `side` blocks. Close-ups neither lend nor borrow."""
     everything = np.ones(side * side, bool)
@@ -49,7 +68,7 @@ def plan(pictures: Sequence[TimedImage], side: int) -> list[Step]:
         levels = np.full(cells[index].shape[:2], np.inf)
         if reference is not None and not picture.close_up:
             levels = _difference(cells[index], cells[reference])
-        if picture.box is not None:
+        if picture.box is not None and not picture.close_up:
             x0, y0, x1, y1 = (round(edge * len(levels)) for edge in picture.box)
             known = levels[y0:y1, x0:x1]
             known[known > _FAINT_LEVELS] += _CHANGED_LEVELS - _FAINT_LEVELS

@@ -13,7 +13,7 @@ from longwatch.progress import Progress, silent
 class TimedImage:
     """A key frame or, if `close_up`, an enlarged part of the key frame before it.
 
-    `box` is where something is known to have changed, as fractions of the picture.
+    `box` is where something is known to have changed, as fractions of the key frame.
     """
 
     time_s: float

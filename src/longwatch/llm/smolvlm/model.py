@@ -12,7 +12,7 @@ from torch import Tensor
 
 from longwatch.cache import Cache
 from longwatch.llm import change
-from longwatch.llm.interface import Footage, Model, Turn
+from longwatch.llm.interface import Footage, Model, TimedImage, Turn
 from longwatch.llm.loading import ModelOptions
 from longwatch.llm.local import (
     TALK_TOKENS,
@@ -62,15 +62,15 @@ class SmolVLM(Model):
         self.default_pictures = min(_DEFAULT_PICTURES[device.type], self.max_pictures)
 
     def count_tokens(self, footage: Footage) -> int:
-        return sum(int(shown.sum()) for shown in self._shown(self._plan(footage)))
+        return sum(int(shown.sum()) for shown in self._shown(self._plan(footage)[1]))
 
     @torch.inference_mode()
     def watch(self, footage: Footage, progress: Progress = silent) -> "SmolSession":
         started = clock(self.device)
-        steps = self._plan(footage)
+        pictures, steps = self._plan(footage)
         shown, features = self._shown(steps), []
         progress("Looking", 0, len(steps))
-        for tokens, blocks in zip(self._features(footage, steps), shown, strict=True):
+        for tokens, blocks in zip(self._features(pictures, steps), shown, strict=True):
             features.append(tokens[torch.from_numpy(blocks)])
             progress("Looking", len(features), len(steps))
         looked = clock(self.device)
@@ -87,18 +87,20 @@ class SmolVLM(Model):
         session.vision_s, session.prefill_s = looked - started, clock(self.device) - looked
         return session
 
-    def _plan(self, footage: Footage) -> list[change.Step]:
-        return change.plan(footage.pictures, self.tower.side)
+    def _plan(self, footage: Footage) -> tuple[Sequence[TimedImage], list[change.Step]]:
+        pictures, side = footage.pictures, self.tower.side
+        pictures = change.inset_close_ups(pictures, side) if self.reuse else pictures
+        return pictures, change.plan(pictures, side)
 
     def _shown(self, steps: Sequence[change.Step]) -> list[np.ndarray]:
         return [step.shown if self.drop else np.ones_like(step.shown) for step in steps]
 
-    def _features(self, footage: Footage, steps: Sequence[change.Step]) -> Iterator[Tensor]:
+    def _features(
+        self, pictures: Sequence[TimedImage], steps: Sequence[change.Step]
+    ) -> Iterator[Tensor]:
         """Each picture's tokens: from the cache, or computed as far as they changed."""
         size, cache = (self.tower.size,) * 2, Cache()
-        pixels = [
-            np.asarray(p.image.resize(size, Image.Resampling.LANCZOS)) for p in footage.pictures
-        ]
+        pixels = [np.asarray(p.image.resize(size, Image.Resampling.LANCZOS)) for p in pictures]
         digests = [hashlib.sha256(each.data).hexdigest() for each in pixels]
         lenders = {step.reference for step in steps}
         lent: dict[int, Encoded] = {}  # only the latest: its keys and values take 75 MB
