@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import tempfile
+import time
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -40,7 +41,7 @@ class Cache:
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             return None
         with suppress(OSError):
-            path.touch()
+            _mark_used(path)
         return arrays
 
     def put(self, arrays: dict[str, np.ndarray], *key: object) -> None:
@@ -52,6 +53,7 @@ class Cache:
             try:
                 with os.fdopen(handle, "wb") as file:
                     np.savez(file, allow_pickle=False, **arrays)
+                _mark_used(Path(name))
                 Path(name).replace(self._path(key))
             finally:
                 Path(name).unlink(missing_ok=True)
@@ -83,3 +85,8 @@ class Cache:
                     break
                 entry.unlink()
                 excess -= stat.st_size
+
+
+def _mark_used(path: Path) -> None:
+    """A file system's own clock is too coarse to order uses that are milliseconds apart."""
+    os.utime(path, ns=(time.time_ns(),) * 2)
