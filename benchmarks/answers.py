@@ -1,8 +1,9 @@
 """What `ask` gets right with each saving, and what the savings buy. Real SmolVLM2-500M weights.
 
-python -m benchmarks.answers [accuracy] [baseline] [speed] [vision] [writing]
+python -m benchmarks.answers [located] [relevance] [accuracy] [baseline] [speed] [vision] [writing]
 """
 
+import itertools
 import json
 import os
 import re
@@ -17,9 +18,11 @@ import torch
 from PIL import Image
 
 import longwatch
+from benchmarks.assembly import THINGS, scatter
 from benchmarks.footage import DATA, HELD_OUT, ROOT, make
 from benchmarks.measure import LONGWATCH, main, run, table
-from benchmarks.questions import question_set
+from benchmarks.questions import WHAT, Question, question_set
+from benchmarks.search import ABSENT, SHORT_PART_S, STAGES, thing_part
 from longwatch.asking.pictures import Pictures
 from longwatch.llm import change, load_model
 from longwatch.llm.smolvlm.prompt import talk_tokens
@@ -27,7 +30,7 @@ from longwatch.llm.smolvlm.prompt import talk_tokens
 ROOM = DATA / "fixed_camera" / "one-by-one-person-detection.mp4"
 KINDS = ("what", "order", "length")
 # Room for every key frame in every row, so that rows differ only in the model's treatment of them.
-SAME_FRAMES = {"max_frames": 32}
+SAME_FRAMES = {"max_frames": 32, "relevance": False}
 SETTINGS = {
     "exact": ({"exact": True}, SAME_FRAMES),
     "reuse": ({"reuse": True, "drop": False}, SAME_FRAMES),
@@ -38,7 +41,19 @@ SETTINGS = {
         SAME_FRAMES | {"close_ups": False},
     ),
 }
-UNIFORM = {"uniform 64, exact": ({"exact": True}, {"method": "uniform", "max_frames": 64})}
+UNIFORM = {
+    "uniform 64, exact": ({"exact": True}, SAME_FRAMES | {"method": "uniform", "max_frames": 64})
+}
+CHOICES = {"by relevance and coverage": True, "blind to the question": False}
+
+
+def _letter(
+    conversation: longwatch.Conversation, question: Question
+) -> tuple[str | None, longwatch.Answer]:
+    conversation.history.clear()
+    answer = conversation.ask(question.prompt, max_answer_tokens=3)
+    said = re.search(r"\b[A-D]\b", answer.answer)
+    return said and said[0], answer
 
 
 def score(settings: dict[str, tuple[dict[str, Any], dict[str, Any]]]) -> None:
@@ -51,11 +66,9 @@ def score(settings: dict[str, tuple[dict[str, Any], dict[str, Any]]]) -> None:
             for video, questions in question_set():
                 conversation = longwatch.Conversation(video, model=model, **options)
                 for question in (each.rotated(steps) for each in questions for steps in (0, 1)):
-                    conversation.history.clear()
-                    answer = conversation.ask(question.prompt, max_answer_tokens=3)
-                    said = re.search(r"\b[A-D]\b", answer.answer)
+                    said, answer = _letter(conversation, question)
                     unparsed += said is None
-                    right[question.kind].append(said is not None and said[0] == question.letter)
+                    right[question.kind].append(said == question.letter)
                 tokens.append(answer.visual_tokens)
             every = np.concatenate(list(right.values()))
             twins = np.reshape(right["order"], (-1, 2, len(right["order"]) // len(tokens)))
@@ -70,12 +83,41 @@ def score(settings: dict[str, tuple[dict[str, Any], dict[str, Any]]]) -> None:
     table(["setting", "visual tokens", "all", *KINDS, "order with its twin", "unparsed"], rows())
 
 
+def located() -> None:
+    score({"default": ({}, {})})
+
+
 def accuracy() -> None:
     score(SETTINGS)
 
 
 def baseline() -> None:
     score(UNIFORM)
+
+
+def relevance() -> None:
+    """Twelve things in one video, and room for four pictures. Asked once a thing."""
+    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
+    model, right = load_model(), defaultdict(list)
+    for seed, stage in enumerate(STAGES[:2], 20):
+        rng = np.random.default_rng(seed)
+        things = rng.permutation(list(THINGS))[:12].tolist()
+        areas = itertools.cycle([0.02, 0.1])
+        parts = [(thing_part(stage, seed, thing, next(areas)), SHORT_PART_S) for thing in things]
+        video, _ = scatter(f"crowded-{stage}", stage, seed, parts, 10)
+        questions = [
+            Question("what", WHAT, (thing, *rng.choice(ABSENT, 3, False).tolist()), thing).rotated(
+                n
+            )
+            for n, thing in enumerate(things)
+        ]
+        for aware in (True, False):
+            conversation = longwatch.Conversation(video, model=model, max_frames=4, relevance=aware)
+            right[aware] += [_letter(conversation, each)[0] == each.letter for each in questions]
+    table(
+        ["choice of frames", "right"],
+        [[name, f"{sum(right[aware])}/{len(right[aware])}"] for name, aware in CHOICES.items()],
+    )
 
 
 def speed() -> None:
@@ -176,4 +218,4 @@ def writing() -> None:
 
 
 if __name__ == "__main__":
-    main([accuracy, baseline, speed, vision, writing])
+    main([located, relevance, accuracy, baseline, speed, vision, writing])

@@ -3,6 +3,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import scenery, with_square, write
 
+pytest_plugins = ["tests.llm.chat_server"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -37,3 +39,18 @@ def tiny_models(tmp_path_factory):
 
     root = tmp_path_factory.mktemp("models")
     return {family: tiny.save(family, root / family) for family in tiny.FAMILIES}
+
+
+@pytest.fixture
+def colours(monkeypatch):
+    """Every embedding model knows colours and nothing else."""
+    from tests.library.models import ColourEmbedder
+
+    monkeypatch.setattr("longwatch.embedder.Embedder", ColourEmbedder)
+
+
+@pytest.fixture(scope="session")
+def tiny_clip(tmp_path_factory):
+    from tests.library import models
+
+    return models.save("CLIP", tmp_path_factory.mktemp("clip"))

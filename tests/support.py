@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from datetime import timedelta
 from fractions import Fraction
 from pathlib import Path
 
@@ -96,3 +97,51 @@ def with_square(picture, x, y, side, colour=(250, 20, 20)):
 def run_cli(*arguments, **keywords):
     command = [sys.executable, "-m", "longwatch", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **keywords)
+
+
+def showing(path, *events, seconds=30, seed=0):
+    """A still scene at 5 fps. An event is (colour, start, end) and, for a small square, (x, y)."""
+    from tests.library.models import COLOURS
+
+    pictures = [scenery(seed)] * (5 * seconds)
+    for colour, start_s, end_s, *corner in events:
+        for index in range(round(5 * start_s), round(5 * end_s)):
+            square = (*corner[0], 24) if corner else (100, 30, 120)
+            pictures[index] = with_square(pictures[index], *square, COLOURS[colour])
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    return write(path, pictures, fps=5)
+
+
+def srt(path, *cues):
+    blocks = (
+        f"{number}\n{timedelta(seconds=start)},000 --> {timedelta(seconds=end)},000\n{text}\n"
+        for number, (start, end, text) in enumerate(cues, 1)
+    )
+    Path(path).write_text("\n".join(blocks), encoding="utf-8")
+
+
+def with_sound(path, samples, *, start_s=0.0, first_frame_s=0.0, subtitles=()):
+    """A Matroska file of numbered frames, with 16 kHz sound from `start_s` on the file's clock."""
+    with av.open(path, "w") as out:
+        video = out.add_stream("libx264", 5, {"preset": "ultrafast"}, width=96, height=64)
+        audio = out.add_stream("pcm_s16le", 16_000, layout="mono")
+        text = out.add_mux_stream("subrip") if subtitles else None
+        packets = []
+        for index in range(round((start_s + len(samples) / 16_000 - first_frame_s) * 5)):
+            frame = av.VideoFrame.from_ndarray(numbered(index))
+            frame.pts = round(first_frame_s * 5) + index
+            packets += video.encode(frame)
+        for at in range(0, len(samples), 1600):
+            piece = np.float32(samples[None, at : at + 1600])
+            frame = av.AudioFrame.from_ndarray(piece, "flt", "mono")
+            frame.sample_rate, frame.pts = 16_000, round(start_s * 16_000) + at
+            packets += audio.encode(frame)
+        for begin_s, end_s, words in subtitles:
+            packet = av.Packet(words.encode())
+            packet.stream, packet.time_base = text, Fraction(1, 1000)
+            packet.pts = packet.dts = round(begin_s * 1000)
+            packet.duration = round((end_s - begin_s) * 1000)
+            packets.append(packet)
+        packets += video.encode() + audio.encode()
+        out.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return path

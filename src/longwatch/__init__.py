@@ -7,11 +7,12 @@ loads torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from longwatch.errors import LongwatchError, ModelError, OptionError, VideoError
+from longwatch.errors import LibraryError, LongwatchError, ModelError, OptionError, VideoError
 
 if TYPE_CHECKING:
     from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
     from longwatch.classifying import Classification, Embedding, classify, embed
+    from longwatch.library import Hits, Indexing, Library, Order, order, search
     from longwatch.sampling import KeyFrame
     from longwatch.scanning import Sampling, sample, sample_frames
     from longwatch.video import Video
@@ -21,10 +22,15 @@ __all__ = [
     "Classification",
     "Conversation",
     "Embedding",
+    "Hits",
+    "Indexing",
     "KeyFrame",
+    "Library",
+    "LibraryError",
     "LongwatchError",
     "ModelError",
     "OptionError",
+    "Order",
     "Sampling",
     "Video",
     "VideoError",
@@ -32,14 +38,17 @@ __all__ = [
     "chat_messages",
     "classify",
     "embed",
+    "order",
     "processor_inputs",
     "sample",
     "sample_frames",
+    "search",
 ]
 
 _HOMES = {
     "asking": ("Answer", "Conversation", "ask", "chat_messages", "processor_inputs"),
     "classifying": ("Classification", "Embedding", "classify", "embed"),
+    "library": ("Hits", "Indexing", "Library", "Order", "order", "search"),
     "llm": (),
     "nn": (),
     "sampling": ("KeyFrame",),

@@ -17,6 +17,10 @@ class ModelError(LongwatchError):
     """A model cannot be fetched, loaded or run."""
 
 
+class LibraryError(LongwatchError):
+    """A library cannot be opened, read or written."""
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Torch reports it as a RuntimeError."""
     said = str(error).lower()

@@ -6,8 +6,11 @@ from pathlib import Path
 from longwatch.errors import ModelError
 
 
-def fetch(name: str, *patterns: str) -> Path:
-    """The folder `name`; or the Hub repository's files that match, downloaded once."""
+def fetch(name: str, *patterns: str, optional: tuple[str, ...] = ()) -> Path:
+    """The folder `name`; or the Hub repository's files that match, downloaded once.
+
+    `optional` patterns are fetched with the others, but a repository need not have them.
+    """
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     from huggingface_hub import snapshot_download
@@ -17,7 +20,7 @@ def fetch(name: str, *patterns: str) -> Path:
         if all(any(folder.glob(pattern)) for pattern in patterns):
             return folder
     try:
-        return Path(snapshot_download(name, allow_patterns=list(patterns)))
+        return Path(snapshot_download(name, allow_patterns=[*patterns, *optional]))
     except Exception as error:  # the client raises its own errors, its HTTP library's and the OS's
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise ModelError(

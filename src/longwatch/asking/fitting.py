@@ -1,15 +1,17 @@
 """As many key frames as a budget of visual tokens buys."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
-from longwatch.asking.pictures import Pictures
 from longwatch.errors import OptionError
-from longwatch.llm import Footage, Model
+from longwatch.llm import Footage, Model, TimedImage
 from longwatch.sampling import KeyFrame
-from longwatch.scanning import Scan
 
 _TRIES = 4
+
+Frame = TypeVar("Frame", bound=KeyFrame)
 
 
 def token_budget(model: Model, max_tokens: int | None, max_frames: int | None) -> int:
@@ -33,41 +35,48 @@ def token_budget(model: Model, max_tokens: int | None, max_frames: int | None) -
 
 
 def fit(
-    scan: Scan, pictures: Pictures, model: Model, budget: int, max_frames: int | None
-) -> tuple[list[KeyFrame], Footage]:
+    choose: Callable[[int], list[Frame]],
+    show: Callable[[list[Frame]], Footage],
+    is_wanted: Callable[[TimedImage], bool],
+    model: Model,
+    budget: int,
+    available: int,
+    max_frames: int | None,
+) -> tuple[list[Frame], Footage]:
     """What a frame costs depends on the frames chosen with it, so the count is searched for."""
-
     limit = max_frames or model.max_pictures  # close-ups count
 
     def load(footage: Footage) -> float:
         return max(model.count_tokens(footage) / budget, len(footage.pictures) / limit)
 
-    def choose(count: int) -> tuple[list[KeyFrame], Footage]:
-        frames = scan.key_frames(count)
-        return frames, pictures.footage(frames)
-
-    # This many always fit, if need be without some close-ups: covering the video comes first.
-    most = min(len(scan.picks), limit)
-    frames, footage = choose(min(budget // model.tokens_per_picture, most))
+    # This many always fit without their close-ups. Covering the video comes before those, unless
+    # the question is about what they show.
+    most = min(available, limit)
+    frames = choose(min(budget // model.tokens_per_picture, most))
+    footage = show(frames)
     while load(footage) > 1:
-        footage = _one_close_up_fewer(footage)
+        close_ups = [picture for picture in footage.pictures if picture.close_up]
+        spare = [picture for picture in close_ups if not is_wanted(picture)]
+        if spare or len(frames) == 1:
+            footage = _without_one(footage, spare or close_ups)
+        else:
+            footage = show(frames := choose(len(frames) - 1))
 
     count = min(int(len(frames) / load(footage)), most)
     for _ in range(_TRIES):
         if count <= len(frames):
             break
-        trial = choose(count)
-        if (used := load(trial[1])) <= 1:
-            frames, footage = trial
+        trial = show(more := choose(count))
+        if (used := load(trial)) <= 1:
+            frames, footage = more, trial
         else:
             most = count - 1
         count = min(int(count / used), most)
     return frames, footage
 
 
-def _one_close_up_fewer(footage: Footage) -> Footage:
+def _without_one(footage: Footage, close_ups: list[TimedImage]) -> Footage:
     """Drops the close-up nearest in time to another, so that the rest stay spread out."""
-    close_ups = [picture for picture in footage.pictures if picture.close_up]
     pairs = list(itertools.pairwise(close_ups)) or [(close_ups[0], close_ups[0])]
-    _, crowded = min(pairs, key=lambda pair: pair[1].time_s - pair[0].time_s)
+    _, crowded = min(pairs, key=lambda pair: abs(pair[1].time_s - pair[0].time_s))
     return replace(footage, pictures=[each for each in footage.pictures if each is not crowded])

@@ -24,12 +24,8 @@ class Pictures:
     def __init__(
         self, video: Video, end_s: float, close_ups: bool, progress: Progress = silent
     ) -> None:
-        self._video, self._end_s, self._close_ups, self._progress = (
-            video,
-            end_s,
-            close_ups,
-            progress,
-        )
+        self._video, self._end_s = video, end_s
+        self._close_ups, self._progress = close_ups, progress
         self._seen: dict[float, list[TimedImage]] = {}
 
     def footage(self, frames: Sequence[KeyFrame]) -> Footage:
@@ -38,9 +34,10 @@ class Pictures:
         for done, (frame, picture) in enumerate(zip(missing, decoded, strict=True)):
             self._progress("Fetching frames", done, len(missing))
             image = picture.image()
-            views = [TimedImage(frame.time_s, _bounded(image), box=frame.box)]
+            views = [TimedImage(frame.time_s, whole := _bounded(image), box=frame.box)]
             if self._close_ups and frame.box and frame.reason == "event" and _is_small(frame.box):
-                views.append(TimedImage(frame.time_s, _close_up(image, frame.box), True, frame.box))
+                close_up = _close_up(image, frame.box, whole.size)
+                views.append(TimedImage(frame.time_s, close_up, True, frame.box))
             self._seen[frame.time_s] = views
         return Footage([view for frame in frames for view in self._seen[frame.time_s]], self._end_s)
 
@@ -55,11 +52,11 @@ def _bounded(image: Image.Image) -> Image.Image:
     return image
 
 
-def _close_up(image: Image.Image, box: Box) -> Image.Image:
+def _close_up(image: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:
     """A crop of the frame's own shape, so that a model distorts it no more than the frame."""
     x0, y0, x1, y1 = box
     side = min(max(_MARGIN * (x1 - x0), _MARGIN * (y1 - y0), _LEAST_SIDE), 1.0)
     left, top = (min(max((a + b - side) / 2, 0), 1 - side) for a, b in ((x0, x1), (y0, y1)))
     width, height = image.size
     crop = (left * width, top * height, min(left + side, 1) * width, min(top + side, 1) * height)
-    return image.resize(_bounded(image).size, Image.Resampling.LANCZOS, crop)
+    return image.resize(size, Image.Resampling.LANCZOS, crop)

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from longwatch.cli import ask, classify, sample
+from longwatch.cli import ask, classify, library, sample, search
+from longwatch.cli.options import Command
 from longwatch.cli.output import fail
 from longwatch.errors import LongwatchError, is_out_of_memory
 
@@ -17,8 +18,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (ask.ask, sample.sample, classify.classify, classify.embed):
-    app.command()(command)
+_COMMANDS: dict[str, Command] = {
+    "ask": ask.ask,
+    "sample": sample.sample,
+    "index": library.index,
+    "search": search.search,
+    "order": search.order,
+    "list": library.list_videos,
+    "remove": library.remove,
+    "classify": classify.classify,
+    "embed": classify.embed,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
 
 
 def _print_version(wanted: bool) -> None:

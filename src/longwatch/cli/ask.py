@@ -1,5 +1,6 @@
 """`longwatch ask`."""
 
+import itertools
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -10,20 +11,36 @@ import typer
 
 import longwatch
 from longwatch.cli.options import (
+    HEARING,
     SAMPLING,
     DeviceOption,
     JsonFlag,
-    VideoArgument,
+    LibraryFlag,
     option,
     with_options,
 )
-from longwatch.cli.output import ProgressBar, fail, print_json, stderr, stdout, warn
+from longwatch.cli.output import (
+    ProgressBar,
+    counted,
+    fail,
+    print_json,
+    short_path,
+    show,
+    stderr,
+    warn,
+)
 from longwatch.errors import OptionError
 from longwatch.times import format_time
 
 if TYPE_CHECKING:
     from longwatch import Answer
 
+_HANGING: dict[str, Any] = {
+    "initial_indent": "Frames at  ",
+    "subsequent_indent": " " * 11,
+    "break_long_words": False,
+    "break_on_hyphens": False,
+}
 _MODEL = (
     option("model", str, "Model", "A Hub name or folder, or the server's name for it.", "NAME"),
     option("max_tokens", int, "Model", "The budget of visual tokens.", "N"),
@@ -36,38 +53,60 @@ _MODEL = (
     option("drop", bool, "SmolVLM2", "Leave out unchanged tokens.", flag="--drop/--no-drop"),
     option("int8", bool, "SmolVLM2", "Write with 8-bit weights.", flag="--int8/--no-int8"),
 )
+_INDEX = (
+    option("videos", list[str], "Index", "With --library: only this one.", "VIDEO", "--video"),
+    option(
+        "relevance", bool, "Index", "Search for the question.", flag="--relevance/--no-relevance"
+    ),
+    option("embedding_model", str, "Index", "The CLIP-like model that searches.", "NAME"),
+    option("speech", bool, "Speech", "Tell the model what is said.", flag="--speech/--no-speech"),
+)
 
 
-@with_options(*_MODEL, *SAMPLING)
+@with_options(*_MODEL, *_INDEX, *HEARING, *SAMPLING)
 def ask(
-    video: VideoArgument,
+    video: Annotated[
+        str | None, typer.Argument(metavar="VIDEO", help="A video file. Optional with --library.")
+    ] = None,
     question: Annotated[
         str | None, typer.Argument(metavar="QUESTION", help="Leave it out for a conversation.")
     ] = None,
+    library: LibraryFlag = None,
     max_answer_tokens: Annotated[int, typer.Option(metavar="N", help="The longest answer.")] = 256,
     device: DeviceOption = None,
     json: JsonFlag = False,
     **options: Any,
 ) -> None:
-    """Answer a question about a video, from the frames where something happens."""
+    """Answer a question about a video or a library, from the frames that matter."""
+    subject: str | longwatch.Library
+    if library is not None:
+        if question is None:
+            video, question = None, video
+        options["videos"] = [*options.get("videos", []), *filter(None, [video])]
+        model = options.pop("embedding_model", None)
+        subject = longwatch.Library(library, embedding_model=model, device=device)
+    elif video is None or "videos" in options:
+        raise OptionError("Say what to ask about: a VIDEO, or --library FILE.")
+    else:
+        subject = video
     if question is None and json:
         raise OptionError("--json prints one object, so it needs a QUESTION.")
     with ProgressBar() as progress:
 
-        def show(piece: str) -> None:
+        def stream(piece: str) -> None:
             progress.clear()
             print(piece, end="", flush=True)
 
         options |= {"device": device, "progress": progress}
         reply: dict[str, Any] = {
             "max_answer_tokens": max_answer_tokens,
-            "on_text": None if json else show,
+            "on_text": None if json else stream,
         }
         if question is None:
-            conversation = longwatch.Conversation(video, **options)
+            conversation = longwatch.Conversation(subject, **options)
             progress.clear()
             return _converse(conversation, reply)
-        answer = longwatch.ask(video, question, **reply, **options)
+        answer = longwatch.ask(subject, question, **reply, **options)
     if json:
         print_json(answer)
     else:
@@ -77,7 +116,8 @@ def ask(
 
 
 def _converse(conversation: "longwatch.Conversation", reply: dict[str, Any]) -> None:
-    warn(conversation.warnings)
+    warn(warned := conversation.warnings)
+    shown = None
     for question in _questions():
         try:
             answer = conversation.ask(question, **reply)
@@ -85,10 +125,11 @@ def _converse(conversation: "longwatch.Conversation", reply: dict[str, Any]) -> 
             fail(str(error))
             continue
         print("\n")
-        if len(conversation.history) == 1:
+        if answer.evidence != shown or answer.events:
             _print_evidence(answer)
             print()
-        warn(warning for warning in answer.warnings if warning not in conversation.warnings)
+        warn(warning for warning in answer.warnings if warning not in warned)
+        shown, warned = answer.evidence, conversation.warnings
 
 
 def _questions() -> Iterator[str]:
@@ -102,13 +143,19 @@ def _questions() -> Iterator[str]:
 
 
 def _print_evidence(answer: "Answer") -> None:
-    times = " ".join(format_time(frame.time_s) for frame in answer.evidence)
-    fixed, seconds = answer.at_1_fps, answer.seconds
     lines = [
-        textwrap.fill(times, 88, initial_indent="Frames at  ", subsequent_indent=" " * 11),
-        f"Used       {len(answer.evidence)} frames and {answer.visual_tokens:,} visual tokens; "
+        f"Located    {'not found' if e.time_s is None else format_time(e.time_s):9} {e.text}"
+        for e in answer.events
+    ]
+    for video, frames in itertools.groupby(answer.evidence, lambda f: getattr(f, "video", None)):
+        times = " ".join(format_time(frame.time_s) for frame in frames)
+        times += f" in {short_path(video)}" if video else ""
+        lines += textwrap.wrap(times, 88, **_HANGING)
+    used, fixed, seconds = counted(len(answer.evidence), "frame"), answer.at_1_fps, answer.seconds
+    lines += [
+        f"Used       {used} and {answer.visual_tokens:,} visual tokens; "
         f"1 fps would use {fixed.frames:,} and {fixed.visual_tokens:,}",
         f"Seconds    scan {seconds.scan:.1f}, vision {seconds.vision:.1f}, "
         f"prefill {seconds.prefill:.1f}, decode {seconds.decode:.1f}",
     ]
-    stdout.print("\n".join(lines), style="dim")
+    show("\n".join(lines), style="dim")

@@ -15,6 +15,9 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object in
 DeviceOption = Annotated[
     str | None, typer.Option(help="cpu, cuda, cuda:1 or mps.", show_default="the best present")
 ]
+LibraryFlag = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Use this library, as it was indexed.")
+]
 
 Command = Callable[..., None]
 
@@ -24,7 +27,7 @@ def option(
 ) -> inspect.Parameter:
     flag = flag or "--" + name.replace("_", "-")
     plain_flag = kind is bool and "/" not in flag  # --this/--no-this has a third state: not given
-    info = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel)
+    info = typer.Option(*flag.split(), help=text, metavar=metavar, rich_help_panel=panel)
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
@@ -72,4 +75,14 @@ SAMPLING = (
     option("min_gap", int, "Sampling", "cosine: fewest frames between two kept.", "N"),
     option("max_gap", int, "Sampling", "cosine: most frames between two kept.", "N"),
     *READING,
+)
+_CLIP_LIKE = "A CLIP-like model's Hub name or folder."
+SEEING = (
+    option("embedding_model", str, "Pictures", _CLIP_LIKE, "NAME", "--model --embedding-model"),
+    option("crops", bool, "Pictures", "Embed small changes enlarged.", flag="--crops/--no-crops"),
+)
+HEARING = (
+    option("transcribe", bool, "Speech", "Run Whisper on a video that has no subtitles."),
+    option("speech_model", str, "Speech", "Another Whisper than openai/whisper-base.", "NAME"),
+    option("language", str, "Speech", "Its code, such as zh. Otherwise it is detected.", "CODE"),
 )

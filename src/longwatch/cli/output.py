@@ -1,8 +1,10 @@
 """Results on stdout; progress, warnings and errors on stderr. Users' text is never markup."""
 
 import json
+import re
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Self
 
 from rich import progress as bars
@@ -21,15 +23,32 @@ def print_json(result: object) -> None:
     print(json.dumps(as_json(result)), flush=True)
 
 
+def show(line: str, style: str | None = None) -> None:
+    """Print a line that holds users' text."""
+    stdout.print(_printable(line), style=style)
+
+
+def short_path(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _printable(text: str) -> str:
+    """A file's name may be any bytes, and a subtitle may hold a terminal's control codes."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
+
+
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        stderr.print(Text.assemble(("warning: ", "yellow"), warning))
+        stderr.print(Text.assemble(("warning: ", "yellow"), _printable(warning)))
 
 
 def fail(message: str) -> int:
     """Print a user's error, and return its exit status."""
-    message = message.encode(errors="backslashreplace").decode()  # a file name may be any bytes
-    stderr.print(Text.assemble(("error: ", "bold red"), message))
+    stderr.print(Text.assemble(("error: ", "bold red"), _printable(message)))
     return 2
 
 
@@ -58,6 +77,7 @@ class ProgressBar:
         self.clear()
 
     def __call__(self, stage: str, done: float, total: float | None) -> None:
+        stage = _printable(stage)
         new, self._stage = stage != self._stage, stage
         if stderr.is_terminal:
             if new:

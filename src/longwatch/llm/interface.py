@@ -13,18 +13,20 @@ from longwatch.progress import Progress, silent
 class TimedImage:
     """A key frame or, if `close_up`, an enlarged part of the key frame before it.
 
-    `box` is where something is known to have changed, as fractions of the key frame.
+    `box` is where something is known to have changed, as fractions of the key frame. `video`
+    names its file, when footage is from several.
     """
 
     time_s: float
     image: Image.Image
     close_up: bool = False
     box: tuple[float, float, float, float] | None = None
+    video: str | None = None
 
 
 @dataclass(frozen=True)
 class Footage:
-    """Pictures in time order, from a video that ends at `end_s`."""
+    """Pictures in time order, from a video that ends at `end_s`; or one video's after another's."""
 
     pictures: Sequence[TimedImage]
     end_s: float
@@ -32,8 +34,15 @@ class Footage:
 
 @dataclass(frozen=True)
 class Turn:
+    """`notes` is what the model was told just before the question."""
+
     question: str
     answer: str
+    notes: str = ""
+
+    @property
+    def prompt(self) -> str:
+        return self.notes + self.question
 
 
 class Session(ABC):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from longwatch.llm.interface import Footage
-from longwatch.llm.stamps import decimals_for
+from longwatch.llm.stamps import decimals_for, headings
 from longwatch.times import format_time
 
 
@@ -21,9 +21,9 @@ def chat_messages(footage: Footage, question: str) -> list[dict[str, Any]]:
             "They are unevenly spaced, so go by the time given for each."
         )
     ]
-    for picture in footage.pictures:
+    for picture, heading in zip(footage.pictures, headings(footage), strict=True):
         kind = "Close-up of the change" if picture.close_up else "Frame"
-        parts.append(_text(f"{kind} at {format_time(picture.time_s, decimals)}:"))
+        parts.append(_text(f"{heading}{kind} at {format_time(picture.time_s, decimals)}:"))
         parts.append({"type": "image_url", "image_url": {"url": _data_url(picture.image)}})
     return [{"role": "user", "content": [*parts, _text(question)]}]
 

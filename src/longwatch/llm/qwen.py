@@ -26,7 +26,7 @@ from longwatch.llm.local import (
     compute_dtype,
     weights_id,
 )
-from longwatch.llm.stamps import decimals_for
+from longwatch.llm.stamps import decimals_for, headings, timeline
 from longwatch.nn import time_coordinates
 from longwatch.progress import Progress, silent
 
@@ -116,16 +116,17 @@ class Qwen(Model):
         columns, rows = self._token_grid(footage)
         begin, end = self.config.vision_start_token_id, self.config.vision_end_token_id
         frame = [self.config.video_token_id] * (columns * rows)
-        times_s = [picture.time_s for picture in footage.pictures]
-        stamps = [f"{time_s:.{decimals_for(footage)}f}" for time_s in times_s]
+        times_s, decimals = timeline(footage), decimals_for(footage)
+        stamps = [f"{picture.time_s:.{decimals}f}" for picture in footage.pictures]
+        headed = list(zip(headings(footage), stamps, strict=True))
 
         tokens = [token("<|im_start|>"), *text("user\n")]
         if self.config.model_type == "qwen3_vl":
-            for stamp in stamps:
-                tokens += [*text(f"<{stamp} seconds>"), begin, *frame, end]
+            for heading, stamp in headed:
+                tokens += [*text(f"{heading}<{stamp} seconds>"), begin, *frame, end]
         else:
             # Positions start at the first frame and may be compressed; the text is always true.
-            tokens += text(f"The frames are at these seconds: {', '.join(stamps)}.\n")
+            tokens += text(f"The frames are at these seconds: {', '.join(map(''.join, headed))}.\n")
             tokens += [begin, *frame * len(times_s), end]
         ids, merge = torch.tensor([tokens], device=self.device), self._images.merge_size
         return ids, position_ids(
@@ -181,7 +182,7 @@ class QwenSession(LocalSession):
 
         tokens = []
         for turn in history:
-            tokens += text(turn.question) + then("assistant", turn.answer) + then("user")
+            tokens += text(turn.prompt) + then("assistant", turn.answer) + then("user")
         return tokens + text(question) + then("assistant")
 
     def _advance(self, kept: int, tokens: list[int]) -> Tensor:

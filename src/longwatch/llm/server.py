@@ -86,7 +86,7 @@ class _ServerSession(Session):
         self.visual_tokens = model.count_tokens(footage)
 
     def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
-        questions = [*(turn.question for turn in history), question]
+        questions = [*(turn.prompt for turn in history), question]
         messages = chat_messages(self._footage, questions[0])
         for turn, following in zip(history, questions[1:], strict=True):
             messages.append({"role": "assistant", "content": turn.answer})

@@ -64,6 +64,7 @@ class AdaptiveSampler(Sampler):
         self._best: _View | None = None  # of the burst's current phase
         self._active_s: float | None = None  # in a burst: when something last changed
         self._reach: Box | None = None  # and all that it has touched
+        self._still_s = math.inf  # and the first frame since then
         self._told_s = -math.inf  # the onset of the newest event picked
         self._night = False  # black has lasted, and is watched like any other scene
         self._events: deque[tuple[float, int]] = deque(maxlen=16)  # onsets, with their stories
@@ -127,6 +128,7 @@ class AdaptiveSampler(Sampler):
         elif change.area or change.busy:
             self._on_burst(view)
         elif self._active_s is not None:
+            self._still_s = min(self._still_s, frame_s)
             if now_s - max(self._active_s, self._fading_s) >= _QUIET_S:
                 self._close_phase()
                 self._settle(view)
@@ -156,6 +158,7 @@ class AdaptiveSampler(Sampler):
 
     def _on_burst(self, view: _View) -> None:
         self._active_s, self._reach = self._clock_s, union(self._reach, view.change.box)
+        self._still_s = math.inf
         if self._best is not None and self._are_apart(self._best.change, view.change):
             self._close_phase()
         if self._best is None or self._merit(view) >= self._merit(self._best):
@@ -194,11 +197,13 @@ class AdaptiveSampler(Sampler):
             return
         if new:
             self._told_s = change.onset_s
+        since_s = change.onset_s if new else math.inf
         if change.area and not change.busy and self._returns(best, self._reach):
-            self._keep(best, "plateau", None, None, 0.0)  # what changed is that something left
+            # What changed is that something left.
+            self._keep(best, "plateau", None, None, 0.0, since_s)
         elif new:
             self._events.append((change.onset_s, next(self._stories)))
-            self._keep(best, "event", change.box, self._events[-1][1], change.area)
+            self._keep(best, "event", change.box, self._events[-1][1], change.area, since_s)
         else:
             story = dict(self._events).get(change.onset_s, self._shot)
             self._keep(best, "burst", change.box, story, change.area)
@@ -232,7 +237,8 @@ class AdaptiveSampler(Sampler):
         area, box = self._detector.difference(view.signal, self._plateaus[-1], reach)
         novel = not self._returns(view, reach)
         if self._detector.difference(view.signal, self._kept.signal, self._kept.change.box)[0]:
-            self._keep(view, "plateau", box, next(self._stories) if novel else None, area)
+            story = next(self._stories) if novel else None
+            self._keep(view, "plateau", box, story, area, self._still_s)
         if novel:
             self._plateaus.append(view.signal)
 
@@ -252,9 +258,17 @@ class AdaptiveSampler(Sampler):
             self._plateaus.append(view.signal)
 
     def _keep(
-        self, view: _View, reason: str, box: Box | None, story: int | None, area: float
+        self,
+        view: _View,
+        reason: str,
+        box: Box | None,
+        story: int | None,
+        area: float,
+        since_s: float = math.inf,
     ) -> None:
         if self._kept is None or view.time_s > self._kept.time_s:
+            after_last = self._kept is not None and self._kept.time_s < since_s < view.time_s
+            lead_s = round(view.time_s - since_s, 6) if after_last else 0.0
             self._kept = view
             look = self._detector.look(view.signal).astype(np.float16)
-            self._picks.append(Pick(view.time_s, reason, box, story, area, look))
+            self._picks.append(Pick(view.time_s, reason, box, story, area, look, lead_s))

@@ -6,6 +6,7 @@ of them at the door, and a second visitor to a second view of the first.
 """
 
 import heapq
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,16 +21,26 @@ _TIME_WEIGHT = 4.0  # of a pick that stands for a whole fair share
 _SHORTEST_STAY, _LONGEST_STAY = 0.15, 2.0  # in fair shares
 _RECALLED_STAYS = 16
 _RETURN_WEIGHT = 0.3  # of a pick that only shows that an event is over
+_WANTED = 2 / 3  # of a budget, at most, goes to what was asked for; the rest covers the video
 _AT_EDGE = 0.7  # a thing cut by the edge of the picture is shown only this well
 
 
-def key_frames(picks: Sequence[Pick], end_s: float, max_frames: int | None) -> list[KeyFrame]:
-    """The picks that the budget allows, each standing until the next or `end_s`."""
+def key_frames(
+    picks: Sequence[Pick], end_s: float, max_frames: int | None, wanted_s: Sequence[float] = ()
+) -> list[KeyFrame]:
+    """The picks that the budget allows, each standing until the next or `end_s`.
+
+    The picks at `wanted_s` come first, in that order, for up to their share of the budget.
+    """
     if max_frames is not None and len(picks) > max_frames:
+        numbers = {pick.time_s: index for index, pick in enumerate(picks)}
+        wanted = [numbers[time_s] for time_s in wanted_s[: math.ceil(_WANTED * max_frames)]]
         if picks[0].look is None:
-            chosen = np.linspace(0, len(picks) - 1, max_frames).round().astype(int).tolist()
+            others = np.setdiff1d(np.arange(len(picks)), wanted)
+            evenly = np.linspace(0, len(others) - 1, max_frames - len(wanted)).round().astype(int)
+            chosen = sorted([*wanted, *others[evenly].tolist()])
         else:
-            chosen = _choose(picks, end_s, max_frames)
+            chosen = _choose(picks, end_s, max_frames, wanted)
         picks = [picks[index] for index in chosen]
     ends_s = [pick.time_s for pick in picks[1:]] + [end_s]
     return [
@@ -38,7 +49,7 @@ def key_frames(picks: Sequence[Pick], end_s: float, max_frames: int | None) -> l
     ]
 
 
-def _choose(picks: Sequence[Pick], end_s: float, budget: int) -> list[int]:
+def _choose(picks: Sequence[Pick], end_s: float, budget: int, wanted: list[int]) -> list[int]:
     times_s = np.array([pick.time_s for pick in picks])
     share_s = (end_s - times_s[0]) / budget
     spans_s = np.diff(times_s, append=end_s)
@@ -52,12 +63,15 @@ def _choose(picks: Sequence[Pick], end_s: float, budget: int) -> list[int]:
     quality = np.maximum(_quality(picks, stories, areas), np.minimum(stays, 1))
 
     kept = _thin(weights * quality, stories, max(_CANDIDATES, 4 * budget))
+    kept = np.union1d(kept, wanted).astype(int)
     looks = np.stack([np.asarray(picks[index].look, np.float32) for index in kept])
     cover = _Cover(times_s[kept], looks, stories[kept], weights[kept], quality[kept], share_s)
     stories = stories[kept]
-    if budget >= 4:  # the opening picture
+    for index in np.searchsorted(kept, wanted).tolist():
+        cover.take(index)
+    if budget - len(wanted) >= 4 and 0 not in cover.chosen:  # the opening picture
         cover.take(0)
-    if budget >= 2:  # the last thing that happened
+    if budget - len(wanted) >= 2:  # the last thing that happened
         last = np.flatnonzero(stories == stories.max())
         cover.take_best(last, len(cover.chosen) + 1, one_per_story=True)
     cover.take_best(np.flatnonzero(stories >= 0), budget, one_per_story=True)

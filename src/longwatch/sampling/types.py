@@ -38,6 +38,8 @@ class Pick:
             only goes back to how things were.
         area: the share of the picture that changed.
         look: a few hundred numbers, for telling which picks are alike.
+        lead_s: how long before `time_s` what it shows began. An event's best frame is seldom its
+            first, and a rest is known only once it has lasted.
     """
 
     time_s: float
@@ -46,6 +48,7 @@ class Pick:
     story: int | None = None
     area: float = 0.0
     look: np.ndarray | None = field(default=None, repr=False, compare=False)
+    lead_s: float = 0.0
 
 
 class Sampler(ABC):

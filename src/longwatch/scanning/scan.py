@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from longwatch.sampling.options import MAX_KEY_FRAMES
 from longwatch.video import Video
 
 # Raise this when a change to the reader or a sampler outdates cached scans.
-_SCAN_VERSION = 1
+SCAN_VERSION = 2
 _LEAST_FRAME_BYTES = 12  # a header that promises more frames than could fit is wrong
 _REPORT_EVERY = 64  # frames
 _MORE = "Raise --max-tokens or --max-frames to see more."
@@ -30,8 +31,8 @@ class Scan:
     frames_read: int
     warnings: list[str]
 
-    def key_frames(self, max_frames: int | None) -> list[KeyFrame]:
-        return key_frames(self.picks, self.end_s, max_frames)
+    def key_frames(self, max_frames: int | None, wanted_s: Sequence[float] = ()) -> list[KeyFrame]:
+        return key_frames(self.picks, self.end_s, max_frames, wanted_s)
 
     def left_out(self, kept: list[KeyFrame]) -> list[str]:
         """A warning if a budget left some event or stretch with no frame at all."""
@@ -87,7 +88,7 @@ def cached_scan(video: Video, options: SamplingOptions, cache: Cache, progress: 
     """`scan`, remembered by the file's content and the options that affect it."""
     evenly = options.method_name == "uniform" and options.fps is None
     settings = asdict(options if evenly else replace(options, max_frames=None))
-    key = ("scan", _SCAN_VERSION, cache.content_id(video.path), settings)
+    key = ("scan", SCAN_VERSION, cache.content_id(video.path), settings)
     if entry := cache.get(*key):
         return _unpack(entry)
     found = scan(video, options, progress)
@@ -96,7 +97,7 @@ def cached_scan(video: Video, options: SamplingOptions, cache: Cache, progress: 
 
 
 def _pack(found: Scan) -> dict[str, np.ndarray]:
-    rows = [[pick.time_s, pick.reason, pick.box, pick.story, pick.area] for pick in found.picks]
+    rows = [[p.time_s, p.reason, p.box, p.story, p.area, p.lead_s] for p in found.picks]
     text = json.dumps(asdict(replace(found, picks=[])) | {"picks": rows})
     looks = [pick.look for pick in found.picks if pick.look is not None]
     return {"json": np.frombuffer(text.encode(), np.uint8), "looks": np.array(looks)}
@@ -105,7 +106,7 @@ def _pack(found: Scan) -> dict[str, np.ndarray]:
 def _unpack(entry: dict[str, np.ndarray]) -> Scan:
     fields, looks = json.loads(entry["json"].tobytes()), iter(entry["looks"])
     picks = [
-        Pick(time_s, reason, box and tuple(box), story, area, next(looks, None))
-        for time_s, reason, box, story, area in fields.pop("picks")
+        Pick(time_s, reason, box and tuple(box), story, area, next(looks, None), lead_s)
+        for time_s, reason, box, story, area, lead_s in fields.pop("picks")
     ]
     return Scan(picks, **fields)

@@ -8,3 +8,11 @@ BROADCAST = {"mpegts", "mpeg"}
 TRACELESS = {*BROADCAST, "asf", "flv"}
 # Only decoding times are stored; FFmpeg's guess at presentation times is often wrong.
 DECODE_ORDER = {"avi", "asf"}
+
+# What counts as a video in a folder. A file that is named outright may be called anything.
+SUFFIXES = frozenset({
+    ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif",
+    ".h264", ".h265", ".hevc", ".m2t", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4",
+    ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".rm", ".rmvb", ".ts", ".vob", ".webm", ".wmv",
+    ".y4m",
+})  # fmt: skip

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 from av.codec.hwaccel import hwdevices_available
+from av.container import InputContainer
 
 from longwatch.errors import OptionError, VideoError
 from longwatch.times import format_time
@@ -34,6 +35,7 @@ class Video:
 
     Attributes:
         warnings: what has been found wrong or assumed so far.
+        origin_s: the file's own stamp for time 0.
         stated_duration_s, stated_fps: the header's claims, good only for estimates.
     """
 
@@ -55,7 +57,7 @@ class Video:
             self._stream_index = video.index
             if source_fps is None and container.format.flags & _NO_TIMESTAMPS:
                 self._counted_fps = float(video.codec_context.framerate or video.guessed_rate or 25)
-                self._warn(
+                self.warn(
                     f"The file has no timestamps, so times assume {self._counted_fps:.4g} frames "
                     "a second. If the camera recorded at another rate, give it as --source-fps."
                 )
@@ -72,7 +74,7 @@ class Video:
             )
             pixels = first.picture.width * first.picture.height
             self._batch_size = min(max(_BATCH_PIXELS // pixels, 1), 16)
-            self._origin_s = self._find_origin(decoding, first)
+            self.origin_s = self._find_origin(decoding, first)
             self.stated_duration_s = container.duration and container.duration / av.time_base
             self.stated_fps = self._counted_fps or float(video.average_rate or 0) or None
         if hardware:
@@ -104,23 +106,32 @@ class Video:
         except OvershotError:
             yield from self._frames_at(pending, skip=False)
 
+    @contextmanager
+    def container(self) -> Iterator[InputContainer]:
+        """The open file, for reading its other tracks."""
+        with open_stream(self.path, self._stream_index) as (container, _):
+            yield container
+
+    def warn(self, *warnings: str) -> None:
+        self.warnings += [warning for warning in warnings if warning not in self.warnings]
+
     def _frames(self, start_s: float, end_s: float, draft: bool, skip: bool) -> Iterator[Frame]:
         with self._decoding(draft) as decoding:
             if skip:
-                decoding.wanted_s = start_s + self._origin_s
+                decoding.wanted_s = start_s + self.origin_s
             reached_s = 0.0
             for decoded in decoding:
                 frame = self._frame(decoded, start_s, end_s)
-                reached_s = round(decoded.end_s - self._origin_s, 6)
+                reached_s = round(decoded.end_s - self.origin_s, 6)
                 if reached_s > start_s + _ROUNDING_S or start_s == 0:
                     yield frame
                 if reached_s >= end_s:
                     break
             else:
                 self._check_ending(decoding, reached_s, start_s, end_s)
-            self._warn(*decoding.losses.warnings(self._origin_s, start_s, end_s))
+            self.warn(*decoding.losses.warnings(self.origin_s, start_s, end_s))
             if self._counted_fps and decoding.losses.troubled:
-                self._warn(
+                self.warn(
                     "The file is damaged, and its frames are timed by counting: if any are lost, "
                     "the times after them are early."
                 )
@@ -130,7 +141,7 @@ class Video:
         with self._decoding() as decoding:
             frames, decoded = iter(decoding), None
             while pending:
-                wanted_s = pending[-1] + self._origin_s + _ROUNDING_S
+                wanted_s = pending[-1] + self.origin_s + _ROUNDING_S
                 if skip:
                     decoding.wanted_s = wanted_s
                 while decoded is None or decoded.end_s <= wanted_s:
@@ -147,8 +158,8 @@ class Video:
             yield Decoding(container, stream, self._counted_fps, draft)
 
     def _frame(self, decoded: Decoded, start_s: float = 0.0, end_s: float = math.inf) -> Frame:
-        time_s = max(round(decoded.start_s - self._origin_s, 6), start_s)
-        until_s = min(round(decoded.end_s - self._origin_s, 6), end_s)
+        time_s = max(round(decoded.start_s - self.origin_s, 6), start_s)
+        until_s = min(round(decoded.end_s - self.origin_s, 6), end_s)
         return Frame(time_s, until_s, decoded.picture, decoded.aspect, self._display)
 
     def _find_origin(self, decoding: Decoding, first: Decoded) -> float:
@@ -159,12 +170,12 @@ class Video:
             return first.start_s
         late_s = first.start_s - packet_s
         if late_s > 0 and not packet.is_keyframe:
-            self._warn(
+            self.warn(
                 f"The file starts without a key frame: {late_s:.2f} s before the first one "
                 "cannot be shown. Times count from the first frame that can."
             )
         elif late_s > 0 and decoding.failures:
-            self._warn(f"The first {late_s:.2f} s of the video are damaged and lost.")
+            self.warn(f"The first {late_s:.2f} s of the video are damaged and lost.")
             if decoding.packets.format not in BROADCAST:
                 return packet_s
         return first.start_s
@@ -176,7 +187,7 @@ class Video:
                 if next(iter(decoding), None) is not None:
                     return
         self._hardware = None
-        self._warn("No hardware decoder here can read this video, so it is decoded in software.")
+        self.warn("No hardware decoder here can read this video, so it is decoded in software.")
 
     def _check_ending(
         self, decoding: Decoding, reached_s: float, start_s: float, end_s: float
@@ -190,15 +201,12 @@ class Video:
                 "Give an earlier time."
             )
         if missing_s:
-            self._warn(
+            self.warn(
                 f"The video ends at {ends}, but its header promises more: it is cut short, and "
                 f"{ends} to {format_time(reached_s + missing_s, 2)} is lost; or the "
                 "header is wrong."
             )
         elif missing_s is not None:
-            self._warn(f"The file is cut short or damaged at {ends}: anything after that is lost.")
+            self.warn(f"The file is cut short or damaged at {ends}: anything after that is lost.")
         if end_s != math.inf:
-            self._warn(f"--end {format_time(end_s, 2)} is past the end of the video, at {ends}.")
-
-    def _warn(self, *warnings: str) -> None:
-        self.warnings += [warning for warning in warnings if warning not in self.warnings]
+            self.warn(f"--end {format_time(end_s, 2)} is past the end of the video, at {ends}.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from longwatch.llm.interface import Footage, Turn
 from longwatch.llm.local import Vocabulary
-from longwatch.llm.stamps import decimals_for
+from longwatch.llm.stamps import decimals_for, headings, timeline
 from longwatch.nn import time_coordinates
 
 PICTURE_TEXT_TOKENS = 22  # the most that a time stamp and a picture's markers take
@@ -58,7 +58,7 @@ def footage_prompt(
     fake, whole, image, begin = map(
         vocabulary.token, ("<fake_token_around_image>", "<global-img>", "<image>", "<|im_start|>")
     )
-    times_s = [picture.time_s for picture in footage.pictures]
+    times_s = timeline(footage)
     gaps = np.zeros(len(times_s))
     if time_positions is not None:
         gaps[1:] = np.diff(time_coordinates(times_s, scale=_POSITIONS_PER_S, limit=time_positions))
@@ -70,9 +70,10 @@ def footage_prompt(
         f"User: You are provided the following series of {_in_words(len(times_s))} frames from a "
         f"{timedelta(seconds=int(footage.end_s))} [H:MM:SS] video.\n"
     )
-    for picture, blocks, gap in zip(footage.pictures, shown, gaps.tolist(), strict=True):
+    rows = zip(footage.pictures, headings(footage), shown, gaps.tolist(), strict=True)
+    for picture, heading, blocks, gap in rows:
         prompt.next_position += gap
-        text += f"\nFrame from {_stamp(picture.time_s, decimals)}:"
+        text += f"\n{heading}Frame from {_stamp(picture.time_s, decimals)}:"
         prompt.add_text([*vocabulary.text(text), fake, whole])
         prompt.add_picture(image, blocks, side, grid=time_positions is not None)
         prompt.add_text([fake])
@@ -83,7 +84,7 @@ def footage_prompt(
 def talk_tokens(vocabulary: Vocabulary, history: Sequence[Turn], question: str) -> list[int]:
     end, tokens, lead = vocabulary.token("<end_of_utterance>"), [], "\n\n"
     for turn in history:
-        tokens += [*vocabulary.text(lead + turn.question), end]
+        tokens += [*vocabulary.text(lead + turn.prompt), end]
         tokens += [*vocabulary.text(f"\nAssistant: {turn.answer}"), end]
         lead = "\nUser: "
     return [*tokens, *vocabulary.text(lead + question), end, *vocabulary.text("\nAssistant:")]

@@ -1,3 +1,5 @@
+"""An OpenAI-compatible server on loopback, as a fixture."""
+
 import json
 import threading
 import time

@@ -1,0 +1,108 @@
+"""What a library costs to fill and to search, with real SigLIP weights.
+
+python -m benchmarks.library [indexing] [scale]
+"""
+
+import itertools
+import resource
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.assembly import join
+from benchmarks.footage import DATA, Scene, make
+from benchmarks.measure import best_seconds, main, table
+from benchmarks.search import library, msrvtt
+from longwatch import Library, Video
+from longwatch.library.moments import Moment
+from longwatch.library.reading import Hearing, Job, Reading, Seeing, Seen
+
+FRAMES_A_VIDEO = 1000
+BASELINE_S = 300  # of the hour; embedding all of it at 1 fps would take twenty minutes
+
+
+def indexing() -> None:
+    """An hour of 720p with noise, moving leaves, a clock and 24 brief events. Models are loaded."""
+    video = join("quiet-hour", [make(Scene("room", 15, events=2, duration_s=300))[0]] * 12)
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Library(Path(folder, "hour.db"))
+        archive.index(DATA / "speech" / "bbaf2n.mpg")
+        started = time.perf_counter()
+        archive.index(video)
+        indexed = time.perf_counter()
+        frames = Video(video).frames_at(range(BASELINE_S))
+        archive._finder.reader().embedder.pictures(frame.image() for frame in frames)
+        ours_s, fixed_s = indexed - started, (time.perf_counter() - indexed) * 3600 / BASELINE_S
+        kept = next(entry.frames for entry in archive.videos() if entry.video == video)
+    table(
+        ["frames kept", "index, s", "1 fps (extrapolated), s", "× faster"],
+        [[kept, f"{ours_s:.0f}", f"{fixed_s:.0f}", f"{fixed_s / ours_s:.1f}"]],
+    )
+
+
+def _fill(archive: Library, count: int) -> None:
+    """Real MSR-VTT vectors, each disturbed a little, through the library's own writer."""
+    real = library("msrvtt")
+    real.index(DATA / "msrvtt")
+    real.search("anything")
+    vectors, rng = real._finder._frames.whole, np.random.default_rng(count)
+    for number in range(len(archive.videos()), count // FRAMES_A_VIDEO):
+        rows = vectors[(rng.integers(len(vectors)) + np.arange(FRAMES_A_VIDEO)) % len(vectors)]
+        rows = rows + rng.normal(0, 0.01, rows.shape)
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+        moments = [
+            Moment(2 * n, 2 * n, 2 * n + 2, "burst", None, b"", row, None)
+            for n, row in enumerate(rows)
+        ]
+        seen = Seen("", "", 2 * FRAMES_A_VIDEO, moments, [])
+        job = Job(Path(f"/videos/{number}.mp4"), Seeing(), Hearing())
+        archive._store.put(Reading(job, seen, [], []), real._store.space())
+
+
+def scale() -> None:
+    """Against the faster of torch's and NumPy's float32 product of the vectors with one query."""
+
+    def rows(archive: Library, path: Path) -> Iterator[list[object]]:
+        fresh = (f"{row['caption']} {n}" for n in itertools.count() for row in msrvtt())
+        for count in (50_000, 500_000):
+            _fill(archive, count)
+            archive._finder._frames = None
+            archive.search("a dog", videos="0.mp4")
+            archive._finder._frames, started = None, time.perf_counter()
+            archive.search("a dog")
+            first_s = time.perf_counter() - started
+            peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3
+            matrix = archive._finder._frames.whole.astype(np.float32)
+            jobs = {
+                "new": lambda: archive.search(next(fresh)),
+                "embedded": lambda: archive.search("a dog"),
+                "torch": lambda m=torch.from_numpy(matrix): m @ m[0],  # noqa: B008
+            }
+            best = best_seconds(jobs, 15)
+            # Apart, as NumPy's idle threads would spin under the others.
+            product_s = min(best["torch"], best_seconds({"": lambda m=matrix: m @ m[0]}, 15)[""])
+            del matrix, jobs
+            times = [best["new"], best["embedded"]]
+            yield [
+                f"{count:,}",
+                *(f"{1000 * each:.0f}" for each in (product_s, *times)),
+                *(f"{each / product_s:.2f}" for each in times),
+                f"{first_s:.1f}",
+                f"{peak_mb:.0f}",
+                f"{path.stat().st_size / 1e6:.0f}",
+            ]
+
+    header = ["frames", "product, ms", "search, ms", "with the query embedded already, ms"]
+    header += ["× product", "× product, embedded", "first search, s", "peak MB", "file MB"]
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Library(path := Path(folder, "large.db"))
+        archive.index([])
+        table(header, rows(archive, path))
+
+
+if __name__ == "__main__":
+    main([indexing, scale])

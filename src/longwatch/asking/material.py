@@ -1,0 +1,79 @@
+"""What a conversation is about: one video, or a library. Each finds what a question needs."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from longwatch.asking.gist import Gist
+from longwatch.asking.notes import Line
+from longwatch.library import Event, Hit, Library
+from longwatch.library.queries import Name
+from longwatch.llm import Footage, Model
+from longwatch.sampling import KeyFrame
+
+_HITS_A_SUBJECT = 8
+# A question is worded less like a caption than a search is, so it is held to less than `GOOD`.
+_WORTH_SHOWING = 0.35
+
+
+@dataclass(frozen=True)
+class Leads:
+    """What the index has for a question: `hits` to show, most wanted first, and `events`."""
+
+    hits: list[Hit] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class View:
+    """What a model is shown. `wanted` are the frames that are there because of the question."""
+
+    frames: list[KeyFrame]
+    footage: Footage
+    wanted: list[KeyFrame]
+    warnings: list[str]
+
+    def shows(self, frames: Sequence[KeyFrame]) -> bool:
+        return set(map(_identity, frames)) <= set(map(_identity, self.frames))
+
+
+class Material(ABC):
+    duration_s: float
+
+    @abstractmethod
+    def leads(self, gist: Gist, model: Model, budget: int) -> Leads: ...
+
+    @abstractmethod
+    def view(self, leads: Leads, model: Model, budget: int) -> View: ...
+
+    @abstractmethod
+    def speech(self, view: View, leads: Leads) -> list[Line]: ...
+
+    def warnings(self) -> list[str]:
+        """What has been found wrong so far."""
+        return []
+
+    def citation(self, view: View, leads: Leads) -> str:
+        """What to add to an answer, so that it says where it comes from."""
+        return ""
+
+
+def hits_for(library: Library, subjects: Sequence[str], videos: Sequence[Name] = ()) -> list[Hit]:
+    """Every subject's best hit, then every one's second best, and so on."""
+    found = [library.search(each, top=_HITS_A_SUBJECT, videos=videos).hits for each in subjects]
+    rounds = [
+        sorted(filter(None, r), key=lambda hit: -hit.score) for r in itertools.zip_longest(*found)
+    ]
+    hits = [hit for each in rounds for hit in each]
+    return [hit for hit in hits if hit.score >= _WORTH_SHOWING] or hits[:2]
+
+
+def speech_allowance(model: Model) -> int:
+    """In characters: about a third as many tokens as the device's usual pictures take."""
+    return model.default_pictures * model.tokens_per_picture * 3 // 2
+
+
+def _identity(frame: KeyFrame) -> tuple[object, float]:
+    return getattr(frame, "video", None), frame.time_s

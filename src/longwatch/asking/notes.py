@@ -1,0 +1,94 @@
+"""What a model is told beside the pictures: what is said, and when things were found to happen."""
+
+import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from longwatch.asking.gist import Gist
+from longwatch.library import Event, Hit
+from longwatch.llm import Turn
+from longwatch.sampling import KeyFrame
+from longwatch.speech import Cue
+from longwatch.times import format_time
+
+_AROUND_HIT_S = 8.0  # an answer often comes a sentence after the words that matched
+_LONGEST_LINE = 400
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of speech. The lower its `rank`, the more it deserves room."""
+
+    rank: tuple[int, float]
+    place: tuple[str, float]
+    text: str
+
+
+@dataclass
+class Notes:
+    lines: list[Line] = field(default_factory=list)  # by rank
+    findings: str = ""
+
+    def text(self, history: Sequence[Turn]) -> str:
+        """Without the speech that `history` holds already."""
+        told = {line for turn in history for line in turn.notes.split("\n")}
+        in_order = sorted(self.lines, key=lambda line: line.place)
+        spoken = [line.text for line in in_order if line.text not in told]
+        parts = ["\n".join(["What is said:", *spoken])] * bool(spoken) + [self.findings]
+        return "".join(f"{part}\n\n" for part in parts if part)
+
+
+def speech_lines(
+    cues: Sequence[Cue], frames: Sequence[KeyFrame], hits: Sequence[Hit], name: str = ""
+) -> list[Line]:
+    """First those round what matched the question; then the rest, by nearness to a frame."""
+    times_s, lines = [frame.time_s for frame in frames], []
+    said = [(round((1 - hit.score) * 1000), hit) for hit in hits if hit.text]
+    for cue in cues:
+        after = bisect.bisect(times_s, cue.start_s)
+        near = times_s[max(after - 1, 0) : after + 1]
+        ranks = [(1001, _gap_s(cue, time_s, time_s)) for time_s in near]
+        for rank, hit in said:
+            if (gap_s := _gap_s(cue, hit.start_s, hit.end_s)) <= _AROUND_HIT_S:
+                ranks.append((rank, gap_s))
+        if ranks:
+            stamp = f"{name} {format_time(cue.start_s, 0)}".strip()
+            text = f"[{stamp}] {cue.text[:_LONGEST_LINE]}"
+            lines.append(Line(min(ranks), (name, cue.start_s), text))
+    return lines
+
+
+def best_lines(lines: Sequence[Line], characters: int) -> list[Line]:
+    kept = []
+    for line in sorted(lines, key=lambda line: line.rank):
+        if (characters := characters - len(line.text)) < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def findings(events: Sequence[Event], gist: Gist) -> str:
+    """The conclusion is spelt out, since a small model cannot compare or subtract times."""
+    found = [(event.text, event.evidence) for event in events if event.evidence]
+    sentences = []
+    for text, hit in found:
+        verb = "is seen" if hit.source == "picture" else "is mentioned"
+        if gist.timing == "length":
+            sentences.append(f"{text} {verb} for about {_length(hit.end_s - hit.start_s)}.")
+        else:
+            sentences.append(f"{text} {verb} at {format_time(hit.start_s)}.")
+    if gist.timing == "order" and len({hit.start_s for _, hit in found}) == len(found) > 1:
+        first, *middle, last = (text for text, _ in found)
+        then = "".join(f", then {text}" for text in middle)
+        sentences.append(f"So {first} appears first{then}, and {last} appears last.")
+    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+
+
+def _gap_s(cue: Cue, start_s: float, end_s: float) -> float:
+    return max(cue.start_s - end_s, start_s - cue.end_s, 0)
+
+
+def _length(seconds: float) -> str:
+    amount, unit = (seconds / 60, "minute") if seconds >= 59.5 else (seconds, "second")
+    number = f"{round(amount, 1 if amount < 3 else 0):g}"
+    return f"{number} {unit}{'s' * (number != '1')}"

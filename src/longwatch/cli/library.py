@@ -1,0 +1,85 @@
+"""`longwatch index`, `list` and `remove`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import longwatch
+from longwatch.cli.options import (
+    HEARING,
+    SAMPLING,
+    SEEING,
+    DeviceOption,
+    JsonFlag,
+    option,
+    with_options,
+)
+from longwatch.cli.output import ProgressBar, counted, fail, print_json, show, warn
+from longwatch.times import format_time
+
+LibraryOption = Annotated[Path, typer.Option(metavar="FILE", help="The library's file.")]
+_CLUSTER = (
+    option("ray", str, "Cluster", "Read the videos on this Ray cluster.", "ADDRESS"),
+    option("workers", int, "Cluster", "How many: one a GPU, or one for four cores.", "N"),
+)
+
+
+@with_options(*SEEING, *HEARING, *_CLUSTER, *SAMPLING)
+def index(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Videos and folders.", readable=False)
+    ],
+    library: LibraryOption,
+    device: DeviceOption = None,
+    json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """Add videos to a library, and bring it up to date with their folders."""
+    model = options.pop("embedding_model", None)
+    with ProgressBar() as progress:
+        opened = longwatch.Library(library, embedding_model=model, device=device)
+        report = opened.index(paths, progress=progress, **options)
+    warn(report.warnings)
+    for failure in report.failed:
+        fail(failure.error)
+    if json:
+        print_json(report)
+    else:
+        for move in report.moved:
+            show(f"Moved    {move.was} to {move.video}")
+        for video in report.removed:
+            show(f"Removed  {video}, which is gone")
+        show(
+            f"Indexed {counted(len(report.indexed), 'video')}; {len(report.skipped):,} unchanged, "
+            f"{len(report.failed):,} failed."
+        )
+    if report.failed and not (report.indexed or report.skipped or report.moved):
+        raise typer.Exit(2)
+
+
+def list_videos(library: LibraryOption, json: JsonFlag = False) -> None:
+    """List the videos in a library."""
+    entries = longwatch.Library(library).videos()
+    if json:
+        return print_json({"videos": entries})
+    show(f"{'length':>9} {'frames':>7} {'speech':>7}  video", style="bold")
+    for each in entries:
+        show(f"{format_time(each.duration_s, 0):>9} {each.frames:7,} {each.lines:7,}  {each.video}")
+        for warning in each.warnings:
+            show(f"{'':27}{warning}", style="yellow")
+
+
+def remove(
+    videos: Annotated[
+        list[str], typer.Argument(metavar="VIDEO...", help="Paths, folders, names or patterns.")
+    ],
+    library: LibraryOption,
+    json: JsonFlag = False,
+) -> None:
+    """Take videos out of a library. Their files are not touched."""
+    removed = longwatch.Library(library).remove(videos)
+    if json:
+        return print_json({"removed": removed})
+    for video in removed:
+        show(f"Removed  {video}")

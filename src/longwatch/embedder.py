@@ -1,0 +1,87 @@
+"""A CLIP-like model: pictures and texts as unit vectors in one space."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+from torch import Tensor, nn
+
+from longwatch.errors import ModelError
+from longwatch.hub import fetch
+from longwatch.nn.devices import choose_device
+from longwatch.pretrained import load_network, loading
+
+_BATCH = 8
+
+
+class _FewRows(nn.Linear):
+    """For the 64 rows of one query, MKL is a quarter faster with the weights on the left."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        out = (self.weight @ x.flatten(0, -2).T).T.reshape(*x.shape[:-1], -1)
+        return out.contiguous() if self.bias is None else out.contiguous() + self.bias
+
+
+class Embedder:
+    """Attributes:
+    scale: what the model multiplies a cosine by to get a logit.
+    """
+
+    def __init__(self, name: str, device: str | None = None) -> None:
+        self.name, where = name, choose_device(device)
+        with loading(name):
+            config = transformers.AutoConfig.from_pretrained(fetch(name, "config.json"))
+            kind = transformers.MODEL_MAPPING.get(type(config), None)
+            if not (hasattr(kind, "get_text_features") and hasattr(kind, "get_image_features")):
+                raise ModelError(
+                    f"{name} is a {config.model_type} model, which does not embed both pictures "
+                    "and text. Name one like CLIP or SigLIP."
+                )
+            folder = fetch(name, "*.json", "*.safetensors", optional=("*.model", "*.txt"))
+            self._network = load_network(transformers.AutoModel, name, folder, where)
+            self._processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+            self._length = config.text_config.max_position_embeddings
+            self._length = min(self._length, self._tokenizer.model_max_length)
+            self.scale = float(self._network.logit_scale.detach().exp())
+        if where.type == "cpu":
+            for layer in getattr(self._network, "text_model", nn.Identity()).modules():
+                if type(layer) is nn.Linear:
+                    layer.__class__ = _FewRows
+
+    def pictures(self, images: Iterable[Image.Image]) -> np.ndarray:
+        """[N, width] float32. Only a few of `images` are held at a time."""
+        return self._embed(images, self._pixels, self._network.get_image_features)
+
+    def texts(self, texts: Iterable[str]) -> np.ndarray:
+        return self._embed(texts, self._tokens, self._network.get_text_features)
+
+    def _pixels(self, images: list[Image.Image]) -> Any:
+        if getattr(self._processor, "do_center_crop", False):  # it would cut a frame's sides off
+            images = [image.resize((min(image.size),) * 2) for image in images]
+        return self._processor(
+            images=images, input_data_format="channels_last", return_tensors="pt"
+        )
+
+    def _tokens(self, texts: list[str]) -> Any:
+        return self._tokenizer(
+            [text.encode(errors="replace").decode().lower() for text in texts],
+            padding="max_length",  # SigLIP reads the last position, so it needs all of them
+            truncation=True,
+            max_length=self._length,
+            split_special_tokens=True,
+            return_tensors="pt",
+        )
+
+    @torch.inference_mode()
+    def _embed(
+        self, items: Iterable[Any], prepare: Callable[[list[Any]], Any], run: Callable[..., Any]
+    ) -> np.ndarray:
+        rest, parts = iter(items), []
+        while batch := list(itertools.islice(rest, _BATCH)):
+            parts.append(run(**prepare(batch).to(self._network.device)).pooler_output.cpu())
+        return nn.functional.normalize(torch.cat(parts), dim=-1).numpy()

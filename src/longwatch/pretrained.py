@@ -1,0 +1,57 @@
+"""Loading a model through transformers: safetensors only, quietly, and with clear errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from longwatch.errors import LongwatchError, ModelError, is_out_of_memory
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Transformers' bars and notes are about a checkpoint's files, which no user can mend."""
+    logging = transformers.utils.logging
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except Exception as error:  # each file format's library has errors of its own
+        if isinstance(error, LongwatchError) or is_out_of_memory(error):
+            raise
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise ModelError(
+            f"{name} could not be loaded ({cause}). Check that it is the right kind of model, "
+            "and that its files are complete."
+        ) from error
+
+
+def load_network(kind: Any, name: str, folder: Path, device: torch.device) -> Any:
+    """In float32 on every device, so that results from different machines can be mixed."""
+    if not any(folder.glob("*.safetensors")):
+        raise ModelError(f"{name} has no .safetensors weights. Pickled weights are never loaded.")
+    network, report = kind.from_pretrained(
+        folder,
+        dtype=torch.float32,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ModelError(f"The weights of {name} lack {missing[0]}. Download it again.")
+    return network.to(device).eval()

@@ -1,0 +1,111 @@
+"""Subtitles as plain timed text: SRT, WebVTT and ASS files, and a video's own tracks."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import pysubs2
+
+from longwatch.errors import OptionError
+from longwatch.speech.cue import Cue
+from longwatch.times import parse_time
+from longwatch.video import Video
+from longwatch.video.tracks import embedded_subtitles
+
+_MAX_BYTES = 20_000_000
+_TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*(?:[-–—]+\s*>|→)\s*(\d[\d:.,]*)(?:\s.*)?")
+_MARKUP = re.compile(
+    r"</?(?:[bciuvs]|font|lang|ruby|rt|span|br)\b[^<>]{0,200}>|<[\d:.]+>|\{\\[^{}]{0,200}\}", re.I
+)
+_VTT_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
+
+
+def subtitles_of(video: Video, sidecars: Sequence[Path]) -> list[Cue]:
+    """Every track and sidecar, one after the other. One that cannot be read becomes a warning."""
+    cues = _tidy(Cue(*each) for each in embedded_subtitles(video))
+    for path in sidecars:
+        try:
+            cues += read_subtitles(path)
+        except OptionError as error:
+            video.warn(f"Subtitles were left out: {error}")
+    return list(dict.fromkeys(cues))
+
+
+def read_subtitles(path: Path) -> list[Cue]:
+    try:
+        if not path.is_file() or path.stat().st_size > _MAX_BYTES:
+            raise OptionError(f"{path} is not a file of at most {_MAX_BYTES // 10**6} MB.")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise OptionError(f"{path} cannot be read ({error.strerror}).") from error
+    except UnicodeError as error:
+        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if "\0" in text:
+        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    is_ass = re.search(r"^[ \t]*\[events\]", text, re.I | re.M)
+    cues = _tidy(_from_ass(text, path) if is_ass else _from_arrows(text, path))
+    if not cues:
+        raise OptionError(f"{path} has no timed text. It should be SRT, WebVTT or ASS.")
+    return cues
+
+
+def _from_ass(text: str, path: Path) -> Iterator[Cue]:
+    text = re.sub(r"^[ \t]*dialogue *:", "Dialogue:", text, flags=re.I | re.M)
+    try:
+        events = pysubs2.SSAFile.from_string(text, format_="ass")
+    except (pysubs2.exceptions.Pysubs2Error, ValueError, TypeError, KeyError) as error:
+        raise OptionError(f"{path} is not valid ASS ({error}). Mend that line.") from error
+    for event in events:
+        if not (event.is_comment or event.is_drawing):
+            yield Cue(event.start / 1000, event.end / 1000, event.plaintext)
+
+
+def _from_arrows(text: str, path: Path) -> Iterator[Cue]:
+    """SRT and WebVTT. pysubs2 would take a cue's name, a note or a mistyped time for speech."""
+    lines = [line.strip() for line in text.split("\n")]
+    is_vtt = "WEBVTT" in text[:200].upper()
+    starts = [n for n, line in enumerate(lines) if _is_timing(line)]
+    for start, following in zip(starts, [*starts[1:], len(lines)], strict=False):
+        try:
+            timing = _TIMING.fullmatch(lines[start])
+            start_s, end_s = map(_seconds, timing.groups() if timing else ("", ""))
+        except OptionError:
+            raise OptionError(
+                f"{path}, line {start + 1}: {lines[start][:60]!r} is not a pair of times. "
+                "Write it like 00:01:02,500 --> 00:01:04,000."
+            ) from None
+        body = "\n".join(lines[start + 1 : following])
+        paragraphs = re.split(r"\n\n+", body.strip("\n"))
+        if following < len(lines):  # what stands just above the next times is that cue's name
+            said, _, name = paragraphs[-1].rpartition("\n")
+            touches = bool(lines[following - 1])
+            if name.isdecimal() if not is_vtt else touches and (name.isdecimal() or "\n\n" in body):
+                paragraphs[-1] = said
+        spoken = (each for each in paragraphs if not (is_vtt and _VTT_BLOCK.match(each)))
+        yield Cue(start_s, end_s, html.unescape(_MARKUP.sub("", "\n".join(spoken))))
+
+
+def _is_timing(line: str) -> bool:
+    return bool(re.match(r"-?\d+:\w.{0,20}([-–—] *>|→)|[\d.]+ *--> *[\d.]+$", line))
+
+
+def _seconds(stamp: str) -> float:
+    return parse_time(re.sub(r"^(\d+:\d+:\d+):(\d{3})$", r"\1.\2", stamp))
+
+
+def _tidy(cues: Iterable[Cue]) -> list[Cue]:
+    """In time order, and without the line that rolling captions repeat from the cue before."""
+    tidy: list[Cue] = []
+    before: list[str] = []
+    for cue in sorted(cues):
+        lines = [" ".join(line.split()) for line in cue.text.split("\n") if line.strip()]
+        rolls = bool(tidy and lines) and lines[:1] == before[-1:]
+        rolls = rolls and abs(cue.start_s - tidy[-1].end_s) < 0.05
+        if (fresh := lines[rolls:]) and cue.end_s >= 0:
+            start_s = round(max(cue.start_s, 0), 3)
+            tidy.append(Cue(start_s, max(round(cue.end_s, 3), start_s), " ".join(fresh)))
+        elif rolls:
+            tidy[-1] = Cue(tidy[-1].start_s, round(cue.end_s, 3), tidy[-1].text)
+        before = lines
+    return tidy

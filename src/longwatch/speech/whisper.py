@@ -1,0 +1,107 @@
+"""Whisper, given only what may be a voice, and believed only when it is sure."""
+
+import zlib
+from collections.abc import Iterator
+
+import torch
+import transformers
+
+from longwatch.errors import ModelError, OptionError
+from longwatch.hub import fetch
+from longwatch.nn.devices import choose_device
+from longwatch.pretrained import load_network, loading, quietly
+from longwatch.progress import Progress, silent
+from longwatch.speech.cue import Cue
+from longwatch.speech.voice import RATE, Window, voiced_windows
+from longwatch.times import format_time
+from longwatch.video import Video
+from longwatch.video.tracks import has_sound, sound
+
+_NO_SPEECH = 0.5  # the model's own probability that it hears none
+_LEAST_LOG_PROBABILITY = -1.0  # the mean for a token; Whisper's authors use the same
+_LOOPING = 2.4  # text that compresses better than this is one phrase over and over; theirs too
+_MAX_TOKENS = 224
+_SLACK_S = 0.2
+
+
+class Whisper:
+    def __init__(self, name: str, language: str | None, device: str | None) -> None:
+        folder = fetch(name, "*.json", "*.safetensors")
+        with loading(name):
+            if transformers.AutoConfig.from_pretrained(folder).model_type != "whisper":
+                raise ModelError(f"{name} is not a Whisper model. Try openai/whisper-base.")
+            kind = transformers.WhisperForConditionalGeneration
+            self._network = load_network(kind, name, folder, choose_device(device))
+            self._features = transformers.WhisperFeatureExtractor.from_pretrained(folder)
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        self._config = self._network.generation_config
+        self._languages = getattr(self._config, "lang_to_id", None) or {}
+        self._language = language and f"<|{language.strip().lower()}|>"
+        if self._language and self._language not in (self._languages or ["<|en|>"]):
+            raise OptionError(
+                f"{name} knows no language {language!r}. Give --language a code, such as en or zh."
+            )
+
+    def transcribe(
+        self, video: Video, start_s: float, end_s: float, progress: Progress = silent
+    ) -> list[Cue]:
+        if not has_sound(video):
+            video.warn("There is no sound to transcribe.")
+        cues: list[Cue] = []
+        total_s = min(end_s, video.stated_duration_s or 0) - start_s
+        mono = ((t, samples[0]) for t, samples in sound(video, RATE, "mono", start_s, end_s))
+        for window in voiced_windows(mono):
+            progress("Transcribing", window.start_s - start_s, total_s if total_s > 0 else None)
+            heard = self._hear(window)
+            if heard is None:
+                video.warn(f"The sound at {format_time(window.start_s, 0)} could not be made out.")
+            cues += heard or []
+        return cues
+
+    @torch.inference_mode()
+    def _hear(self, window: Window) -> list[Cue] | None:
+        """Its words; or None if there seems to be speech, but the model is only guessing."""
+        network = self._network
+        mel = self._features(window.samples, sampling_rate=RATE, return_tensors="pt").input_features
+        encoded = network.get_encoder()(mel.to(network.device))
+
+        def log_probabilities(tokens: list[int]) -> torch.Tensor:
+            ids = torch.tensor([tokens], device=network.device)
+            return network(encoder_outputs=encoded, decoder_input_ids=ids).logits[0].log_softmax(-1)
+
+        opening = log_probabilities([self._config.decoder_start_token_id])[0]
+        if opening[self._config.no_timestamps_token_id - 1].exp() > _NO_SPEECH:
+            return []
+        task = {}
+        if self._languages:
+            likeliest = max(self._languages, key=lambda each: float(opening[self._languages[each]]))
+            task = {"task": "transcribe", "language": self._language or likeliest}
+        with quietly():
+            tokens = network.generate(
+                encoder_outputs=encoded,
+                return_timestamps=True,
+                force_unique_generate_call=True,
+                max_new_tokens=_MAX_TOKENS,
+                **task,
+            )[0].tolist()
+
+        chosen = log_probabilities(tokens[:-1])[range(len(tokens) - 1), tokens[1:]]
+        words = torch.tensor(tokens[1:]) < self._config.eos_token_id
+        cues = list(self._cues(tokens, window))
+        text = " ".join(cue.text for cue in cues).encode()
+        unsure = words.any() and chosen.cpu()[words].mean() < _LEAST_LOG_PROBABILITY
+        return None if unsure or len(text) > _LOOPING * len(zlib.compress(text)) else cues
+
+    def _cues(self, tokens: list[int], window: Window) -> Iterator[Cue]:
+        """Each stretch between two time tokens, narrowed to where there was a voice."""
+        zero, length_s = self._config.no_timestamps_token_id + 1, len(window.samples) / RATE
+        marks = [(n, (token - zero) * 0.02) for n, token in enumerate(tokens) if token >= zero]
+        for (first, from_s), (last, to_s) in zip(
+            marks, [*marks[1:], (len(tokens), length_s)], strict=False
+        ):
+            text = self._tokenizer.decode(tokens[first + 1 : last], skip_special_tokens=True)
+            voiced = [each for each in window.utterances if each[0] < to_s and each[1] > from_s]
+            if voiced and any(character.isalnum() for character in text):
+                start_s = window.start_s + max(from_s, voiced[0][0] - _SLACK_S)
+                end_s = window.start_s + min(to_s, voiced[-1][1] + _SLACK_S)
+                yield Cue(round(start_s, 2), round(end_s, 2), text.strip())

@@ -1,0 +1,75 @@
+"""A stretch of a video as an MP4 that any player or browser opens."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import Colorspace
+
+from longwatch.video.reader import Video
+from longwatch.video.tracks import has_sound, sound
+
+_TICK = Fraction(1, 90_000)
+_RATE = 48_000
+_LONGEST_SIDE = 1920
+
+
+def cut_clip(video: Video, start_s: float, end_s: float, path: Path) -> None:
+    """Encode afresh, as H.264 and AAC: copied packets could start only at a key frame."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        partial = Path(folder, "clip.mp4")
+        # An absolute name, which FFmpeg cannot take for a protocol.
+        with av.open(partial.absolute(), "w", options={"movflags": "faststart"}) as out:
+            pictures = out.add_stream("libx264", options={"crf": "20", "preset": "veryfast"})
+            voice = out.add_stream("aac", _RATE, layout="stereo") if has_sound(video) else None
+            _write_pictures(out, pictures, video, start_s, end_s)
+            if voice is not None:
+                for frame in _sound_frames(video, start_s, end_s):
+                    out.mux(voice.encode(frame))
+                out.mux(voice.encode())
+        partial.replace(path)
+
+
+def _write_pictures(
+    out: OutputContainer, stream: av.VideoStream, video: Video, start_s: float, end_s: float
+) -> None:
+    frames = video.frames(start_s, end_s)
+    first = next(frames)
+    size = first.image().size
+    shrink = min(_LONGEST_SIDE / max(size), 1)
+    stream.width, stream.height = (max(round(side * shrink / 2) * 2, 2) for side in size)
+    codec = stream.codec_context
+    codec.time_base, codec.colorspace, codec.max_b_frames = _TICK, Colorspace.ITU709, 0
+    lengths: dict[int | None, int] = {}
+
+    def write(picture: av.VideoFrame | None) -> None:
+        for packet in stream.encode(picture):
+            packet.duration = lengths.pop(packet.pts)  # or a last frame that lingers is cut short
+            out.mux(packet)
+
+    tick = -1
+    for frame in itertools.chain([first], frames):
+        picture = av.VideoFrame.from_image(frame.image()).reformat(
+            stream.width, stream.height, "yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG"
+        )
+        tick = max(round((frame.time_s - start_s) / _TICK), tick + 1)
+        picture.pts, picture.time_base = tick, _TICK
+        lengths[tick] = max(round((frame.end_s - frame.time_s) / _TICK), 1)
+        write(picture)
+    write(None)
+
+
+def _sound_frames(video: Video, start_s: float, end_s: float) -> Iterator[av.AudioFrame]:
+    written = 0
+    for time_s, samples in sound(video, _RATE, "stereo", start_s, end_s):
+        gap = max(round((time_s - start_s) * _RATE) - written, 0)
+        filled = np.ascontiguousarray(np.pad(samples, ((0, 0), (gap, 0))))
+        frame = av.AudioFrame.from_ndarray(filled, "fltp", "stereo")
+        frame.sample_rate, frame.pts = _RATE, written
+        written += frame.samples
+        yield frame

@@ -1,0 +1,102 @@
+"""A file's other tracks, sound and subtitles, on the clock of its frames."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+
+from longwatch.times import format_time
+from longwatch.video.clock import Clock
+from longwatch.video.formats import BROADCAST
+from longwatch.video.losses import Losses
+from longwatch.video.reader import Video
+
+_RUN_IN_S = 1.0  # an audio decoder needs a few packets to settle
+_SLIP_S = 0.1  # stamps further than this from the count of samples mark a gap
+
+
+def has_sound(video: Video) -> bool:
+    with video.container() as container:
+        return any(stream.codec_context for stream in container.streams.audio)
+
+
+def sound(
+    video: Video, rate: int, layout: str, start_s: float = 0.0, end_s: float = math.inf
+) -> Iterator[tuple[float, np.ndarray]]:
+    """The main sound track, as (time, [channels, samples] float32). Times leap over its gaps."""
+    with video.container() as container:
+        streams = [stream for stream in container.streams.audio if stream.codec_context]
+        if not streams:
+            return
+        stream = max(streams, key=lambda each: bool(each.disposition & Disposition.default))
+        resampler, kind, time_s = av.AudioResampler(), ("", "", 0), -math.inf
+        for stamp_s, frame in _decoded(video, container, stream, start_s - _RUN_IN_S):
+            if kind != (kind := (frame.format.name, frame.layout.name, frame.rate)):
+                resampler = av.AudioResampler("fltp", layout, rate)
+            time_s = stamp_s if abs(stamp_s - time_s) > _SLIP_S else time_s
+            if time_s >= end_s:
+                return
+            frame.pts = None
+            for piece in resampler.resample(frame):
+                times_s = time_s + np.arange(piece.samples) / rate
+                first, last = np.searchsorted(times_s, [start_s, end_s])
+                if first < last:
+                    yield float(times_s[first]), piece.to_ndarray()[:, first:last]
+                time_s += piece.samples / rate
+
+
+def embedded_subtitles(video: Video) -> Iterator[tuple[float, float, str]]:
+    """(start, end, text) from every subtitle track that holds text."""
+    with video.container() as container:
+        tracks = []
+        for stream in container.streams.subtitles:
+            if stream.codec_context and stream.codec_context.codec.text_sub:
+                tracks.append(stream)
+            else:
+                video.warn(f"Subtitle track {stream.index} is not text, so it is not read.")
+        for packet in _packets(video, container, tracks):
+            start_s = float(packet.pts * packet.time_base) - video.origin_s
+            end_s = start_s + float((packet.duration or 0) * packet.time_base)
+            try:
+                lines = [each.dialogue for each in packet.decode()]
+            except av.FFmpegError:
+                video.warn(f"The subtitle at {format_time(max(start_s, 0))} is damaged and lost.")
+            else:
+                yield start_s, end_s, b" ".join(lines).decode(errors="replace")
+
+
+def _decoded(
+    video: Video, container: InputContainer, stream: av.AudioStream, from_s: float
+) -> Iterator[tuple[float, av.AudioFrame]]:
+    tick_s = float(stream.time_base or 1)
+    clock = Clock(tick_s, Losses(1, traceless=False, hidden_frames=False))
+    packets = itertools.chain(_packets(video, container, [stream]), [None])
+    for packet, following in itertools.pairwise(packets):
+        assert packet is not None
+        clock.restamp(packet, following, may_leap=container.format.name in BROADCAST)
+        time_s = packet.pts * tick_s - video.origin_s
+        if time_s < from_s:
+            continue
+        frames = None
+        with suppress(av.FFmpegError):
+            frames = stream.codec_context.decode(packet)
+        if frames is None:
+            video.warn("Parts of the sound are damaged, and count as silence.")
+        for frame in frames or ():
+            yield time_s, frame
+            time_s += frame.samples / frame.rate
+
+
+def _packets(video: Video, container: InputContainer, streams: list[Any]) -> Iterator[Any]:
+    try:
+        for packet in container.demux(streams) if streams else ():
+            if packet.size and packet.pts is not None:
+                yield packet
+    except (av.FFmpegError, OSError, IndexError):
+        video.warn("The file is damaged, and its sound and subtitles stop at the damage.")

@@ -1,0 +1,67 @@
+import json
+import sys
+
+import pytest
+
+from longwatch import cli
+from tests.support import showing, srt
+
+
+@pytest.fixture
+def run(colours, tmp_path, monkeypatch, capsys):
+    """In this process, so that the commands get the test's embedding model."""
+    showing(tmp_path / "v" / "door.mp4", ("red", 4, 7), ("blue", 12, 13))
+    srt(tmp_path / "v" / "door.srt", (20, 21, "[bold]Knock\x1b[2J knock"))
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["longwatch", *map(str, arguments)])
+        assert cli._run() == status
+        out, err = capsys.readouterr()
+        return json.loads(out) if "--json" in arguments and out else out + err
+
+    return run
+
+
+def test_from_index_to_remove(run, tmp_path, tiny_models):
+    (tmp_path / "v" / "bad.mp4").write_text("text")
+    lib, video = ("--library", "videos.db"), str(tmp_path / "v" / "door.mp4")
+    report = run("index", "v", *lib, "--json")
+    assert (report["indexed"], report["skipped"], len(report["failed"])) == ([video], [], 1)
+    assert run("list", *lib, "--json")["videos"][0]["lines"] == 1
+
+    (hit,) = run("search", "red", *lib, "--top", 1, "--json")["hits"]
+    assert (hit["video"], hit["start_s"], hit["end_s"], hit["source"]) == (video, 4, 7, "picture")
+    assert '"[bold]Knock\\x1b[2J knock"' in run("search", "knock", *lib)
+    assert run("search", "yellow", *lib).startswith("Nothing matched well")
+    assert "not found  yellow" in run("order", "door.mp4", "yellow", "red", *lib)
+    model = ("--model", tiny_models["smolvlm"], "--max-answer-tokens", 2)
+    assert run("ask", *lib, "Anything red?", *model, "--json")["evidence"][0]["video"] == video
+    assert "Located    0:04.0    red" in run("ask", video, "When is it red?", *lib, *model)
+
+    assert run("remove", "door.mp4", *lib, "--json") == {"removed": [video]}
+    assert "has no videos" in run("search", "red", *lib, status=2)
+
+
+def test_one_video_needs_no_library(run):
+    assert run("search", "blue", "--video", "v/door.mp4", "--json")["hits"][0]["start_s"] == 12
+    events = run("order", "v/door.mp4", "green", "blue", "red", "--json")["events"]
+    assert [event["time_s"] for event in events] == [4, 12, None]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("search red", "--library FILE, or one --video"),
+        ("search red --library none.db", "There is no library at none.db"),
+        ("search red --video gone.mp4", "does not exist"),
+        ("index gone --library a.db", "does not exist"),
+        ("index v --library v", "is not a file"),
+        ("index v --library no/such/a.db", "Check that its folder exists"),
+        ("index v --library a.db --workers 2", "is for --ray"),
+        ("index v --library a.db --language zh", "for --transcribe"),
+        ("ask", "a VIDEO, or --library"),
+    ],
+)
+def test_mistakes(run, arguments, message):
+    assert message in run(*arguments.split(), status=2)

@@ -1,0 +1,60 @@
+"""Embedding models for tests: one that knows only colours, and tiny random ones of real classes."""
+
+import numpy as np
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+COLOURS = {"red": (250, 20, 20), "green": (10, 240, 10), "blue": (10, 10, 250)}
+COLOURS |= {"yellow": (250, 250, 10), "white": (250, 250, 250)}
+
+
+class ColourEmbedder:
+    """Like a real one, it hardly notices what covers little of a picture."""
+
+    scale = 20.0
+
+    def __init__(self, name, device=None):
+        self.name = name
+
+    def pictures(self, images):
+        def vector(image):
+            pixels = np.asarray(image, int)
+            shares = [(abs(pixels - rgb).max(axis=2) < 40).mean() for rgb in COLOURS.values()]
+            return [1, 0, *np.multiply(shares, 10)]
+
+        return _unit([vector(image) for image in images])
+
+    def texts(self, texts):
+        named = ([name in text for name in COLOURS] for text in texts)
+        return _unit([[0, 0, *each] if any(each) else [0.5, 1, *each] for each in named])
+
+
+def _unit(rows):
+    rows = np.array(rows, np.float32)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def save(family, folder, seed=0):
+    alphabet = ["</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    tokenizer = Tokenizer(models.BPE({char: index for index, char in enumerate(alphabet)}, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel()
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, pad_token="</s>"
+    ).save_pretrained(folder)
+    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    tower["num_attention_heads"] = 2
+    ids = {"bos_token_id": 0, "eos_token_id": 0, "pad_token_id": 0}
+    config = getattr(transformers, f"{family}Config")(
+        text_config=tower | ids | {"vocab_size": len(alphabet), "max_position_embeddings": 32},
+        vision_config=tower | {"image_size": 32, "patch_size": 8},
+        projection_dim=16,
+    )
+    torch.manual_seed(seed)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    size = {"height": 32, "width": 32}
+    sizes = (
+        {"size": {"shortest_edge": 32}, "crop_size": size} if family == "CLIP" else {"size": size}
+    )
+    getattr(transformers, f"{family}ImageProcessorPil")(**sizes).save_pretrained(folder)
+    return folder

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+import longwatch
+from longwatch.library.ordering import _first_showing
+from tests.support import DATA, needs_data, showing
+
+
+@pytest.mark.parametrize("colours_shown", [("red", "blue", "green"), ("green", "blue", "red")])
+def test_events_come_in_the_order_of_their_first_showing(colours, folder, colours_shown):
+    a, b, c = colours_shown
+    video = showing(folder / "a.mp4", (a, 3, 5), (b, 10, 11, (20, 20)), (c, 16, 18), (a, 24, 28))
+    events = longwatch.order(video, ["yellow", "blue", "green", "red"]).events
+    assert [(e.text, e.time_s) for e in events] == [(a, 3), (b, 10), (c, 16), ("yellow", None)]
+    assert events[0].evidence.end_s == 5 and events[-1].evidence is None
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_two_states_that_both_fit_every_frame(step):
+    """The first wording scores higher throughout, and both score highest in the same frame."""
+    on_table = np.array([-5, 9, 9.5, 10, 8, -5])[::step]
+    in_hand = np.array([-5, 4, 4.2, 7, 6.5, -5])[::step]
+    starts = [
+        _first_showing(own, rival[None], 2, np.array([2]))[1].start
+        for own, rival in ((on_table, in_hand), (in_hand, on_table))
+    ]
+    assert (starts[0] < starts[1]) == (step == 1)
+
+
+@needs_data
+@pytest.mark.weights
+def test_real_siglip_finds_and_orders_real_things():
+    video = DATA / "edited" / "testvideo.mp4"
+    events = longwatch.order(video, ["a submarine", "a deer", "a dry leaf"]).events
+    assert [event.text for event in events] == ["a dry leaf", "a deer", "a submarine"]
+    assert 6 < events[1].time_s < 10 and events[2].time_s is None

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from longwatch import OptionError, Video
+from longwatch.speech.voice import RATE, voiced_windows
+from longwatch.video.tracks import sound
+from tests.support import DATA, needs_data, with_sound
+
+TIMES_S = np.arange(40 * RATE) / RATE
+HISS = np.random.default_rng(0).normal(0, 1, len(TIMES_S))
+STEADY = {
+    "silence": 0 * HISS,
+    "hiss": 0.1 * HISS,
+    "hum": 0.3 * np.sin(2 * np.pi * 50 * TIMES_S) + 0.1 * np.sin(2 * np.pi * 440 * TIMES_S),
+    "a fan that starts": 0.1 * HISS * (TIMES_S > 12),
+    "a ticking clock": HISS * (0.001 + 0.5 * (TIMES_S % 1 < 0.01)),
+}
+
+
+def windows_of(samples, piece=4096):
+    pieces = ((at / RATE, samples[at : at + piece]) for at in range(0, len(samples), piece))
+    return list(voiced_windows(pieces))
+
+
+@pytest.mark.parametrize("name", STEADY)
+def test_steady_sound_never_reaches_the_model(name):
+    assert windows_of(STEADY[name]) == []
+
+
+@given(st.floats(0, 37), st.floats(0.005, 0.5), st.integers(1000, 700_000))
+def test_syllables_are_found_at_their_time(start_s, level, piece):
+    during = (start_s < TIMES_S) & (start_s + 2 > TIMES_S)
+    voice = np.sin(2 * np.pi * 500 * TIMES_S) * np.sin(4 * np.pi * (TIMES_S - start_s)) ** 2
+    windows = windows_of(level * (voice * during + 0.02 * HISS), piece)
+    found = [window.start_s + t for window in windows for each in window.utterances for t in each]
+    assert (found[0], found[-1]) == pytest.approx((start_s, start_s + 2), abs=0.3)
+    assert all(len(window.samples) <= 30 * RATE for window in windows)
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    from longwatch.speech.whisper import Whisper
+
+    return Whisper("openai/whisper-base", None, "cpu")
+
+
+@pytest.mark.weights
+def test_whisper_invents_nothing_for_beeps_and_gusts(whisper, tmp_path):
+    beeps = 0.3 * np.sin(2 * np.pi * 900 * TIMES_S) * (TIMES_S % 1 < 0.3)
+    noises = np.where(TIMES_S < 20, beeps, 0.2 * HISS * np.sin(3 * TIMES_S) ** 4)
+    assert windows_of(noises)
+    assert whisper.transcribe(Video(with_sound(tmp_path / "a.mkv", noises)), 0, np.inf) == []
+
+
+@needs_data
+@pytest.mark.weights
+def test_a_sentence_in_a_long_silence_gets_its_time(whisper, tmp_path):
+    pieces = sound(Video(DATA / "speech" / "lbbc2a.mpg"), RATE, "mono")
+    sentence = np.concatenate([samples[0] for _, samples in pieces])
+    video = Video(with_sound(tmp_path / "a.mkv", np.pad(sentence, (50 * RATE, 40 * RATE))))
+    (cue,) = whisper.transcribe(video, 0, np.inf)
+    assert "blue" in cue.text.lower() and 49.5 < cue.start_s < 51 and 51.5 < cue.end_s < 53.5
+
+
+@pytest.mark.weights
+def test_an_unknown_language_is_refused():
+    from longwatch.speech.whisper import Whisper
+
+    with pytest.raises(OptionError, match="such as en or zh"):
+        Whisper("openai/whisper-base", "klingon", "cpu")
