@@ -14,20 +14,20 @@ import numpy as np
 import torch
 
 from benchmarks.assembly import join
-from benchmarks.footage import DATA, Scene, make
+from benchmarks.footage import DATA
 from benchmarks.measure import best_seconds, main, table
-from benchmarks.search import library, msrvtt
+from benchmarks.search import haystacks, library, msrvtt
 from longwatch import Library, Video
 from longwatch.library.moments import Moment
 from longwatch.library.reading import Hearing, Job, Reading, Seeing, Seen
 
 FRAMES_A_VIDEO = 1000
-BASELINE_S = 300  # of the hour; embedding all of it at 1 fps would take twenty minutes
+BASELINE_S = 200  # of the hour; embedding all of it at 1 fps would take twenty minutes
 
 
 def indexing() -> None:
-    """An hour of 720p with noise, moving leaves, a clock and 24 brief events. Models are loaded."""
-    video = join("quiet-hour", [make(Scene("room", 15, events=2, duration_s=300))[0]] * 12)
+    """An hour of a noisy room at 720p and 25 fps, with 20 brief events. The model is loaded."""
+    video = join("quiet-hour", [next(haystacks())[0]] * 2)
     with tempfile.TemporaryDirectory() as folder:
         archive = Library(Path(folder, "hour.db"))
         archive.index(DATA / "speech" / "bbaf2n.mpg")

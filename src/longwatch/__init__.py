@@ -7,7 +7,14 @@ loads torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from longwatch.errors import LibraryError, LongwatchError, ModelError, OptionError, VideoError
+from longwatch.errors import (
+    LibraryError,
+    LongwatchError,
+    ModelError,
+    OptionError,
+    TrainingError,
+    VideoError,
+)
 
 if TYPE_CHECKING:
     from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
@@ -15,6 +22,7 @@ if TYPE_CHECKING:
     from longwatch.library import Hits, Indexing, Library, Order, order, search
     from longwatch.sampling import KeyFrame
     from longwatch.scanning import Sampling, sample, sample_frames
+    from longwatch.training import Evaluation, Training, evaluate, find_lr, train
     from longwatch.video import Video
 
 __all__ = [
@@ -22,6 +30,7 @@ __all__ = [
     "Classification",
     "Conversation",
     "Embedding",
+    "Evaluation",
     "Hits",
     "Indexing",
     "KeyFrame",
@@ -32,17 +41,22 @@ __all__ = [
     "OptionError",
     "Order",
     "Sampling",
+    "Training",
+    "TrainingError",
     "Video",
     "VideoError",
     "ask",
     "chat_messages",
     "classify",
     "embed",
+    "evaluate",
+    "find_lr",
     "order",
     "processor_inputs",
     "sample",
     "sample_frames",
     "search",
+    "train",
 ]
 
 _HOMES = {
@@ -53,6 +67,7 @@ _HOMES = {
     "nn": (),
     "sampling": ("KeyFrame",),
     "scanning": ("Sampling", "sample", "sample_frames"),
+    "training": ("Evaluation", "Training", "evaluate", "find_lr", "train"),
     "video": ("Video",),
 }
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import math
 import os
 import tempfile
 import time
@@ -16,7 +17,10 @@ import platformdirs
 from longwatch.errors import OptionError
 
 _DEFAULT_LIMIT_MB = 2000
+_OVERSHOOT = 0.01  # of the limit
+_ENTRY_BYTES = 4096  # the least that a file takes
 
+_unchecked_bytes: dict[Path, float] = {}  # written since each folder was last measured
 _log = logging.getLogger(__name__)
 
 
@@ -30,7 +34,7 @@ class Cache:
         limit = os.environ.get("LONGWATCH_CACHE_MB") or str(_DEFAULT_LIMIT_MB)
         if not limit.strip().isdecimal():
             raise OptionError(f"LONGWATCH_CACHE_MB must be a whole number, not {limit!r}.")
-        self._limit_bytes = int(limit) * 1_000_000
+        self.limit_bytes = int(limit) * 1_000_000
         self._writable = True
 
     def get(self, *key: object) -> dict[str, np.ndarray] | None:
@@ -60,7 +64,7 @@ class Cache:
         except OSError as error:
             self._writable = False
             _log.warning("Nothing is cached (%s). Set LONGWATCH_CACHE to another folder.", error)
-        self._evict()
+        self._evict(sum(array.nbytes for array in arrays.values()))
 
     def content_id(self, path: Path) -> str:
         """A digest of the whole file, read again only when the file may have changed."""
@@ -76,10 +80,16 @@ class Cache:
     def _path(self, key: tuple[object, ...]) -> Path:
         return self.folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.npz"
 
-    def _evict(self) -> None:
+    def _evict(self, added_bytes: int) -> None:
+        # Listing a folder of 100,000 clips for each new one would take longer than decoding it.
+        unchecked = _unchecked_bytes.get(self.folder, math.inf) + added_bytes + _ENTRY_BYTES
+        _unchecked_bytes[self.folder] = unchecked
+        if unchecked < _OVERSHOOT * self.limit_bytes:
+            return
+        _unchecked_bytes[self.folder] = 0
         with suppress(OSError):  # another process may be evicting too
             entries = [(entry.stat(), entry) for entry in self.folder.iterdir()]
-            excess = sum(stat.st_size for stat, _ in entries) - self._limit_bytes
+            excess = sum(stat.st_size for stat, _ in entries) - self.limit_bytes
             for stat, entry in sorted(entries, key=lambda pair: pair[0].st_mtime_ns):
                 if excess <= 0:
                     break

@@ -21,6 +21,10 @@ class LibraryError(LongwatchError):
     """A library cannot be opened, read or written."""
 
 
+class TrainingError(LongwatchError):
+    """Training has diverged."""
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Torch reports it as a RuntimeError."""
     said = str(error).lower()

@@ -133,6 +133,20 @@ def test_a_library_answer_cites_file_and_time(library, model, told, tmp_path):
     assert "thumbnails" in longwatch.ask(library, "Anything blue?", model=model).warnings[0]
 
 
+def test_order_is_claimed_only_within_one_video(library, model, told):
+    longwatch.ask(library, "Which is first, blue or red?", model=model)
+    assert "So red appears first" in told() and "Red is seen in b.mp4" in told()
+    answer = longwatch.ask(library, "Which is first, blue or green?", model=model)
+    assert "appears first" not in told() and "different videos" in answer.warnings[-1]
+    assert {event.evidence.video.name for event in answer.events} == {"a.mp4", "b.mp4"}
+
+
+def test_videos_of_one_name_are_told_apart(library, model, tmp_path):
+    library.index(showing(tmp_path / "w" / "b.mp4", ("blue", 2, 3)))
+    answer = longwatch.ask(library, "Anything blue?", model=model).answer
+    assert "v/b.mp4 at 0:12.0" in answer and "w/b.mp4 at 0:02.0" in answer
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_takes_frames_from_several_videos(library, tiny_models, family):
     options = {"positions": "3d"} if family == "smolvlm" else {}

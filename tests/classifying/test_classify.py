@@ -26,7 +26,7 @@ def model():
     model.labels = list(COLOURS)
     flat = torch.tensor(list(COLOURS.values())).view(3, 3, 1, 1, 1).expand(3, 3, 2, 32, 32) / 255
     clips, optimiser = (
-        torch.cat([normalised(each, model) for each in flat]),
+        torch.cat([normalised(each, model.preprocessing)[None] for each in flat]),
         torch.optim.Adam(model.parameters(), 1e-2),
     )
     for _ in range(60):
@@ -54,7 +54,7 @@ def test_twelve_views_are_averaged(model, tmp_path):
     )
     frames = F.interpolate(pixels, (32, 64), mode="bilinear").transpose(0, 1)
     views = [frames[:, [t, t + 10], :, x : x + 32] for t in (2, 4, 6, 8) for x in (0, 16, 32)]
-    clips = torch.cat([normalised(view, model) for view in views])
+    clips = torch.cat([normalised(view, model.preprocessing)[None] for view in views])
 
     labels = sorted(longwatch.classify(path, model=model).labels, key=lambda label: label.index)
     assert [label.probability for label in labels] == pytest.approx(

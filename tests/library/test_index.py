@@ -67,6 +67,15 @@ def test_an_empty_mount_point_loses_nothing(library, folder, tmp_path):
     assert len(library.remove(folder)) == 3 and library.videos() == []
 
 
+def test_linked_and_mounted_folders_below(library, folder, tmp_path):
+    a, b, c = three(tmp_path / "nas")
+    (folder / "link").symlink_to(tmp_path / "nas")
+    assert library.index(folder).indexed == [a, b, c]
+    a.unlink(), c.unlink()
+    report = library.index(folder)
+    assert report.removed == [a] and "deep is empty" in report.warnings[0]
+
+
 def test_a_bad_file_is_reported_and_the_rest_go_on(library, folder):
     videos = three(folder)
     (folder / "0.mp4").write_text("not a video at all")
@@ -91,6 +100,7 @@ def test_options_stay_with_a_video_until_others_are_given(library, folder):
     library.index(video, start=5, ignore=[(0, 0, 0.1, 0.1)])
     assert library.index(video).skipped == [video] and not where(library, "red")
     assert library.index(video, start=5, ignore=[(0, 0, 0.1, 0.1)]).skipped == [video]
+    assert library.index(video, hardware=True, crops=True).skipped == [video]
     assert library.index(video, start=0).indexed == [video] and where(library, "red")
 
 

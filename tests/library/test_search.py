@@ -87,7 +87,7 @@ def test_speech(archive, query, start_s, end_s):
 
 def test_a_shared_word_is_no_match(archive):
     assert not archive.search("the golf course at dawn").matched
-    assert not archive.search("下雨").matched
+    assert not archive.search("下雨").matched and not archive.search("天吧").matched
 
 
 def test_seen_and_said_is_one_better_hit(archive):
@@ -101,6 +101,11 @@ def test_any_text_is_only_text(archive, query):
     hits = archive.search(f"{query}'; DROP TABLE cues; --").hits
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     assert archive.videos()[1].lines == 6
+
+
+def test_talk_under_a_long_picture_keeps_both_times():
+    seen, said = Match(1, 0, 0, 3600, 0.95, "picture"), Match(1, 900, 900, 902, 0.9, "speech", "Hi")
+    assert [(m.start_s, m.end_s) for m in merge([seen, said], Scope())] == [(900, 902), (0, 3600)]
 
 
 def test_by_image(archive, tmp_path):

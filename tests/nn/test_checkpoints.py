@@ -7,8 +7,8 @@ import torch
 
 from longwatch import ModelError
 from longwatch.nn import checkpoints, load_model, save_model
+from longwatch.nn.architecture import Preprocessing
 from longwatch.nn.official import official_name
-from longwatch.nn.videomamba import Preprocessing
 from tests.nn.test_videomamba import small
 from tests.support import ROOT
 

@@ -83,6 +83,11 @@ def test_rolling_captions_say_each_line_once(tmp_path):
     assert [cue.text for cue in read_subtitles(path)] == ["one", "two", "two"]
 
 
+def test_speech_that_looks_like_times_is_speech(tmp_path):
+    (path := tmp_path / "a.srt").write_text("1\n0:00:01,0 --> 0:00:02,0\n16:9 -> 4:3<br>at 9:00\n")
+    assert read_subtitles(path) == [Cue(1, 2, "16:9 -> 4:3 at 9:00")]
+
+
 def test_sidecars_go_to_the_video_with_the_longest_name(tmp_path):
     names = "Talk.mp4 talk.2.mkv talk.srt TALK.en.VTT talk.mp4.ass talk.2.srt talks.srt talk.txt"
     for name in names.split():

@@ -53,13 +53,14 @@ class Archive(Material):
     def leads(self, gist: Gist, model: Model, budget: int) -> Leads:
         self._progress("Searching", 0, None)
         hits = hits_for(self._library, gist.subjects, videos=self._videos)
-        events: list[Event] = []
-        if gist.timing and hits:
-            events = self._library.order(hits[0].video, gist.subjects).events
+        events = self._locate(gist.subjects) if gist.timing else []
         self._refresh()
-        weak = gist.subjects and not any(hit.score >= GOOD for hit in hits)
+        located = [event.evidence for event in events if event.evidence]
+        weak = gist.subjects and not any(hit.score >= GOOD for hit in [*located, *hits])
         warnings = ["Nothing in the library matched the question well."] * bool(weak)
-        return Leads([*(e.evidence for e in events if e.evidence), *hits], events, warnings)
+        if gist.timing == "order" and len({hit.video for hit in located}) > 1:
+            warnings.append("These were found in different videos, so their order is not known.")
+        return Leads([*located, *hits], events, warnings)
 
     def view(self, leads: Leads, model: Model, budget: int) -> View:
         """Other videos would only mislead, so frames that cover are from the best hit's video."""
@@ -71,10 +72,11 @@ class Archive(Material):
         spread = (_spread(self._key_frames(video))[:count] for video in covered)
         rest += [frame for turn in itertools.zip_longest(*spread) for frame in turn if frame]
         ranked = list(dict.fromkeys([*wanted, *rest]))
+        enlarged_s = {hit.time_s for hit in leads.hits if hit.box and hit.score >= GOOD}
         frames, footage = fit(
             lambda count: sorted(ranked[:count], key=lambda frame: (frame.video, frame.time_s)),
-            self._footage,
-            lambda picture: any(picture.time_s == frame.time_s for frame in wanted),
+            lambda frames: self._footage(frames, enlarged_s),
+            lambda picture: picture.time_s in enlarged_s,
             model,
             budget,
             len(ranked),
@@ -93,17 +95,38 @@ class Archive(Material):
     def speech(self, view: View, leads: Leads) -> list[Line]:
         lines = []
         for video, frames in _by_video(view.frames):
+            if video not in self._records:  # it has been moved or removed since
+                continue
             hits = [hit for hit in leads.hits if hit.video == video]
             cues = self._store.cues(self._records[video].id)
-            lines += speech_lines(cues, frames, hits, _label(video))
+            lines += speech_lines(cues, frames, hits, self.label(video))
         return lines
 
     def citation(self, view: View, leads: Leads) -> str:
         """A small model cannot be trusted to cite, so the moments that it was shown are named."""
         shown = {video for video, _ in _by_video(view.frames)}
         hits = [hit for hit in leads.hits if hit.video in shown and hit.score >= GOOD]
-        places = dict.fromkeys(f"{hit.video.name} at {format_time(hit.start_s)}" for hit in hits)
+        places = dict.fromkeys(
+            f"{self.label(hit.video)} at {format_time(hit.start_s)}" for hit in hits
+        )
         return f" [{'; '.join(list(places)[:_CITED])}]" if places else ""
+
+    def label(self, video: Path) -> str:
+        """The shortest end of its path that no other video has."""
+        others = [each.parts for each in self._records if each.name == video.name and each != video]
+        ends = (video.parts[-count:] for count in range(1, len(video.parts) + 1))
+        end = next(each for each in ends if all(o[-len(each) :] != each for o in others))
+        return " ".join("/".join(end).encode(errors="replace").decode().split())[-_LONGEST_NAME:]
+
+    def _locate(self, subjects: Sequence[str]) -> list[Event]:
+        """In one video if that has them all; otherwise each where it is best."""
+        best = (hits_for(self._library, [subject], self._videos)[:1] for subject in subjects)
+        videos = dict.fromkeys(hit.video for hits in best for hit in hits)
+        orders = [self._library.order(video, subjects).events for video in videos]
+        if whole := [events for events in orders if all(event.evidence for event in events)]:
+            return max(whole, key=lambda events: min(event.score for event in events))
+        ranked = sorted(itertools.chain(*orders), key=lambda e: (bool(e.evidence), e.score))
+        return list({event.text: event for event in ranked}.values())
 
     def _refresh(self) -> None:
         finder = self._library._finder
@@ -125,7 +148,7 @@ class Archive(Material):
         first = min(bisect.bisect_left(times_s, hit.start_s), best)
         return [frames[best], frames[first], frames[last]]
 
-    def _footage(self, frames: Sequence[LibraryFrame]) -> Footage:
+    def _footage(self, frames: Sequence[LibraryFrame], enlarged_s: set[float]) -> Footage:
         pictures, end_s = [], 0.0
         for video, own in _by_video(frames):
             record = self._records[video]
@@ -141,18 +164,14 @@ class Archive(Material):
                 if record.id not in self._pictures:
                     source = open_video(video, options)
                     self._pictures[record.id] = Pictures(source, 0, self._close_ups, self._progress)
-                views = self._pictures[record.id].footage(own).pictures
-            pictures += [replace(view, video=_label(video)) for view in views]
+                views = self._pictures[record.id].footage(own, enlarged_s).pictures
+            pictures += [replace(view, video=self.label(video)) for view in views]
         return Footage(pictures, end_s)
 
 
 def _by_video(frames: Sequence[KeyFrame]) -> list[tuple[Path, list[LibraryFrame]]]:
     own = [frame for frame in frames if isinstance(frame, LibraryFrame)]
     return [(video, list(each)) for video, each in itertools.groupby(own, lambda f: f.video)]
-
-
-def _label(video: Path) -> str:
-    return " ".join(video.name.encode(errors="replace").decode().split())[-_LONGEST_NAME:]
 
 
 def _spread(items: list[T]) -> list[T]:

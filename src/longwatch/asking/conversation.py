@@ -114,7 +114,8 @@ class Conversation:
         self._unbilled["scan"] += time.perf_counter() - started if gist.subjects else 0.0
         view = self._look(leads)
         lines = self._material.speech(view, leads) if self._speech else []
-        notes = Notes(best_lines(lines, speech_allowance(self.model)), findings(leads.events, gist))
+        found = findings(leads.events, gist, self._material.label)
+        notes = Notes(best_lines(lines, speech_allowance(self.model)), found)
         warnings = self._make_room(notes, question, max_answer_tokens)
         told = notes.text(self.history)
         text = self._reply(told + question, max_answer_tokens, on_text)

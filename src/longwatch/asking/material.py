@@ -4,6 +4,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from longwatch.asking.gist import Gist
 from longwatch.asking.notes import Line
@@ -50,6 +51,10 @@ class Material(ABC):
 
     @abstractmethod
     def speech(self, view: View, leads: Leads) -> list[Line]: ...
+
+    def label(self, video: Path) -> str:
+        """What to call a video, if there are several."""
+        return ""
 
     def warnings(self) -> list[str]:
         """What has been found wrong so far."""

@@ -1,8 +1,9 @@
 """What a model is told beside the pictures: what is said, and when things were found to happen."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from longwatch.asking.gist import Gist
 from longwatch.library import Event, Hit
@@ -67,17 +68,19 @@ def best_lines(lines: Sequence[Line], characters: int) -> list[Line]:
     return kept
 
 
-def findings(events: Sequence[Event], gist: Gist) -> str:
+def findings(events: Sequence[Event], gist: Gist, label: Callable[[Path], str]) -> str:
     """The conclusion is spelt out, since a small model cannot compare or subtract times."""
     found = [(event.text, event.evidence) for event in events if event.evidence]
     sentences = []
     for text, hit in found:
         verb = "is seen" if hit.source == "picture" else "is mentioned"
+        verb += f" in {name}" if (name := label(hit.video)) else ""
         if gist.timing == "length":
             sentences.append(f"{text} {verb} for about {_length(hit.end_s - hit.start_s)}.")
         else:
             sentences.append(f"{text} {verb} at {format_time(hit.start_s)}.")
-    if gist.timing == "order" and len({hit.start_s for _, hit in found}) == len(found) > 1:
+    starts_s, videos = {hit.start_s for _, hit in found}, {hit.video for _, hit in found}
+    if gist.timing == "order" and len(starts_s) == len(found) > len(videos) == 1:
         first, *middle, last = (text for text, _ in found)
         then = "".join(f", then {text}" for text in middle)
         sentences.append(f"So {first} appears first{then}, and {last} appears last.")

@@ -11,7 +11,7 @@ from longwatch.asking.material import Leads, Material, View, hits_for, speech_al
 from longwatch.asking.notes import Line, speech_lines
 from longwatch.asking.pictures import Pictures
 from longwatch.errors import ModelError
-from longwatch.library import Hit, Library
+from longwatch.library import GOOD, Hit, Library
 from longwatch.library.indexing import IndexOptions
 from longwatch.library.single import library_of
 from longwatch.llm import Model
@@ -66,15 +66,15 @@ class OneVideo(Material):
         if not leads.hits and self._blind is not None:
             return self._blind
         scan, times_s = self._scan, [pick.time_s for pick in self._scan.picks]
-        standing = (max(bisect.bisect(times_s, hit.time_s) - 1, 0) for hit in leads.hits)
-        wanted_s = [times_s[index] for index in standing]
+        wanted_s = [times_s[max(bisect.bisect(times_s, hit.time_s) - 1, 0)] for hit in leads.hits]
+        enlarged_s = {hit.time_s for hit in leads.hits if hit.box and hit.score >= GOOD}
         if len(leads.events) == 1 and (event := leads.events[0].evidence):
             wanted_s[1:1] = self._neighbours(event)  # for "What happens after…", or before
         wanted_s = list(dict.fromkeys(wanted_s))
         frames, footage = fit(
             lambda count: scan.key_frames(count, wanted_s),
-            self._pictures.footage,
-            lambda picture: picture.time_s in wanted_s,
+            lambda frames: self._pictures.footage(frames, enlarged_s),
+            lambda picture: picture.time_s in enlarged_s,
             model,
             budget,
             len(times_s),

@@ -1,6 +1,6 @@
 """From key frames to the pictures that a model is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from PIL import Image
 
@@ -14,6 +14,7 @@ _LONGEST_SIDE = 1024  # more than any model here looks at; it bounds memory for 
 _SMALL_BOX = 0.03
 # …but one under this is a flicker of too few pixels to be worth enlarging.
 _TINY_BOX = 0.002
+_WANTED_BOX = 0.15  # a larger one would hardly grow
 _MARGIN = 1.3
 _LEAST_SIDE = 0.14  # of the frame, so that a close-up has some context
 
@@ -26,24 +27,30 @@ class Pictures:
     ) -> None:
         self._video, self._end_s = video, end_s
         self._close_ups, self._progress = close_ups, progress
-        self._seen: dict[float, list[TimedImage]] = {}
+        self._seen: dict[float, list[TimedImage]] = {}  # each frame, and its close-up if it has one
 
-    def footage(self, frames: Sequence[KeyFrame]) -> Footage:
+    def footage(self, frames: Sequence[KeyFrame], wanted_s: Collection[float] = ()) -> Footage:
+        """A frame at `wanted_s` was found by its box, so that is enlarged even if not small."""
         missing = [frame for frame in frames if frame.time_s not in self._seen]
         decoded = self._video.frames_at(frame.time_s for frame in missing)
         for done, (frame, picture) in enumerate(zip(missing, decoded, strict=True)):
             self._progress("Fetching frames", done, len(missing))
             image = picture.image()
             views = [TimedImage(frame.time_s, whole := _bounded(image), box=frame.box)]
-            if self._close_ups and frame.box and frame.reason == "event" and _is_small(frame.box):
+            if self._close_ups and frame.box and _TINY_BOX < _area(frame.box) < _WANTED_BOX:
                 close_up = _close_up(image, frame.box, whole.size)
                 views.append(TimedImage(frame.time_s, close_up, True, frame.box))
             self._seen[frame.time_s] = views
-        return Footage([view for frame in frames for view in self._seen[frame.time_s]], self._end_s)
+
+        pictures = []
+        for frame in frames:
+            small = frame.reason == "event" and frame.box and _area(frame.box) < _SMALL_BOX
+            pictures += self._seen[frame.time_s][: 2 if small or frame.time_s in wanted_s else 1]
+        return Footage(pictures, self._end_s)
 
 
-def _is_small(box: Box) -> bool:
-    return _TINY_BOX < (box[2] - box[0]) * (box[3] - box[1]) < _SMALL_BOX
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _bounded(image: Image.Image) -> Image.Image:

@@ -12,10 +12,11 @@ import torch
 from longwatch.classifying import explain as explaining
 from longwatch.classifying.labels import read_labels
 from longwatch.classifying.timeline import merge
-from longwatch.classifying.viewer import Viewer
+from longwatch.classifying.viewer import Viewer, ready
 from longwatch.classifying.views import crops
 from longwatch.errors import ModelError, OptionError
-from longwatch.nn import VideoMamba
+from longwatch.nn import VideoModel
+from longwatch.video.container import check_file
 
 Source = str | os.PathLike[str]
 
@@ -48,7 +49,7 @@ class Classification:
 def classify(
     video: Source,
     *,
-    model: Source | VideoMamba,
+    model: Source | VideoModel,
     labels: Source | Sequence[str] | None = None,
     top: int = 5,
     timeline: bool = False,
@@ -68,8 +69,13 @@ def classify(
         raise OptionError("--top must be at least 1, and --window from 0.1 to 3600 seconds.")
     if explain is not None and not Path(explain).parent.is_dir():
         raise OptionError(f"Cannot write {explain}: its folder does not exist.")
-    viewer = Viewer(video, model, timeline=timeline, **options)
-    names, warnings = _class_names(viewer.model, labels)
+    viewer = _viewer(video, model, timeline, **options)
+    names, warnings = class_names(viewer.model, labels)
+    shape = viewer.model.architecture
+    if explain is not None and (shape.attends or shape.features):
+        raise OptionError(
+            "--explain draws the scan of a VideoMamba over pixels, and this is not one."
+        )
 
     windows, times = viewer.windows(window_s) if timeline else ([], viewer.whole())
     logits = viewer.model.head(viewer.features(times))  # [temporal views, crops, classes]
@@ -101,20 +107,31 @@ class Embedding:
 
 
 @torch.no_grad()
-def embed(video: Source, *, model: Source | VideoMamba, **options: Any) -> Embedding:
+def embed(video: Source, *, model: Source | VideoModel, **options: Any) -> Embedding:
     """The class token's float32 features [width], averaged over several views of a video.
 
     Args:
         options: `views` (temporal × spatial; `4x3`), `frames` (in a view; the checkpoint's own),
             `device`, `progress`, and `start`, `end`, `stream`, `source_fps` and `hardware`.
     """
-    viewer = Viewer(video, model, timeline=False, **options)
+    viewer = _viewer(video, model, False, **options)
     vector = viewer.features(viewer.whole()).float().mean((0, 1)).cpu().numpy()
     return Embedding(vector, viewer.video.warnings)
 
 
-def _class_names(
-    model: VideoMamba, labels: Source | Sequence[str] | None
+def _viewer(
+    video: Source,
+    model: Source | VideoModel,
+    timeline: bool,
+    device: str | None = None,
+    **options: Any,
+) -> Viewer:
+    check_file(Path(video))  # before a model is downloaded
+    return Viewer(video, ready(model, device), timeline=timeline, **options)
+
+
+def class_names(
+    model: VideoModel, labels: Source | Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
     """The names, and a warning if they are only numbers."""
     count = model.architecture.num_classes

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageOps
 from torch import Tensor
 
 from longwatch.classifying.views import normalised
-from longwatch.nn import VideoMamba
+from longwatch.nn import VideoModel
 from longwatch.nn.mamba import Direction
 from longwatch.times import format_time
 
@@ -21,7 +21,7 @@ _TILE, _CAPTION, _COLUMNS = 224, 24, 8
 _RAMP = {"black": (20, 10, 60), "mid": (200, 50, 90), "white": (255, 240, 120)}
 
 
-def patch_deltas(model: VideoMamba, clip: Tensor) -> np.ndarray:
+def patch_deltas(model: VideoModel, clip: Tensor) -> np.ndarray:
     """[T, rows, columns]: Δ relative to its layer's mean, averaged over layers and directions."""
     shares: list[Tensor] = []
 
@@ -34,7 +34,8 @@ def patch_deltas(model: VideoMamba, clip: Tensor) -> np.ndarray:
     ]
     try:
         with torch.enable_grad():  # so that a long clip is not taken in segments
-            model.requires_grad_(False).forward_features(normalised(clip, model))
+            batch = normalised(clip, model.preprocessing)[None].to(model.cls_token)
+            model.requires_grad_(False).forward_features(batch)
     finally:
         for hook in hooks:
             hook.remove()
@@ -42,7 +43,7 @@ def patch_deltas(model: VideoMamba, clip: Tensor) -> np.ndarray:
     return torch.stack(shares).mean(0).view(-1, side, side).cpu().numpy()
 
 
-def draw(model: VideoMamba, clip: Tensor, times_s: Sequence[float], path: Path) -> None:
+def draw(model: VideoModel, clip: Tensor, times_s: Sequence[float], path: Path) -> None:
     """Each frame of clip [3, T, S, S] above its map of Δ."""
     deltas = patch_deltas(model, clip)
     low, high = np.percentile(deltas, [2, 98])

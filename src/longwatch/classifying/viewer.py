@@ -9,14 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from longwatch.cache import Cache
+from longwatch.classifying.keyframes import features_of, key_frames_of, padded
 from longwatch.classifying.timeline import Window, active_windows, view_times
 from longwatch.classifying.views import crops, frame_numbers, normalised, parse_views, resized
 from longwatch.errors import ModelError, OptionError
-from longwatch.nn import VideoMamba, load_model
+from longwatch.nn import VideoModel, load_model
 from longwatch.nn.devices import choose_device
 from longwatch.progress import Progress, silent
-from longwatch.sampling import SamplingOptions
-from longwatch.scanning.scan import open_video, scan
+from longwatch.sampling import KeyFrame, SamplingOptions
+from longwatch.scanning import Scan, cached_scan, open_video
 
 MAX_CLIP_FRAMES = 1024
 _READING = {"start", "end", "stream", "source_fps", "hardware"}
@@ -25,16 +27,26 @@ Times = list[list[float]]
 """For each temporal view, the times of its frames."""
 
 
+def ready(model: str | os.PathLike[str] | VideoModel, device: str | None) -> VideoModel:
+    """A copy, so that the caller's model stays on its device and in its mode."""
+    place = choose_device(device)
+    loaded = copy.deepcopy(model) if isinstance(model, VideoModel) else load_model(model)
+    if loaded.untrained:
+        raise ModelError("This model's weights are still random, so its output would mean nothing.")
+    return loaded.to(place).eval()
+
+
 class Viewer:
+    """A model that reads key frames has one temporal view of any stretch: those frames."""
+
     def __init__(
         self,
         video: str | os.PathLike[str],
-        model: str | os.PathLike[str] | VideoMamba,
+        model: VideoModel,
         *,
         timeline: bool,
         views: str | None = None,
         frames: int | None = None,
-        device: str | None = None,
         progress: Progress = silent,
         **options: Any,
     ) -> None:
@@ -45,19 +57,14 @@ class Viewer:
         if frames is not None and not 1 <= frames <= MAX_CLIP_FRAMES:
             raise OptionError(f"--frames must be from 1 to {MAX_CLIP_FRAMES}, not {frames}.")
         self.video = open_video(video, self._options)
-
-        place = choose_device(device)
-        # A copy, so that the caller's model stays on its device and in its mode.
-        loaded = copy.deepcopy(model) if isinstance(model, VideoMamba) else load_model(model)
-        if loaded.untrained:
-            raise ModelError(
-                "This model's weights are still random, so its output would mean nothing."
-            )
-        self.model = loaded.to(place).eval()
-        self._length = frames or loaded.architecture.num_frames
+        self.model, self._how = model, model.preprocessing
+        self._key_frames: dict[float, KeyFrame] = {}
+        self._length = frames or model.architecture.num_frames
 
     def whole(self) -> Times:
         """Views of the whole video. They go by frame number, so the frames are counted first."""
+        if self._how.key_frames:
+            return [self._view_of(self._scan())]
         times_s = []
         for frame in self.video.frames(self._options.start_s, self._options.end_s, draft=True):
             times_s.append(frame.time_s)
@@ -69,10 +76,12 @@ class Viewer:
 
     def windows(self, window_s: float) -> tuple[list[Window], Times]:
         """The windows in which something happens, and the views of each in turn."""
-        found = scan(self.video, self._options, self._progress)
+        found = self._scan()
         frames = found.key_frames(self._options.max_frames)
         windows = active_windows(frames, found.start_s, found.end_s, window_s)
         windows = windows or [(found.start_s, min(found.start_s + window_s, found.end_s))]
+        if self._how.key_frames:
+            return windows, [self._view_of(found.part(*window)) for window in windows]
         offsets = np.arange(1, self._temporal + 1)[:, None] / (self._temporal + 1)
         shares = (np.arange(self._length) + offsets) / self._length
         events_s = np.array([frame.time_s for frame in frames if frame.reason == "event"])
@@ -86,15 +95,41 @@ class Viewer:
         for index, view in enumerate(times):
             while view[-1] not in held:
                 time_s, frame = next(decoded)
-                held[time_s] = resized(frame, self.model.architecture.image_size)
+                held[time_s] = resized(
+                    frame, self.model.architecture.image_size, self._how.antialias
+                )
             yield [held[time_s] for time_s in view]
             held = {time_s: pixels for time_s, pixels in held.items() if last_use[time_s] > index}
 
     def features(self, times: Times) -> Tensor:
         """[temporal views, crops, width]"""
-        rows = []
-        for done, frames in enumerate(self.clips(times)):
-            self._progress("Watching", done, len(times))
-            batches = (normalised(crop, self.model) for crop in crops(frames, self._spatial))
-            rows.append(torch.cat([self.model.forward_features(batch) for batch in batches]))
+        rows, like = list[Tensor](), self.model.cls_token
+        for view, inputs in zip(times, self._inputs(times), strict=True):
+            self._progress("Watching", len(rows), len(times))
+            since_s = torch.tensor([[time_s - view[0] for time_s in view]], device=like.device)
+            seen = [self.model.forward_features(each[None].to(like), since_s) for each in inputs]
+            rows.append(torch.cat(seen))
         return torch.stack(rows)
+
+    def _inputs(self, times: Times) -> Iterator[list[Tensor]]:
+        """For each temporal view, its crops as the model takes them."""
+        if not self._how.encoder:
+            for frames in self.clips(times):
+                yield [normalised(crop, self._how) for crop in crops(frames, self._spatial)]
+            return
+        times_s = sorted({time_s for view in times for time_s in view})
+        chosen, device = [self._key_frames[t] for t in times_s], str(self.model.cls_token.device)
+        self._progress("Embedding", 0, None)
+        features = torch.from_numpy(features_of(self.video, chosen, self._how.encoder, device))
+        for view in times:
+            yield [features[np.searchsorted(times_s, view)].transpose(0, 1)]
+
+    def _scan(self) -> Scan:
+        found = cached_scan(self.video, self._options, Cache(), self._progress)
+        self.video.warn(*found.warnings)
+        return found
+
+    def _view_of(self, found: Scan) -> list[float]:
+        frames = key_frames_of(found, self._length)
+        self._key_frames |= {frame.time_s: frame for frame in frames}
+        return [frames[index].time_s for index in padded(len(frames), self._length)]

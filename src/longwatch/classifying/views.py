@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from longwatch.errors import OptionError
-from longwatch.nn import VideoMamba
+from longwatch.nn.architecture import Preprocessing
 from longwatch.video import Frame
 
 _MAX_VIEWS = 10
@@ -35,31 +35,34 @@ def frame_numbers(total: int, length: int, views: int) -> list[list[int]]:
     ]
 
 
-def resized(frame: Frame, side: int) -> Tensor:
-    """[3, H, W] in 0…1 with a short side of `side`: bilinear, and not antialiased."""
+def resized(frame: Frame, side: int, antialias: bool = False) -> Tensor:
+    """[3, H, W] in 0…1 with a short side of `side`, resized bilinearly."""
     pixels = torch.from_numpy(np.array(frame.image())).permute(2, 0, 1)[None].float()
     short = min(pixels.shape[2:])
     size = [side * length // short for length in pixels.shape[2:]]
-    return F.interpolate(pixels, size, mode="bilinear")[0] / 255
+    return F.interpolate(pixels, size, mode="bilinear", antialias=antialias)[0] / 255
+
+
+def stacked(frames: Sequence[Tensor]) -> Tensor:
+    """[3, T, H, W], in the shape of the first: a recording may change shape part-way."""
+    shape = frames[0].shape[1:]
+    return torch.stack([f if f.shape[1:] == shape else _stretched(f, shape) for f in frames], 1)
 
 
 def crops(frames: Sequence[Tensor], count: int) -> list[Tensor]:
     """`count` squares [3, T, S, S] spread along the long side; one is the centre."""
-    shape = frames[0].shape[1:]  # a recording may change shape part-way
-    clip = torch.stack(
-        [each if each.shape[1:] == shape else _stretched(each, shape) for each in frames], 1
-    )
+    clip = stacked(frames)
+    shape = clip.shape[2:]
     side, axis = min(shape), 2 if shape[0] > shape[1] else 3
     room = max(shape) - side
     starts = [room // 2] if count == 1 else [room * i // (count - 1) for i in range(count)]
     return [clip.narrow(axis, start, side) for start in starts]
 
 
-def normalised(clip: Tensor, model: VideoMamba) -> Tensor:
-    """[3, T, S, S] in 0…1 as the model's batch of one."""
-    settings = model.preprocessing
+def normalised(clip: Tensor, settings: Preprocessing) -> Tensor:
+    """Of [3, T, S, S] in 0…1."""
     mean, std = (torch.tensor(each).view(3, 1, 1, 1) for each in (settings.mean, settings.std))
-    return ((clip - mean) / std)[None].to(model.cls_token)
+    return (clip - mean) / std
 
 
 def _stretched(frame: Tensor, shape: torch.Size) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from longwatch.cli import ask, classify, library, sample, search
+from longwatch.cli import ask, classify, library, sample, search, train
 from longwatch.cli.options import Command
 from longwatch.cli.output import fail
 from longwatch.errors import LongwatchError, is_out_of_memory
@@ -26,6 +26,8 @@ _COMMANDS: dict[str, Command] = {
     "order": search.order,
     "list": library.list_videos,
     "remove": library.remove,
+    "train": train.train,
+    "evaluate": train.evaluate,
     "classify": classify.classify,
     "embed": classify.embed,
 }

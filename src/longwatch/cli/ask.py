@@ -143,8 +143,10 @@ def _questions() -> Iterator[str]:
 
 
 def _print_evidence(answer: "Answer") -> None:
+    several = hasattr(answer.evidence[0], "video")
     lines = [
         f"Located    {'not found' if e.time_s is None else format_time(e.time_s):9} {e.text}"
+        + (f", in {short_path(e.evidence.video)}" if e.evidence and several else "")
         for e in answer.events
     ]
     for video, frames in itertools.groupby(answer.evidence, lambda f: getattr(f, "video", None)):

@@ -1,8 +1,9 @@
 """What has happened on disk since a library last looked: new, changed, moved and deleted videos."""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -29,20 +30,20 @@ class Changes:
 
 def absolute(path: str | Path) -> Path:
     """A link to a video keeps its own name, since its subtitles lie beside that."""
-    path = Path(path).expanduser()
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on ~draft.mp4)
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
 def find_changes(
     paths: Sequence[Path],
     records: Sequence[Record],
-    seeing: Seeing | None,
+    seeing: Callable[[Seeing], Seeing],
     hearing: Hearing,
     progress: Progress,
 ) -> Changes:
-    """What is not asked for (`seeing` None, or no speech model) stays as each video has it."""
+    """`seeing` amends how a video was seen. With no speech model given, each keeps its own."""
     changes, sidecars = Changes(), Sidecars()
-    stamps = _find_files(paths, changes.report)
+    stamps, walked = _find_files(paths, changes.report)
     known, by_path = _recognise(stamps, records, progress), {r.video: r for r in records}
     for video, stamp in stamps.items():
         record, heard = known.get(video), replace(hearing, sidecars=_stamps(sidecars.of(video)))
@@ -53,8 +54,8 @@ def find_changes(
             changes.relocated.append(replace(record, video=video, stamp=stamp))
         if heard.model is None:
             heard = replace(record.hearing, sidecars=heard.sidecars)
-        if seeing is not None and _as_stored(seeing) != _as_stored(record.seeing):
-            changes.jobs.append(Job(video, seeing, heard))
+        if _as_stored(seen := seeing(record.seeing)) != _as_stored(record.seeing):
+            changes.jobs.append(Job(video, seen, heard))
         elif heard != record.hearing:
             changes.jobs.append(Job(video, record.seeing, heard, speech_only=True))
         elif record.video == video:
@@ -62,16 +63,22 @@ def find_changes(
         if record.video != video:
             changes.report.moved.append(Move(video, record.video))
 
-    found = {record.id for record in known.values()}
-    for folder in filter(Path.is_dir, paths):
-        inside = [r for r in records if r.id not in found and r.video.is_relative_to(folder)]
-        missing = [record for record in inside if _is_gone(record.video)]
-        if any(video.is_relative_to(folder) for video in stamps):
-            changes.gone += missing
-            found |= {record.id for record in missing}
-        else:
-            changes.report.warnings.append(_no_videos(folder, len(missing)))
+    found, kept = {record.id for record in known.values()}, Counter[Path]()
+    for record in (each for each in records if each.id not in found):
+        nearest = next((folder for folder in record.video.parents if folder in walked), None)
+        if nearest is not None and _is_gone(record.video):
+            if _is_empty(nearest):
+                kept[nearest] += 1
+            else:
+                changes.gone.append(record)
     changes.report.removed.extend(record.video for record in changes.gone)
+    changes.report.warnings.extend(
+        f"{folder} is empty, but the library has {count} videos from it. They are kept, in case a "
+        "drive is not mounted. If they are gone for good, use `longwatch remove`."
+        for folder, count in kept.items()
+    )
+    if not (stamps or kept or changes.report.failed):
+        changes.report.warnings.append("No videos were found there.")
     return changes
 
 
@@ -84,13 +91,15 @@ def staleness(record: Record) -> str | None:
     return None if same else f"{record.video} has changed since it was indexed. Index it again."
 
 
-def _find_files(paths: Sequence[Path], report: Indexing) -> dict[Path, str]:
+def _find_files(paths: Sequence[Path], report: Indexing) -> tuple[dict[Path, str], set[Path]]:
+    """Each video's stamp, and every folder that was looked in."""
+
     def unlisted(error: OSError) -> None:
         message = f"{error.filename} cannot be read ({error.strerror})."
         report.failed.append(Failure(Path(error.filename), message))
 
-    stamps = {}
-    listed = (videos_in(path, unlisted) if path.is_dir() else [path] for path in paths)
+    stamps, walked = {}, set[Path]()
+    listed = (videos_in(path, unlisted, walked) if path.is_dir() else [path] for path in paths)
     for video in dict.fromkeys(absolute(video) for videos in listed for video in videos):
         try:
             check_file(video)
@@ -99,7 +108,7 @@ def _find_files(paths: Sequence[Path], report: Indexing) -> dict[Path, str]:
             report.failed.append(Failure(video, str(error)))
         except OSError as error:
             unlisted(error)
-    return stamps
+    return stamps, walked
 
 
 def _recognise(
@@ -132,11 +141,13 @@ def _recognise(
     return known
 
 
-def _afresh(video: Path, before: Record | None, seeing: Seeing | None, hearing: Hearing) -> Job:
+def _afresh(
+    video: Path, before: Record | None, seeing: Callable[[Seeing], Seeing], hearing: Hearing
+) -> Job:
     """A file that has changed is read as it was before, unless something else is asked for."""
     if before is not None and hearing.model is None:
         hearing = replace(before.hearing, sidecars=hearing.sidecars)
-    return Job(video, seeing or (before.seeing if before else Seeing()), hearing)
+    return Job(video, seeing(before.seeing if before else Seeing()), hearing)
 
 
 def _stamps(sidecars: Sequence[Path]) -> dict[str, str]:
@@ -165,10 +176,6 @@ def _is_gone(path: Path) -> bool:
     return False
 
 
-def _no_videos(folder: Path, missing: int) -> str:
-    if not missing:
-        return f"There are no videos in {folder}."
-    return (
-        f"There are no videos in {folder}, where the library has {missing}. They are kept, in case "
-        "a drive is not mounted. If they are gone for good, use `longwatch remove`."
-    )
+def _is_empty(folder: Path) -> bool:
+    """As a mount point is without its drive."""
+    return not any(folder.glob("*"))

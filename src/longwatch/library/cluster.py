@@ -28,6 +28,7 @@ class Cluster:
         self._ray, self._address, self._wanted = ray, address, workers
         self._model, self._device = model, device
         self._workers: list[Any] = []
+        self._starts: dict[Any, Any] = {}
         self._connected = False
 
     def prepare(self, jobs: Sequence[Job]) -> Space | None:
@@ -66,6 +67,11 @@ class Cluster:
             progress("Indexing", done, len(jobs))
             for task in self._ray.wait(list(running), timeout=_POLL_S)[0]:
                 worker, job = running.pop(task)
+                # One that cannot start would fail every video, and faster than the rest read them.
+                if job is None and isinstance(failure := self._result(task, jobs[0]), Failure):
+                    if not running:
+                        raise OptionError(f"No Ray worker is left: {failure.error}")
+                    continue
                 if waiting:
                     following = waiting.popleft()
                     running[worker.read.remote(following)] = (worker, following)
@@ -94,8 +100,6 @@ class Cluster:
         try:
             result: Reading | Failure = self._ray.get(task)
         except self._ray.exceptions.RayError as error:
-            if own := self._own_error(error):
-                raise own from error
             return Failure(job.video, f"{job.video} failed on its worker ({_last_line(error)}).")
         return result
 

@@ -1,6 +1,7 @@
 """Pictures and speech searched together, over one state of a library."""
 
 import fnmatch
+import functools
 import os
 import threading
 from collections import OrderedDict
@@ -54,14 +55,16 @@ class Finder:
 
     def named(self, names: Sequence[str | os.PathLike[str]]) -> list[Record]:
         """The videos that each name means: a path, a folder, a file's name or a pattern."""
-        records = self.store.records()
         chosen: dict[int, Record] = {}
+        every = functools.cache(self.store.records)
         for name in (os.fspath(each) for each in names):
             path, pattern = absolute(name), name.casefold()
+            inside = str(path).rstrip(os.sep) + os.sep
             found = (
-                [r for r in records if name and r.video.is_relative_to(path)]
-                or [r for r in records if pattern == r.video.name.casefold()]
-                or [r for r in records if fnmatch.fnmatchcase(r.video.name.casefold(), pattern)]
+                self.store.records(paths=[path])
+                or [r for r in every() if name and str(r.video).startswith(inside)]
+                or [r for r in every() if pattern == r.video.name.casefold()]
+                or [r for r in every() if fnmatch.fnmatchcase(r.video.name.casefold(), pattern)]
             )
             if not found:
                 raise OptionError(

@@ -16,6 +16,7 @@ from longwatch.progress import Progress
 from longwatch.sampling import SamplingOptions
 
 DEFAULT_SPEECH_MODEL = "openai/whisper-base"
+_OF_THE_FILE = ("start", "end", "stream", "source_fps", "max_frames")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,10 +46,18 @@ class IndexOptions:
         if (self.speech_model or self.language) and not self.transcribe:
             raise OptionError("--speech-model and --language are for --transcribe. Give that too.")
 
-    def seeing(self) -> Seeing | None:
+    def seeing(self, before: Seeing) -> Seeing:
+        """`before`, with what was given. Another method drops the options of the last."""
         usual = asdict(SamplingOptions())
         given = {key: value for key, value in asdict(self.sampling).items() if value != usual[key]}
-        return Seeing(given, self.crops is not False) if given or self.crops is not None else None
+        own = SamplingOptions(**before.sampling).method_name
+        switches = given.keys() & {"method", "fps"} and self.sampling.method_name != own
+        kept = {k: v for k, v in before.sampling.items() if not switches or k in _OF_THE_FILE}
+        try:
+            SamplingOptions(**kept | given)
+        except OptionError:  # such as a new start after the old end
+            kept = {}
+        return Seeing(kept | given, before.crops if self.crops is None else self.crops)
 
     def hearing(self) -> Hearing:
         model = os.fspath(self.speech_model or DEFAULT_SPEECH_MODEL)

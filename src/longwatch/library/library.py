@@ -2,13 +2,13 @@
 
 import itertools
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self
 
 from longwatch.errors import OptionError
+from longwatch.folders import writable_folder
 from longwatch.library.changes import absolute, find_changes, staleness
 from longwatch.library.clips import cut_clips
 from longwatch.library.cluster import Cluster
@@ -70,7 +70,7 @@ class Library:
         with self._store.writing():  # a library that cannot be written fails before any work
             records = self._store.records()
         places = [absolute(Path(path)) for path in listed(paths)]
-        changes = find_changes(places, records, settings.seeing(), settings.hearing(), progress)
+        changes = find_changes(places, records, settings.seeing, settings.hearing(), progress)
         if self._store.path is None:
             changes.jobs = [replace(job, cache_scan=True) for job in changes.jobs]
         return apply(changes, self._store, readers, progress)
@@ -92,7 +92,7 @@ class Library:
         settings = SearchOptions(**options)
         wanted, names = settings.query(query), listed(settings.videos)
         videos = [record.id for record in self._finder.named(names)] if names else None
-        folder = None if settings.clips is None else _writable(Path(settings.clips))
+        folder = None if settings.clips is None else writable_folder(settings.clips, "--clips")
         progress("Searching", 0, None)
         source = settings.source and settings.source.lower()
         hits = self._finder.search(wanted, Scope(videos, *settings.times_s()), settings.top, source)
@@ -141,18 +141,7 @@ class Library:
         self.close()
 
     def _one(self, video: Name) -> Record:
-        records = self._store.records(paths=[absolute(Path(video))]) or self._finder.named([video])
+        records = self._finder.named([video])
         if len(records) > 1:
             raise OptionError(f"{video} means {len(records)} videos. Give the path of one.")
         return records[0]
-
-
-def _writable(folder: Path) -> Path:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise OptionError(
-            f"Cannot write to {folder} ({error.strerror}). Give --clips another folder."
-        ) from error
-    return folder

@@ -42,26 +42,38 @@ class Match:
 
 def merge(matches: Iterable[Match], scope: Scope) -> list[Match]:
     """Best first, inside `scope`. Being both seen and said counts for more than either."""
-    merged: dict[int, list[Match]] = defaultdict(list)
-    supported: set[tuple[int, int]] = set()
-    for match in sorted(matches, key=lambda each: (-each.score, each.time_s)):
-        kept = merged[match.video]
-        n, near = min(enumerate(kept), key=lambda pair: match.gap_s(pair[1]), default=(0, None))
-        if near is None or match.gap_s(near) > (_JOIN_S if match.score >= GOOD else _SHADOW_S):
+    by_video: dict[int, list[Match]] = defaultdict(list)
+    for match in _best_first(matches):
+        kept = by_video[match.video]
+        alike = (n for n, each in enumerate(kept) if each.source == match.source)
+        n = min(alike, key=lambda n: match.gap_s(kept[n]), default=None)
+        if match.score < GOOD:
+            kept += [match] * all(match.gap_s(each) > _SHADOW_S for each in kept)
+        elif n is None or match.gap_s(kept[n]) > _JOIN_S:
             kept.append(match)
-        elif match.score < GOOD:
-            continue
-        elif match.source == near.source:
-            if match.score >= _JOIN_WITHIN * near.score:
-                kept[n] = _joined(near, match)
-        elif (match.video, n) not in supported:
-            supported.add((match.video, n))
-            score = 1 - (1 - near.score) * (1 - match.score)
-            kept[n] = replace(near, score=score, text=near.text or match.text)
-        elif match.source == "speech":  # more talk under one long picture is a moment of its own
-            kept.append(match)
-    inside = (_clipped(match, scope) for kept in merged.values() for match in kept)
-    return sorted(inside, key=lambda each: (-each.score, each.time_s))
+        elif match.score >= _JOIN_WITHIN * kept[n].score:
+            kept[n] = _joined(kept[n], match)
+    return _best_first(_clipped(m, scope) for kept in by_video.values() for m in _together(kept))
+
+
+def _best_first(matches: Iterable[Match]) -> list[Match]:
+    return sorted(matches, key=lambda each: (-each.score, each.time_s))
+
+
+def _together(matches: list[Match]) -> list[Match]:
+    """Talk as a picture comes up is one moment with it. Talk later on is a moment of its own."""
+    seen, said = [each for each in matches if each.source == "picture"], []
+    for speech in (each for each in matches if each.source == "speech"):
+        over = [each for each in seen if each.score >= GOOD and speech.gap_s(each) <= _JOIN_S]
+        if over and speech.score >= GOOD:
+            both = _joined(*_best_first([speech, over[0]]))
+            score = 1 - (1 - speech.score) * (1 - over[0].score)
+            if abs(speech.time_s - over[0].time_s) <= _SHADOW_S:
+                seen.remove(over[0])
+                speech = replace(both, text=speech.text, box=over[0].box)
+            speech = replace(speech, score=score)
+        said.append(speech)
+    return seen + said
 
 
 def _joined(best: Match, other: Match) -> Match:

@@ -12,6 +12,7 @@ from PIL import Image
 from longwatch.progress import Progress
 from longwatch.sampling import Box, Pick
 from longwatch.sampling.budget import key_frames
+from longwatch.sampling.regions import crop_to
 from longwatch.video import Video
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 # allowance is for a window at a time, so that quiet minutes pay for a burst among them.
 _SECONDS_A_FRAME, _WINDOW_S, _LEAST_FRAMES = 2.0, 120.0, 4
 _CROP_AREAS = (0.0005, 0.25)  # a larger thing is found in the whole frame
-_CROP_MARGIN, _LEAST_CROP = 1.2, 0.08  # the latter of the frame's shorter side
 _THUMBNAIL_SIDE = 320
 
 
@@ -83,7 +83,7 @@ def embed_moments(
             thumbnails.append(_thumbnail(image))
             yield image
             if crop and pick.box:
-                yield _crop(image, pick.box)
+                yield crop_to(image, pick.box)
 
     vectors = iter(embedder.pictures(views()).astype(np.float16))
     return [
@@ -108,15 +108,6 @@ def _start_of(pick: Pick) -> float:
 def _is_small(box: Box | None) -> bool:
     least, most = _CROP_AREAS
     return box is not None and least < (box[2] - box[0]) * (box[3] - box[1]) < most
-
-
-def _crop(image: Image.Image, box: Box) -> Image.Image:
-    """Square where the frame allows, since the model stretches whatever it is given to one."""
-    size = np.array(image.size)
-    low, high = np.reshape(box, (2, 2)) * size
-    sides = np.minimum(max(_CROP_MARGIN * (high - low).max(), _LEAST_CROP * size.min(), 1), size)
-    corner = np.clip((low + high - sides) / 2, 0, size - sides)
-    return image.crop((*corner.tolist(), *(corner + sides).tolist()))
 
 
 def _thumbnail(image: Image.Image) -> bytes:

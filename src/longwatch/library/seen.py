@@ -16,7 +16,8 @@ from longwatch.sampling.regions import overlap
 # scenes, or the higher one in hundreds; in between, it is what the best of so many gets by luck.
 LOWEST_BAR, _HIGHEST_BAR = 2.0, 7.0
 _UNRELATED = -3.0  # if most frames score over this, that is no luck: the thing is common here
-_WIDEST_SPREAD = 4.5  # of unrelated scenes' scores; more means that some of them do match
+# Of unrelated scenes' scores. Less is one background over and over; more, that some do match.
+_SPREADS = (2.6, 4.5)
 _SAMPLE = 4096
 _SCORE_WIDTH = 3.0
 # Between pictures, a cosine of 0.5 is chance and 0.9 is the same scene.
@@ -124,6 +125,6 @@ def _bar(logits: np.ndarray) -> float:
     if not len(logits):
         return LOWEST_BAR
     low, middle = np.percentile(logits[:: len(logits) // _SAMPLE + 1], [16, 50])
-    spread = min(middle - low, _WIDEST_SPREAD)
+    spread = np.clip(middle - low, *_SPREADS)
     luck = min(middle, _UNRELATED) + spread * math.sqrt(2 * math.log(len(logits)))
     return float(np.clip(luck, LOWEST_BAR, _HIGHEST_BAR))

@@ -63,9 +63,10 @@ def library_of(
     entry = cache.get(*key)
     store = Store(None, entry["content"].tobytes() if entry else None)
     library = Library(store, embedding_model=embedding_model, device=device)
+    before = store.records()
     report = library.index(video, progress=progress, **options)
     if report.failed:
         raise VideoError(report.failed[0].error)
-    if report.indexed:
+    if store.records() != before:
         cache.put({"content": np.frombuffer(store.content(), np.uint8)}, *key)
     return library

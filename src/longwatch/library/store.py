@@ -124,6 +124,8 @@ class Store(Database):
     def relocate(self, records: Sequence[Record]) -> None:
         """Give videos new paths and stamps. Any other video that had such a path goes."""
         with self.writing() as db:
+            still_there = {each.id for each in self.records(each.id for each in records)}
+            records = [each for each in records if each.id in still_there]
             # Out of each other's way first: files may have swapped names.
             db.executemany("UPDATE videos SET path = id WHERE id = ?", [[r.id] for r in records])
             for record in records:

@@ -6,7 +6,7 @@ import unicodedata
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"  # kana, Han, Hangul
 _CHARACTER = re.compile(f"[{_UNSPACED}]")
-_TERM = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_TERM = re.compile(rf"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
 # A small library is too small for its own counts to show that these say nothing.
 _COMMON = frozenset(
     """a about an and are as at be been by can could d did do does for from had has have he her his
@@ -14,7 +14,11 @@ _COMMON = frozenset(
     there these they this those to us ve was we were what when where which who why will with would
     you your""".split()  # noqa: SIM905
 )
-_COMMON_CHINESE = re.compile("为什么|什么时候|什么|怎么|如何|哪里|关于|[的了是吗呢吧和]")
+# A particle alone may be half of a word, as in 酒吧, so it goes only after two other characters.
+_COMMON_CHINESE = re.compile(
+    "为什么|什么时候|是什么|什么是|什么|怎么|如何|哪里|关于"
+    f"|(?<=[{_UNSPACED}]{{2}})[的了是和吗呢吧](?![{_UNSPACED}](?![{_UNSPACED}]))"
+)
 
 
 def spaced(text: str) -> str:
@@ -23,8 +27,8 @@ def spaced(text: str) -> str:
 
 
 def terms(text: str, *, common: bool = False) -> list[str]:
-    """Words and character pairs, of letters and digits only, so none is an operator."""
-    text = unicodedata.normalize("NFKC", text).casefold()
+    """Words and character pairs."""
+    text = _plain(text)
     found: list[str] = []
     for run, word in _TERM.findall(text if common else _COMMON_CHINESE.sub(" ", text)):
         if run:
@@ -36,4 +40,10 @@ def terms(text: str, *, common: bool = False) -> list[str]:
 
 def phrase(text: str) -> str:
     """All of its words, in order."""
-    return " ".join(re.findall(r"[^\W_]+", spaced(text)))
+    return spaced(_plain(text))
+
+
+def _plain(text: str) -> str:
+    """Only letters, their marks and digits, so that nothing is an operator."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in text)

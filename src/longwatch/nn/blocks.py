@@ -2,6 +2,7 @@
 
 from torch import Tensor, nn
 
+from longwatch.nn.layout import Layout
 from longwatch.nn.mamba import Mamba
 
 _MLP_DROPOUT = 0.1
@@ -17,7 +18,8 @@ class DropPath(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self.rate:
             return x
-        return x * x.new_empty(len(x), 1, 1).bernoulli_(1 - self.rate).div_(1 - self.rate)
+        kept = x.new_empty(len(x), *[1] * (x.dim() - 1)).bernoulli_(1 - self.rate)
+        return x * kept.div_(1 - self.rate)
 
 
 class OfficialBlock(nn.Module):
@@ -32,8 +34,9 @@ class OfficialBlock(nn.Module):
     def branch_ends(self) -> list[nn.Linear]:
         return [self.mixer.out_proj]
 
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.drop_path(self.mixer(self.norm(x.to(self.norm.weight.dtype))))
+    def forward(self, x: Tensor, layout: Layout | None = None) -> Tensor:
+        normed = self.norm(x.to(self.norm.weight.dtype))
+        return x + self.drop_path(self.mixer(normed, layout.stretches if layout else None))
 
 
 class MlpBlock(nn.Module):
@@ -52,7 +55,7 @@ class MlpBlock(nn.Module):
     def branch_ends(self) -> list[nn.Linear]:
         return [self.onward.out_proj, self.backward.out_proj, self.contract]
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout | None = None) -> Tensor:
         dtype = self.norm.weight.dtype
         normed = self.norm(x.to(dtype))
         x = x + self.drop_path(self.onward(normed) + self.backward(normed))

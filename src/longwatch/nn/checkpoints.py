@@ -16,15 +16,16 @@ from torch import Tensor
 from longwatch.errors import ModelError
 from longwatch.hub import fetch
 from longwatch.nn import official
-from longwatch.nn.videomamba import SIZES, Architecture, Preprocessing, VideoMamba
+from longwatch.nn.architecture import SIZES, Architecture, Preprocessing
+from longwatch.nn.model import VideoModel
 
-FORMAT, VERSION = "longwatch-model", 1
+FORMAT, VERSION = "longwatch-model", 2  # 2 added settings, whose defaults are what 1 did
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
 _OFFICIAL_REPO = "OpenGVLab/VideoMamba"
 _MAX_NAMED = 6
 
 
-def save_model(model: VideoMamba, folder: str | os.PathLike[str]) -> None:
+def save_model(model: VideoModel, folder: str | os.PathLike[str]) -> None:
     """Write `model.safetensors`, and `config.json` with the preprocessing and class names."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,7 +50,7 @@ def save_model(model: VideoMamba, folder: str | os.PathLike[str]) -> None:
             Path(staging, name).replace(folder / name)
 
 
-def load_model(path_or_hub_name: str | os.PathLike[str]) -> VideoMamba:
+def load_model(path_or_hub_name: str | os.PathLike[str]) -> VideoModel:
     """A model in evaluation mode, on the CPU.
 
     Takes a folder from `save_model` or an official `.pth`; a Hub repository that holds such a
@@ -82,7 +83,7 @@ def _locate(name: str) -> Path:
     return path
 
 
-def _load_folder(folder: Path) -> VideoMamba:
+def _load_folder(folder: Path) -> VideoModel:
     try:
         config = json.loads((folder / _CONFIG).read_bytes())
         if config["format"] != FORMAT:
@@ -93,7 +94,8 @@ def _load_folder(folder: Path) -> VideoMamba:
                 f"to {VERSION}. Upgrade longwatch."
             )
         architecture = Architecture(**config["architecture"])
-        preprocessing = Preprocessing(**{k: tuple(v) for k, v in config["preprocessing"].items()})
+        settings = config["preprocessing"]
+        preprocessing = Preprocessing(**settings | {k: tuple(settings[k]) for k in ("mean", "std")})
         labels, untrained, tensors = (
             config["labels"],
             config["untrained"],
@@ -116,9 +118,9 @@ def _build(
     tensors: dict[str, Tensor],
     path: Path,
     stored_as: Callable[[str], str],
-) -> VideoMamba:
+) -> VideoModel:
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-        model = VideoMamba(architecture)
+        model = VideoModel(architecture)
     own = model.state_dict()
     shapes = {stored_as(name): tensor.shape for name, tensor in own.items()}
     faults = [f"{name} is not part of the model" for name in tensors if name not in shapes]

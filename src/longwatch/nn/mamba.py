@@ -1,6 +1,8 @@
 """Mamba layers over [batch, L, width]. Channels stay innermost, and nothing is ever flipped."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import cast
 
 import torch
@@ -33,9 +35,9 @@ class Direction(nn.Module):
             delta = torch.empty(inner).uniform_(*map(math.log, _DELTA_RANGE)).exp()
             self.dt_proj.bias.copy_(delta.expm1().log())  # softplus undoes this
 
-    def forward(self, x: Tensor, z: Tensor) -> Tensor:
-        """x, z and the result are [batch, L, inner]."""
-        return self._scan(self._convolve(x), z, None)[0]
+    def forward(self, x: Tensor, z: Tensor, stretch: Tensor | None = None) -> Tensor:
+        """x, z and the result are [batch, L, inner]. `stretch` [batch, L, 1] lengthens steps."""
+        return self._scan(self._convolve(x), z, None, stretch)[0]
 
     def add_to(self, y: Tensor, x: Tensor, z: Tensor) -> None:
         """y += self(x, z), a segment at a time, passing the state on."""
@@ -46,10 +48,13 @@ class Direction(nn.Module):
             part, state = self._scan(mixed[:, before : before + _SEGMENT], z[:, steps], state)
             y[:, steps] += part
 
-    def _scan(self, x: Tensor, z: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+    def _scan(
+        self, x: Tensor, z: Tensor, state: Tensor | None, stretch: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         x = F.silu(x)
         low_rank, B, C = self.x_proj(x).split(self._splits, dim=-1)
         delta, A = self.dt_proj(low_rank), -self.A_log.float().exp()
+        delta = delta if stretch is None else delta + stretch.to(delta.dtype)
         y, state = selective_scan(
             x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT,
             delta_softplus=True, return_last_state=True, initial_state=state, reverse=self.reverse,
@@ -79,12 +84,14 @@ class Mamba(nn.Module):
         self.directions = nn.ModuleList(Direction(width, state_size, each) for each in reverses)
         self.out_proj = nn.Linear(_EXPAND * width, width, bias=False)
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, stretches: Sequence[Tensor] | None = None) -> Tensor:
+        """`stretches` has one for each direction."""
         x, z = (F.linear(tokens, half) for half in self.in_proj.weight.chunk(2))
-        if x.is_cpu and x.shape[1] > _SEGMENT and not torch.is_grad_enabled():
+        if x.is_cpu and x.shape[1] > _SEGMENT and not (torch.is_grad_enabled() or stretches):
             y = torch.zeros_like(x)
             for direction in self.directions:
                 cast(Direction, direction).add_to(y, x, z)
             return self.out_proj(y)
-        first, *others = (direction(x, z) for direction in self.directions)
+        pairs = itertools.zip_longest(self.directions, stretches or ())
+        first, *others = (direction(x, z, stretch) for direction, stretch in pairs)
         return self.out_proj(sum(others, first))

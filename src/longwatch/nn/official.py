@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from longwatch.errors import ModelError
-from longwatch.nn.videomamba import Architecture
+from longwatch.nn.architecture import Architecture
 
 _WRAPPERS = ("model", "module", "state_dict")
 _PREFIX = re.compile(r"^((module|backbone|encoder)\.)+")

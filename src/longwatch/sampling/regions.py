@@ -5,10 +5,13 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image
 
 from longwatch.errors import OptionError
 from longwatch.sampling.types import Box
 from longwatch.video import THUMBNAIL_SHAPE
+
+_CROP_MARGIN, _LEAST_CROP = 1.2, 0.08  # the latter of the frame's shorter side
 
 
 def parse_box(value: str | Sequence[float]) -> Box:
@@ -55,3 +58,12 @@ def watched_mask(regions: Sequence[Box], ignore: Sequence[Box]) -> np.ndarray:
     if not mask.any():
         raise OptionError("--ignore covers all that is watched. Leave some of the picture.")
     return mask
+
+
+def crop_to(image: Image.Image, box: Box) -> Image.Image:
+    """Square where the frame allows, since an embedding model stretches its input to one."""
+    size = np.array(image.size)
+    low, high = np.reshape(box, (2, 2)) * size
+    sides = np.minimum(max(_CROP_MARGIN * (high - low).max(), _LEAST_CROP * size.min(), 1), size)
+    corner = np.clip((low + high - sides) / 2, 0, size - sides)
+    return image.crop((*corner.tolist(), *(corner + sides).tolist()))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from longwatch.errors import OptionError
+from longwatch.folders import writable_folder
 from longwatch.progress import Progress
 from longwatch.results import as_json
 from longwatch.sampling import KeyFrame
@@ -18,14 +19,8 @@ class Export:
     """Replaces an earlier export in the folder, and touches nothing else there."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._manifest = folder, folder / "manifest.json"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError as error:
-            raise OptionError(
-                f"Cannot write to {folder} ({error.strerror}). Give --out another folder."
-            ) from error
+        self._folder = writable_folder(folder, "--out")
+        self._manifest = self._folder / "manifest.json"
         self._earlier = self._earlier_names() if self._manifest.exists() else set()
 
     def write(

@@ -1,5 +1,6 @@
 """One pass of a sampler over a video. A budget comes afterwards, so one scan serves them all."""
 
+import bisect
 import json
 import math
 import os
@@ -33,6 +34,13 @@ class Scan:
 
     def key_frames(self, max_frames: int | None, wanted_s: Sequence[float] = ()) -> list[KeyFrame]:
         return key_frames(self.picks, self.end_s, max_frames, wanted_s)
+
+    def part(self, start_s: float, end_s: float) -> "Scan":
+        """As if only this stretch had been scanned: it opens on the picture that stood then."""
+        first = bisect.bisect(self.picks, start_s, key=lambda pick: pick.time_s)
+        last = bisect.bisect_left(self.picks, end_s, key=lambda pick: pick.time_s)
+        opening = replace(self.picks[max(first - 1, 0)], time_s=start_s, reason="start", box=None)
+        return replace(self, picks=[opening, *self.picks[first:last]], start_s=start_s, end_s=end_s)
 
     def left_out(self, kept: list[KeyFrame]) -> list[str]:
         """A warning if a budget left some event or stretch with no frame at all."""

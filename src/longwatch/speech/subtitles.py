@@ -1,6 +1,7 @@
 """Subtitles as plain timed text: SRT, WebVTT and ASS files, and a video's own tracks."""
 
 import html
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,14 +17,15 @@ from longwatch.video.tracks import embedded_subtitles
 _MAX_BYTES = 20_000_000
 _TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*(?:[-–—]+\s*>|→)\s*(\d[\d:.,]*)(?:\s.*)?")
 _MARKUP = re.compile(
-    r"</?(?:[bciuvs]|font|lang|ruby|rt|span|br)\b[^<>]{0,200}>|<[\d:.]+>|\{\\[^{}]{0,200}\}", re.I
+    r"</?(?:[bciuvs]|font|lang|ruby|rt|span)\b[^<>]{0,200}>|<[\d:.]+>|\{\\[^{}]{0,200}\}", re.I
 )
 _VTT_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 
 
 def subtitles_of(video: Video, sidecars: Sequence[Path]) -> list[Cue]:
     """Every track and sidecar, one after the other. One that cannot be read becomes a warning."""
-    cues = _tidy(Cue(*each) for each in embedded_subtitles(video))
+    tracks = itertools.groupby(sorted(embedded_subtitles(video)), lambda each: each[0])
+    cues = [cue for _, track in tracks for cue in _tidy(Cue(*each[1:]) for each in track)]
     for path in sidecars:
         try:
             cues += read_subtitles(path)
@@ -83,11 +85,14 @@ def _from_arrows(text: str, path: Path) -> Iterator[Cue]:
             if name.isdecimal() if not is_vtt else touches and (name.isdecimal() or "\n\n" in body):
                 paragraphs[-1] = said
         spoken = (each for each in paragraphs if not (is_vtt and _VTT_BLOCK.match(each)))
-        yield Cue(start_s, end_s, html.unescape(_MARKUP.sub("", "\n".join(spoken))))
+        marked = re.sub(r"<br\s*/?>", "\n", "\n".join(spoken), flags=re.I)
+        yield Cue(start_s, end_s, html.unescape(_MARKUP.sub("", marked)))
 
 
 def _is_timing(line: str) -> bool:
-    return bool(re.match(r"-?\d+:\w.{0,20}([-–—] *>|→)|[\d.]+ *--> *[\d.]+$", line))
+    """Even a mistyped one; but not a spoken `9:00 -> coffee`."""
+    clock = r"-?\d+:\w+[:.,]\w.{0,12}([-–—] *>|→)"
+    return bool(re.match(rf"{clock}|[\d:.]+ *--> *[\d:.]+$", line))
 
 
 def _seconds(stamp: str) -> float:

@@ -43,7 +43,12 @@ def sound(
             if time_s >= end_s:
                 return
             frame.pts = None
-            for piece in resampler.resample(frame):
+            try:
+                pieces = resampler.resample(frame)
+            except (av.FFmpegError, ValueError):
+                video.warn(f"The sound ({frame.layout.name}) cannot be converted, and is left out.")
+                return
+            for piece in pieces:
                 times_s = time_s + np.arange(piece.samples) / rate
                 first, last = np.searchsorted(times_s, [start_s, end_s])
                 if first < last:
@@ -51,8 +56,8 @@ def sound(
                 time_s += piece.samples / rate
 
 
-def embedded_subtitles(video: Video) -> Iterator[tuple[float, float, str]]:
-    """(start, end, text) from every subtitle track that holds text."""
+def embedded_subtitles(video: Video) -> Iterator[tuple[int, float, float, str]]:
+    """(track, start, end, text) from every subtitle track that holds text."""
     with video.container() as container:
         tracks = []
         for stream in container.streams.subtitles:
@@ -68,7 +73,7 @@ def embedded_subtitles(video: Video) -> Iterator[tuple[float, float, str]]:
             except av.FFmpegError:
                 video.warn(f"The subtitle at {format_time(max(start_s, 0))} is damaged and lost.")
             else:
-                yield start_s, end_s, b" ".join(lines).decode(errors="replace")
+                yield packet.stream_index, start_s, end_s, b" ".join(lines).decode(errors="replace")
 
 
 def _decoded(

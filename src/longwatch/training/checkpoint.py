@@ -1,0 +1,77 @@
+"""A run's state in one safetensors file, which is replaced whole or not at all.
+
+Batches and random numbers follow from the step, so weights and the optimiser's moments are all.
+"""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+
+from longwatch.errors import ModelError
+
+FORMAT, VERSION = "longwatch-checkpoint", 1
+NAME = "checkpoint.safetensors"
+
+
+@dataclass(frozen=True)
+class Saved:
+    """`step` steps are done. `run` is what was being trained, on what and how."""
+
+    step: int
+    run: dict[str, Any]
+    history: list[dict[str, Any]]
+    recent: list[float]
+    scaler: dict[str, Any]
+
+
+def save(
+    folder: Path, saved: Saved, objective: torch.nn.Module, optimiser: torch.optim.Optimizer
+) -> None:
+    tensors = {f"weights/{name}": each for name, each in objective.state_dict().items()}
+    for name, parameter in objective.named_parameters():
+        tensors |= {f"{kind}/{name}": t for kind, t in optimiser.state.get(parameter, {}).items()}
+    about = {"format": FORMAT, "version": str(VERSION), "state": json.dumps(vars(saved))}
+    partial = folder / f".{NAME}.partial"
+    try:
+        save_file({name: each.contiguous() for name, each in tensors.items()}, partial, about)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(folder / NAME)
+    except SafetensorError as error:
+        raise OSError(f"The checkpoint could not be written in {folder} ({error})") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(folder: Path) -> Saved | None:
+    if not (path := folder / NAME).exists():
+        return None
+    try:
+        with safe_open(path, "pt") as file:
+            about = file.metadata()
+        if int(about["version"]) > VERSION:
+            raise ModelError(f"{path} is from a later longwatch. Upgrade to resume it.")
+        return Saved(**json.loads(about["state"]))
+    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(
+            f"{path} is not a readable checkpoint ({error}). Give --overwrite to start afresh."
+        ) from error
+
+
+def restore(folder: Path, objective: torch.nn.Module, optimiser: torch.optim.Optimizer) -> None:
+    by_kind: dict[str, dict[str, torch.Tensor]] = {}
+    for key, tensor in load_file(folder / NAME).items():
+        kind, _, name = key.partition("/")
+        by_kind.setdefault(kind, {})[name] = tensor.clone()  # the file will be replaced
+    objective.load_state_dict(by_kind.pop("weights"))
+    for name, parameter in objective.named_parameters():
+        for kind, tensors in by_kind.items():
+            if name in tensors:
+                place = "cpu" if kind == "step" else parameter.device
+                optimiser.state[parameter][kind] = tensors[name].to(place)

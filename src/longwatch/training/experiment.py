@@ -1,0 +1,191 @@
+"""From a recipe and clips to a model, and the views that it is trained and validated on."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+
+from longwatch.errors import OptionError, VideoError
+from longwatch.nn import VideoModel, load_model
+from longwatch.nn.architecture import Architecture, Preprocessing
+from longwatch.progress import Progress
+from longwatch.training.batches import Views
+from longwatch.training.clips import Checked, Clips, in_windows
+from longwatch.training.examples import Example, classes_of, key_of, read_examples
+from longwatch.training.objectives import Classify, Objective, Reconstruct
+from longwatch.training.settings import Recipe
+from longwatch.training.split import split
+
+Source = str | os.PathLike[str]
+
+_ADAPTABLE = ("num_frames", "image_size", "drop_path")
+_FRAMES_FOR_AN_IMAGE_MODEL = 8
+_SCALE_FROM = 2000  # clips
+
+
+@dataclass(frozen=True)
+class Experiment:
+    recipe: Recipe
+    objective: Objective
+    training: Views
+    validation: Views
+    unreadable: list[str]
+    warnings: list[str]
+
+    def identity(self) -> dict[str, Any]:
+        """What a checkpoint must share with a run, to be one of its states."""
+        model = self.objective.model
+        clips = [(each.video.name, each.label, each.start_s) for each in self.training.examples]
+        return {
+            **asdict(model.architecture),
+            **asdict(model.preprocessing),
+            **asdict(self.recipe.augment),
+            **asdict(self.recipe.training),
+            "classes": model.labels,
+            "clips": hashlib.sha256(json.dumps(clips).encode()).hexdigest(),
+        }
+
+
+def prepare(
+    data: Source,
+    recipe: Recipe,
+    accelerator: Accelerator,
+    progress: Progress,
+    *,
+    validation: Source | None,
+    init: Source | None,
+    skip_unreadable: bool,
+) -> Experiment:
+    labelled, warnings = not recipe.training.mask_ratio, list[str]()
+    examples = read_examples(data, labelled=labelled)
+    held = [] if validation is None else _held_out(validation, examples, labelled, warnings)
+    start = None if init is None else load_model(init)
+    architecture, preprocessing = _shape(recipe, start, warnings)
+    if recipe.data.window_s:
+        examples, held = (in_windows(each, recipe.data.window_s) for each in (examples, held))
+
+    count = architecture.num_frames
+    count = count if preprocessing.key_frames else max(recipe.data.stored_frames, count)
+    clips = Clips(preprocessing, architecture.image_size, count, str(accelerator.device))
+    checked = _check(clips, [*examples, *held], accelerator, progress)
+    unreadable = list(dict.fromkeys(n for c in checked.values() if not c.frames for n in c.notes))
+    if unreadable and not skip_unreadable:
+        heading = f"{len(unreadable)} of the clips cannot be read. Mend or remove them, or give "
+        raise VideoError("\n  ".join([f"{heading}--skip-unreadable.", *unreadable]))
+    warnings += [f"Left out: {each}" for each in unreadable]
+    warnings += [note for each in checked.values() if each.frames for note in each.notes]
+    if not clips.fit(total_bytes := sum(each.size_bytes for each in checked.values())):
+        warnings.append(
+            f"The decoded clips take {total_bytes / 1e6:,.0f} MB, so some are decoded again in "
+            "every epoch. Raise LONGWATCH_CACHE_MB over that, or lower stored_frames."
+        )
+
+    classes = classes_of(examples)
+    examples, held = ([each for each in part if checked[each].frames] for part in (examples, held))
+    if lost := set(classes) - {each.label for each in examples}:
+        raise OptionError(f"No clip of {min(lost) or 'the data'!r} can be read.")
+    if labelled and len(classes) < 2:
+        raise OptionError(f"Every clip is {classes[0]!r}. A classifier needs two classes or more.")
+    if validation is None:
+        examples, held = split(examples, recipe.data.validation_share, recipe.training.seed)
+        if recipe.data.validation_share and not held:
+            warnings.append("There are too few clips or groups to hold any out for validation.")
+
+    sizes: dict[str, Any] = {"num_classes": len(classes) * labelled}
+    if preprocessing.key_frames:  # any more would only be repeats
+        sizes["num_frames"] = max(checked[each].frames for each in examples)
+    torch.manual_seed(recipe.training.seed)
+    if start is not None:
+        model = start.adapted(**{name: getattr(architecture, name) for name in _ADAPTABLE} | sizes)
+    elif preprocessing.encoder:
+        model = _over_features(replace(architecture, **sizes), clips, examples)
+    else:
+        model = VideoModel(replace(architecture, **sizes))
+    model.preprocessing, model.labels = preprocessing, classes if labelled else None
+    model.gradient_checkpointing = recipe.training.gradient_checkpointing
+
+    views = Views(
+        examples,
+        {name: index for index, name in enumerate(classes)},
+        clips,
+        model.architecture,
+        preprocessing,
+        recipe.augment,
+        recipe.training.seed,
+        model.feature_mean.clone() if preprocessing.encoder else None,
+    )
+    objective: Objective = Classify(model, recipe.training.label_smoothing)
+    objective = objective if labelled else Reconstruct(model, recipe.training.mask_ratio)
+    checking = replace(views, examples=held, augment=None)
+    return Experiment(recipe, objective, views, checking, unreadable, warnings)
+
+
+def _held_out(
+    source: Source, training: Sequence[Example], labelled: bool, warnings: list[str]
+) -> list[Example]:
+    held = read_examples(source, labelled=labelled)
+    names = {key_of(each.label): each.label for each in training}
+    if strange := [each.label for each in held if key_of(each.label) not in names]:
+        raise OptionError(f"{source} has the class {strange[0]!r}, which the training data lacks.")
+    videos, groups = {each.video.resolve() for each in training}, {each.group for each in training}
+    if leaks := sum(each.video.resolve() in videos or each.group in groups - {""} for each in held):
+        warnings.append(
+            f"{leaks} validation clips, or their groups, are in the training data too, so "
+            "validation will flatter the model."
+        )
+    return [replace(each, label=names[key_of(each.label)]) for each in held]
+
+
+def _shape(
+    recipe: Recipe, start: VideoModel | None, warnings: list[str]
+) -> tuple[Architecture, Preprocessing]:
+    if start is None:
+        if not {"width", "depth"} <= recipe.model.keys():
+            raise OptionError("This recipe starts from a checkpoint. Give one as --init.")
+        encoder = recipe.data.encoder or None
+        preprocessing = Preprocessing(
+            antialias=True, key_frames=recipe.data.key_frames, encoder=encoder
+        )
+        return Architecture(**recipe.model), preprocessing
+    own, wanted = start.architecture, dict(recipe.model)
+    if recipe.data.encoder and recipe.data.encoder != start.preprocessing.encoder:
+        raise OptionError("This recipe's encoder is not the checkpoint's. Use --recipe finetune.")
+    if own.features and recipe.training.mask_ratio:
+        raise OptionError("mask_ratio reconstructs pixels, and this checkpoint reads features.")
+    if own.num_frames == 1:
+        wanted.setdefault("num_frames", _FRAMES_FOR_AN_IMAGE_MODEL)
+    if own.features:
+        wanted.pop("image_size", None)
+    fixed = [k for k, v in wanted.items() if k not in _ADAPTABLE and v != getattr(own, k)]
+    if fixed:
+        warnings.append(f"The model's shape is that of --init, so {', '.join(fixed)} is not used.")
+    return replace(own, **{k: wanted[k] for k in _ADAPTABLE if k in wanted}), start.preprocessing
+
+
+def _check(
+    clips: Clips, examples: Sequence[Example], accelerator: Accelerator, progress: Progress
+) -> dict[Example, Checked]:
+    """Each process reads its share into the cache."""
+    own = list(dict.fromkeys(examples))[accelerator.process_index :: accelerator.num_processes]
+    found = dict(gather_object(list(zip(own, clips.check(own, progress), strict=True))))
+    return {example: found[example] for example in examples}
+
+
+def _over_features(
+    architecture: Architecture, clips: Clips, examples: Sequence[Example]
+) -> VideoModel:
+    """Its input is standardised: an encoder's vectors differ little beside what they share."""
+    some = examples[:: len(examples) // _SCALE_FROM + 1]
+    vectors = np.concatenate([clips[each].frames for each in some])
+    width = vectors.shape[1]
+    model = VideoModel(replace(architecture, features=width, image_size=2, patch_size=1))
+    model.feature_mean[:] = torch.from_numpy(vectors.mean((0, 2, 3)))
+    model.feature_scale[:] = 1 / (float(vectors.var((0, 2, 3)).mean()) ** 0.5 + 1e-6)
+    return model

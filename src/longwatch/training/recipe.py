@@ -1,0 +1,163 @@
+"""Recipes from TOML. No key is in two sections, so sections are only for the reader's eye."""
+
+import difflib
+import math
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import Field, fields
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from longwatch.errors import OptionError
+from longwatch.nn.architecture import Architecture
+from longwatch.training.settings import Augment, Data, Recipe, Schedule
+
+BUILT_IN = ("quick", "scratch", "finetune", "pretrain")
+_MAX_BYTES = 100_000
+_SECTIONS: dict[str, Any] = {
+    "model": Architecture,
+    "data": Data,
+    "augment": Augment,
+    "training": Schedule,
+}
+_FROM_THE_DATA = ("num_classes", "features")
+_KEYS: dict[str, tuple[str, Field[Any]]] = {
+    each.name: (section, each)
+    for section, kind in _SECTIONS.items()
+    for each in fields(kind)
+    if each.name not in _FROM_THE_DATA
+}
+# Other people's names, which no measure of spelling would connect with ours.
+_ELSEWHERE = {
+    "learning_rate": "lr",
+    "wd": "weight_decay",
+    "frames": "num_frames",
+    "layers": "depth",
+}
+_ELSEWHERE |= {"clip_grad": "clip_norm", "num_workers": "loaders", "mixed_precision": "precision"}
+
+
+def load_recipe(source: str | os.PathLike[str], changes: Mapping[str, Any], base: str) -> Recipe:
+    """A built-in recipe or a file, with `changes`. A file starts from `base`, or its own."""
+    values = _with(_values_of(os.fspath(source), base), _checked(changes, "The settings"))
+    sections: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
+    for key, value in values.items():
+        sections[_KEYS[key][0]][key] = value
+    model = sections.pop("model")
+    return Recipe(model, *(_SECTIONS[name](**given) for name, given in sections.items()))
+
+
+def checked_settings(texts: Iterable[str]) -> dict[str, Any]:
+    """From `key=value` as typed on a command line, where text needs no quotes."""
+    return _checked(dict(map(_setting, texts)), "--set")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise OptionError(f"--set takes KEY=VALUE, such as lr=1e-3, not {text!r}.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def _values_of(source: str, base: str | None) -> dict[str, Any]:
+    if source.lower() in BUILT_IN:
+        file = resources.files(__package__).joinpath("recipes", f"{source.lower()}.toml")
+        table, base = tomllib.loads(file.read_text(encoding="utf-8")), None
+    else:
+        table = _read(Path(source).expanduser())
+    for key in [key for key in table if key.lower() == "base"]:
+        base = str(table.pop(key)).strip().lower()
+        if base not in BUILT_IN:
+            raise OptionError(f"{source}: base must be one of {', '.join(BUILT_IN)}, not {base!r}.")
+    return _with(_values_of(base, None) if base else {}, _checked(table, source))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise OptionError(
+            f"There is no recipe {str(path)!r}.{_suggestion(str(path), BUILT_IN)} Give a TOML "
+            f"file, or one of {', '.join(BUILT_IN)}."
+        )
+    if path.stat().st_size > _MAX_BYTES:
+        raise OptionError(f"{path} is over {_MAX_BYTES // 1000} kB, too large for a recipe.")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeError as error:
+        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise OptionError(
+            f"{path} is not valid TOML: {error}. Write key = value, with text in straight quotes, "
+            "true and false in lower case, and # before a comment."
+        ) from error
+
+
+def _with(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Whoever sets the epochs means that many."""
+    return values | ({"min_steps": 0} if "epochs" in changes else {}) | changes
+
+
+def _checked(table: Mapping[str, Any], where: str) -> dict[str, Any]:
+    values = {}
+    for key, value in _flat(table, where):
+        if key not in _KEYS:
+            raise OptionError(f"{where}: unknown key {key!r}.{_suggestion(key, _KEYS)}")
+        if key in values:
+            raise OptionError(f"{where}: {key} is set twice. Keep one.")
+        values[key] = _value(_KEYS[key][1], value, where)
+    return values
+
+
+def _flat(table: Mapping[str, Any], where: str) -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        key = name.strip().lower().replace("-", "_").replace("color", "colour")
+        section, dot, inner = key.partition(".")
+        if not isinstance(value, Mapping) or key in _KEYS:
+            yield inner if dot and section in _SECTIONS else key, value
+        elif key in _SECTIONS:
+            yield from _flat(value, where)
+        else:
+            raise OptionError(
+                f"{where}: unknown section [{name}].{_suggestion(key, _SECTIONS)} There are "
+                f"{', '.join(_SECTIONS)}."
+            )
+
+
+def _value(field: Field[Any], given: Any, where: str) -> Any:
+    kind, (least, most) = field.type, field.metadata.get("range", (0, math.inf))
+    word = str(given).strip()
+    if kind is bool and word.lower() in ("true", "false"):
+        return word.lower() == "true"
+    if kind is str and isinstance(given, str | os.PathLike):
+        return word if field.name == "encoder" else word.lower()
+    wanted = "true or false" if kind is bool else "text" if kind is str else None
+    if wanted is None:
+        pair = kind not in (int, float)
+        numbers = [
+            _number(each) for each in (given if isinstance(given, list | tuple) else [given])
+        ]
+        whole = kind is not int or all(each.is_integer() for each in numbers)
+        if whole and len(numbers) == 1 + pair and all(least <= each <= most for each in numbers):
+            return tuple(numbers) if pair else kind(numbers[0])  # type: ignore[operator]
+        wanted = "two numbers" if pair else "a whole number" if kind is int else "a number"
+        wanted += f" of at least {least:g}" if most == math.inf else f" from {least:g} to {most:g}"
+    raise OptionError(f"{where}: {field.name} must be {wanted}, not {given!r}.")
+
+
+def _number(given: Any) -> float:
+    try:
+        number = float(str(given))
+    except ValueError:
+        return math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def _suggestion(name: str, known: Iterable[str]) -> str:
+    names = {each: each for each in known}
+    names |= {theirs: ours for theirs, ours in _ELSEWHERE.items() if ours in names}
+    close = difflib.get_close_matches(name.lower(), names, 1, 0.55)
+    return f" Did you mean {names[close[0]]!r}?" if close else ""

@@ -1,0 +1,155 @@
+"""A whole run: resuming, the schedule, checkpoints, logs, and what to say when it diverges."""
+
+import json
+import math
+import time
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from accelerate import Accelerator
+from torch.utils.tensorboard import SummaryWriter
+
+from longwatch.errors import OptionError, TrainingError
+from longwatch.nn import save_model
+from longwatch.progress import Progress
+from longwatch.training import checkpoint
+from longwatch.training.experiment import Experiment
+from longwatch.training.loop import Loop, Step
+from longwatch.training.optimiser import rate_at
+
+_MOST_VALIDATIONS = 50  # a tiny data set has hundreds of epochs
+# These change how fast a run goes, and its result only by rounding or in which dropout is drawn.
+_FREE = ("accumulate", "gradient_checkpointing", "checkpoint_s", "loaders")
+# With --resume these may change too, as after a run has diverged or ended too soon.
+_ADJUSTABLE = ("lr", "clip_norm", "precision", "epochs", "min_steps", "warmup", "weight_decay")
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """Training figures are since the entry before, with augmentation and smoothing."""
+
+    epoch: int
+    loss: float
+    top1: float | None
+    validation_loss: float | None
+    validation_top1: float | None
+
+
+class Run:
+    def __init__(
+        self, experiment: Experiment, accelerator: Accelerator, out: Path, progress: Progress
+    ) -> None:
+        self._experiment, self._accelerator = experiment, accelerator
+        self._out, self._progress = out, progress
+        self._loop, self._schedule = Loop(experiment, accelerator), experiment.recipe.training
+        self._identity = json.loads(json.dumps(experiment.identity()))
+        self._an_epoch = self._loop.plan.steps_an_epoch
+        epochs = max(self._schedule.epochs, math.ceil(self._schedule.min_steps / self._an_epoch))
+        self._report_every = self._an_epoch * math.ceil(epochs / _MOST_VALIDATIONS)
+        self.steps, self.first = epochs * self._an_epoch, 0
+        self.history: list[Epoch] = []
+        self._recent = [0.0, 0.0, 0]  # the sums of loss and top-1 since the last report, and steps
+        self._saved_step, self._saved_at = 0, -math.inf
+
+    def resume(self, saved: checkpoint.Saved, *, adjust: bool) -> None:
+        # A setting that a later release added is missing from the checkpoint, and is no difference.
+        differing = [k for k, v in saved.run.items() if self._identity.get(k, v) != v]
+        if changed := [k for k in differing if k not in _FREE + _ADJUSTABLE * adjust]:
+            can = "--resume to go on with the change, " * (set(changed) <= set(_ADJUSTABLE))
+            raise OptionError(
+                f"{self._out} holds a run with other {', '.join(changed)}. Give {can}--overwrite "
+                "to start afresh, or another --out."
+            )
+        checkpoint.restore(self._out, self._loop.objective, self._loop.optimiser)
+        if self._accelerator.scaler is not None and saved.scaler:
+            self._accelerator.scaler.load_state_dict(saved.scaler)
+        self.first = self._saved_step = saved.step
+        self.steps = max(self.steps, saved.step)
+        self.history, self._recent = [Epoch(**each) for each in saved.history], saved.recent
+
+    def finish(self) -> None:
+        main, loop = self._accelerator.is_main_process, self._loop
+        writer = SummaryWriter(self._out / "logs", purge_step=self.first) if main else _NoWriter()
+        with closing(writer):
+            for step in loop.steps(range(self.first, self.steps)):
+                if not step.sound:
+                    raise TrainingError(self._diagnosis(step))
+                # Only now are these weights known to be good.
+                if time.monotonic() - self._saved_at >= self._schedule.checkpoint_s:
+                    self._save(step.number)
+                loop.update(rate := rate_at(step.number, self.steps, self._schedule))
+                scalars = {"loss": step.loss, "rate": rate, "gradient_norm": step.gradient_norm}
+                scalars = {f"training/{name}": value for name, value in scalars.items()}
+                for name, value in (scalars | self._report(step)).items():
+                    writer.add_scalar(name, value, step.number)
+        loss, _ = loop.score(self._experiment.training, self._schedule.batch_size)
+        if not math.isfinite(loss):
+            raise TrainingError(self._diagnosis(Step(self.steps, loss, 0, 0, False, [])))
+        self._save(self.steps)
+        if main:
+            loop.objective.model.untrained = False
+            save_model(loop.objective.model, self._out)
+        self._accelerator.wait_for_everyone()
+
+    def _report(self, step: Step) -> dict[str, float]:
+        done, labelled = step.number + 1, not self._schedule.mask_ratio
+        self._recent = [a + b for a, b in zip(self._recent, (step.loss, step.top1, 1), strict=True)]
+        scalars = {}
+        if done % self._report_every == 0 or done == self.steps:
+            (loss, top1, count), self._recent = self._recent, [0.0, 0.0, 0]
+            held = self._experiment.validation
+            held_loss, held_top1 = self._loop.score(held) if held.examples else (None, None)
+            figures = (top1 / count, held_loss, held_top1) if labelled else (None, held_loss, None)
+            self.history.append(Epoch(done // self._an_epoch, loss / count, *figures))
+            names = ("training/top1", "validation/loss", "validation/top1")
+            scalars = {n: v for n, v in zip(names, figures, strict=True) if v is not None}
+        self._progress(f"Training{_status(self.history)}", done, self.steps)
+        return scalars
+
+    def _save(self, step: int) -> None:
+        self._saved_step, self._saved_at = step, time.monotonic()
+        if self._accelerator.is_main_process:
+            scaler = self._accelerator.scaler
+            history = [asdict(each) for each in self.history]
+            scaling = scaler.state_dict() if scaler else {}
+            saved = checkpoint.Saved(step, self._identity, history, self._recent, scaling)
+            checkpoint.save(self._out, saved, self._loop.objective, self._loop.optimiser)
+
+    def _diagnosis(self, step: Step) -> str:
+        schedule, examples = self._schedule, self._experiment.training.examples
+        what = "gradient" if math.isfinite(step.loss) else "loss"
+        weights = self._loop.objective.named_parameters()
+        size, name = max(
+            (float(p.detach().abs().nan_to_num(math.inf).max()), n) for n, p in weights
+        )
+        rate = rate_at(max(step.number - 1, 0), self.steps, schedule)
+        if 0 < len(step.suspects) <= schedule.batch_size / 4:
+            cause = f"Only {', '.join(str(examples[n].video) for n in step.suspects)} gave it."
+        else:
+            cause = f"The rate was {rate:.2g}, and the largest weight is {size:.2g}, in {name}."
+        remedy = f"--lr {schedule.lr / 10:g} (see --find-lr)"
+        remedy += " or --set precision=fp32" * (self._accelerator.mixed_precision != "no")
+        kept = f"The state at step {self._saved_step} is kept in {self._out / checkpoint.NAME}. "
+        return (
+            f"The {what} is not finite at step {step.number} of {self.steps}. {cause} "
+            f"{kept * (self._out / checkpoint.NAME).exists()}Try --resume or --overwrite, with "
+            f"{remedy}."
+        )
+
+
+class _NoWriter:
+    def add_scalar(self, *arguments: Any) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def _status(history: list[Epoch]) -> str:
+    if not history:
+        return ""
+    last = history[-1]
+    held = "" if last.validation_top1 is None else f", validation {last.validation_top1:.0%}"
+    return f" (epoch {last.epoch}: loss {last.loss:.3f}{held})"

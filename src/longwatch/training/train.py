@@ -1,0 +1,154 @@
+"""`train` and `find_lr`."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+
+from longwatch.errors import OptionError, TrainingError
+from longwatch.folders import writable_folder
+from longwatch.progress import Progress, silent
+from longwatch.training import checkpoint
+from longwatch.training.experiment import Experiment, Source, prepare
+from longwatch.training.hardware import accelerated
+from longwatch.training.loop import Loop
+from longwatch.training.plots import plot_rates
+from longwatch.training.recipe import load_recipe
+from longwatch.training.run import Epoch, Run
+
+_RATES = np.geomspace(1e-6, 1, 100).tolist()
+_SMOOTHING = 0.85
+_DIVERGED = 4  # times the lowest loss
+
+
+@dataclass(frozen=True)
+class Training:
+    """`validation_top1` is of the saved model, from one view of each clip that was held out."""
+
+    model: Path
+    classes: list[str]
+    training_clips: int
+    validation_clips: int
+    validation_top1: float | None
+    steps: int
+    resumed_from: int
+    history: list[Epoch]
+    unreadable: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class RateSearch:
+    lr: float
+    plot: Path
+    rates: list[float]
+    losses: list[float]
+    warnings: list[str]
+
+
+def train(
+    data: Source,
+    *,
+    out: Source,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    **options: Any,
+) -> Training:
+    """Train a model, and save it in `out`. If `out` holds this very run, it goes on from there.
+
+    Args:
+        data: a folder for each class, a CSV, or a list of paths and class numbers.
+        resume: go on from the checkpoint in `out`, even with another rate or more epochs.
+        overwrite: start afresh, whatever `out` holds.
+        options: `recipe` (a name or a TOML file), `init` (a checkpoint to start from),
+            `validation` (data to hold out), `skip_unreadable`, `device`, `on_warning` (told of
+            each before training starts), and any key of a recipe.
+    """
+    folder = writable_folder(out, "--out")
+    saved = None if overwrite else checkpoint.read(folder)
+    if resume and saved is None:
+        raise OptionError(f"--resume needs a checkpoint in {folder}, and no --overwrite.")
+    taken = [name for name in ("config.json", "model.safetensors") if (folder / name).exists()]
+    if taken and saved is None and not overwrite:
+        raise OptionError(f"{folder / taken[0]} exists. Give --overwrite, or another --out.")
+
+    with _experiment(data, progress, **options) as (experiment, accelerator):
+        run = Run(experiment, accelerator, folder, progress)
+        if saved is not None:
+            run.resume(saved, adjust=resume)
+        run.finish()
+    return Training(
+        model=folder,
+        classes=experiment.objective.model.labels or [],
+        training_clips=len(experiment.training.examples),
+        validation_clips=len(experiment.validation.examples),
+        validation_top1=run.history[-1].validation_top1 if run.history else None,
+        steps=run.steps,
+        resumed_from=run.first,
+        history=run.history,
+        unreadable=experiment.unreadable,
+        warnings=experiment.warnings,
+    )
+
+
+def find_lr(
+    data: Source, *, out: Source, progress: Progress = silent, **options: Any
+) -> RateSearch:
+    """Raise the rate step by step, and plot the loss. It takes the `options` of `train`."""
+    plot, mean, losses = writable_folder(out, "--out") / "find-lr.png", 0.0, list[float]()
+    with _experiment(data, progress, **options) as (experiment, accelerator):
+        loop = Loop(experiment, accelerator)
+        for step, rate in zip(loop.steps(range(len(_RATES))), _RATES, strict=True):
+            progress("Trying rates", step.number, len(_RATES))
+            mean = _SMOOTHING * mean + (1 - _SMOOTHING) * step.loss
+            smoothed = mean / (1 - _SMOOTHING ** (step.number + 1))
+            if not step.sound or smoothed > _DIVERGED * min(losses, default=math.inf):
+                break
+            losses.append(smoothed)
+            loop.update(rate)
+        if len(losses) < len(_RATES) // 5:
+            raise TrainingError("The loss diverged at once. Check --init, or try precision=fp32.")
+        # The lowest loss comes just before divergence, so a tenth of that rate is safe. The first
+        # few values are of too few batches to count.
+        settled = len(_RATES) // 10
+        best = float(f"{_RATES[settled + int(np.argmin(losses[settled:]))] / 10:.1e}")
+        if accelerator.is_main_process:
+            plot_rates(_RATES[: len(losses)], losses, best, plot)
+    return RateSearch(best, plot, _RATES[: len(losses)], losses, experiment.warnings)
+
+
+@contextmanager
+def _experiment(
+    data: Source,
+    progress: Progress,
+    *,
+    recipe: Source | None = None,
+    init: Source | None = None,
+    validation: Source | None = None,
+    skip_unreadable: bool = False,
+    device: str | None = None,
+    on_warning: Callable[[str], object] = lambda _: None,
+    **settings: Any,
+) -> Iterator[tuple[Experiment, Accelerator]]:
+    usual = "quick" if init is None else "finetune"
+    chosen = load_recipe(recipe or usual, settings, usual)
+    with accelerated(device, chosen.training.precision) as accelerator, torch.random.fork_rng([]):
+        experiment = prepare(
+            data,
+            chosen,
+            accelerator,
+            progress,
+            validation=validation,
+            init=init,
+            skip_unreadable=skip_unreadable,
+        )
+        for warning in experiment.warnings:
+            on_warning(warning)
+        yield experiment, accelerator

@@ -1,0 +1,86 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from longwatch import OptionError
+from longwatch.training.examples import Example, classes_of, read_examples
+from longwatch.training.split import split
+
+ROWS = [("a/one, two.mp4", "Fall", "1"), ("b/2.mp4", "Fall", "2"), ("b/3.mp4", "sit down", "1")]
+
+
+def read(tmp_path, text, **options):
+    (tmp_path / "list.csv").write_bytes(text.encode())
+    found = read_examples(tmp_path / "list.csv", **options)
+    return [(e.video.relative_to(tmp_path).as_posix(), e.label, e.group) for e in found]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'path,label,group\n"a/one, two.mp4",Fall,1\nb/2.mp4,Fall,2\nb/3.mp4,sit down,1\n',
+        "\ufeffMy clips;;\r\n\r\nSubject;LABEL;File Name\r\n01;Fall;a\\one, two.mp4\r\n;;\r\n"
+        "2.0; FALL ;b/2.mp4\r\n1;sit  down;b/3.mp4",
+        "# exported\npath\tnote\tlabel\tgroup\na/one, two.mp4\tx\tFall\t1\nb/2.mp4\t\tFall\t2\n"
+        "path\tnote\tlabel\tgroup\nb/3.mp4\t\tsit down\t1\nb/3.mp4\t\tsit down\t1\n",
+    ],
+    ids=["clean", "from a spreadsheet", "two exports joined"],
+)
+def test_a_table_as_people_save_it(tmp_path, text):
+    assert read(tmp_path, text) == ROWS
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t", " ; "])
+def test_a_kinetics_list(tmp_path, separator):
+    text = "Training list 2024\n\nmy clip 1.mp4|10\nb/2.mp4|2\n".replace("|", separator)
+    assert read(tmp_path, text) == [("my clip 1.mp4", "10", ""), ("b/2.mp4", "2", "")]
+    assert classes_of(read_examples(tmp_path / "list.csv")) == ["2", "10"]
+
+
+def test_unlabelled_lists(tmp_path):
+    for text in ("a.mp4\nb c.mp4\n", "path\na.mp4\nb c.mp4\n"):
+        assert read(tmp_path, text, labelled=False) == [("a.mp4", "", ""), ("b c.mp4", "", "")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("path,label\na.mp4,x\nb.mp4,\n", "line 3: there is no label"),
+        ("a.mp4,fall\n", "line 1: .* start the file with the header"),
+        ("path,label\na.mp4,x\na.mp4,y\n", "as both 'x' and 'y'"),
+        ("path,label\n", "no clips"),
+    ],
+)
+def test_what_is_wrong_is_named(tmp_path, text, message):
+    with pytest.raises(OptionError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [("cat/1.mp4 2.mp4", "is in no class"), ("train/cat/1.mp4 val/cat/2.mp4", "splits, not")],
+)
+def test_folders_that_are_not_classes(tmp_path, names, message):
+    for name in names.split():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    with pytest.raises(OptionError, match=message):
+        read_examples(tmp_path)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(["", *"12345"])), min_size=1),
+    st.floats(0, 0.9),
+    st.integers(0, 99),
+)
+def test_a_split_leaks_no_group_and_starves_no_class(rows, share, seed):
+    examples = [Example(f"{n}.mp4", label, group) for n, (label, group) in enumerate(rows)]
+    training, held = split(examples, share, seed)
+    assert sorted(training + held, key=examples.index) == examples
+    assert not {each.group for each in training} & {each.group for each in held} - {""}
+    assert classes_of(training) == classes_of(examples)
+
+
+def test_without_groups_each_class_gives_its_share():
+    examples = [Example(f"{n}.mp4", "ab"[n < 10]) for n in range(40)]
+    assert sorted(each.label for each in split(examples, 0.2, 0)[1]) == [*"aaaaaabb"]
