@@ -112,9 +112,9 @@ def test_our_folder_round_trips(tmp_path, block):
     assert torch.equal(loaded(CLIP), model(CLIP))
 
 
-@pytest.mark.parametrize("block", ["official", "mlp"])
-def test_folders_of_format_1_still_give_the_same_logits(block):
-    folder = ROOT / "tests" / "nn" / "format-1" / block
+@pytest.mark.parametrize("stored", ["format-1/official", "format-1/mlp", "format-2/hybrid"])
+def test_stored_folders_still_give_the_same_logits(stored):
+    folder = ROOT / "tests" / "nn" / stored
     expected = json.loads((folder / "logits.json").read_text())
     assert load_model(folder)(CLIP)[0].tolist() == pytest.approx(expected, abs=1e-5)
 

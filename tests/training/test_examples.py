@@ -37,6 +37,21 @@ def test_a_kinetics_list(tmp_path, separator):
     assert classes_of(read_examples(tmp_path / "list.csv")) == ["2", "10"]
 
 
+def test_parts_of_one_video_are_clips_of_their_own(tmp_path):
+    (tmp_path / "a.csv").write_text("Clip\npath,label,start,end\n~a.mp4,x,,4\n~a.mp4,y,0:04,9")
+    parts = [(each.label, each.start_s, each.end_s) for each in read_examples(tmp_path / "a.csv")]
+    assert parts == [("x", None, 4), ("y", 4, 9)]
+
+
+def test_a_class_with_no_clips_and_a_blank_group_are_warned_of(tmp_path):
+    (tmp_path / "cat").mkdir(), (tmp_path / "dog").mkdir(), (tmp_path / "cat/1.mp4").touch()
+    (tmp_path / "a.csv").write_text("path,label,Subject ID\na.mp4,x,1\nb.mp4,x,")
+    warnings = []
+    for source in (tmp_path, tmp_path / "a.csv"):
+        read_examples(source, warn=warnings.append)
+    assert "dog holds no clips" in warnings[0] and "1 clips" in warnings[1]
+
+
 def test_unlabelled_lists(tmp_path):
     for text in ("a.mp4\nb c.mp4\n", "path\na.mp4\nb c.mp4\n"):
         assert read(tmp_path, text, labelled=False) == [("a.mp4", "", ""), ("b c.mp4", "", "")]
@@ -49,6 +64,10 @@ def test_unlabelled_lists(tmp_path):
         ("a.mp4,fall\n", "line 1: .* start the file with the header"),
         ("path,label\na.mp4,x\na.mp4,y\n", "as both 'x' and 'y'"),
         ("path,label\n", "no clips"),
+        ('path,label,note\na.mp4,x,"dark\nb.mp4,y,\nc.mp4,x,\n', "line 2: a quote is left open"),
+        ("path,label\na.mp4,jump, high\n", "line 2: it has more cells"),
+        ("path,kind\na.mp4,x\n", "no column of labels"),
+        ("a.mp4,wave,1\n", "start the file with the header"),
     ],
 )
 def test_what_is_wrong_is_named(tmp_path, text, message):

@@ -84,6 +84,8 @@ def test_another_run_is_never_overwritten_unasked(clips, tiny, tmp_path):
         longwatch.train(clips, out=tmp_path, **tiny, lr=0.5)
     with pytest.raises(OptionError, match=r"other depth\. Give --overwrite"):
         longwatch.train(clips, out=tmp_path, resume=True, **tiny | {"depth": 1})
+    with pytest.raises(OptionError, match="other init"):
+        longwatch.train(clips, out=tmp_path, init=tmp_path, **tiny)
     (tmp_path / checkpoint.NAME).unlink()
     with pytest.raises(OptionError, match="exists"):
         longwatch.train(clips, out=tmp_path, **tiny)

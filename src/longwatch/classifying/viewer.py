@@ -64,7 +64,13 @@ class Viewer:
     def whole(self) -> Times:
         """Views of the whole video. They go by frame number, so the frames are counted first."""
         if self._how.key_frames:
-            return [self._view_of(self._scan())]
+            found = self._scan()
+            if (count := len(key_frames_of(found, MAX_CLIP_FRAMES))) > 2 * self._length:
+                self.video.warn(
+                    f"The model was trained on shorter clips, so it sees {self._length} of the "
+                    f"{count} key frames. --timeline labels each part."
+                )
+            return [self._view_of(found)]
         times_s = []
         for frame in self.video.frames(self._options.start_s, self._options.end_s, draft=True):
             times_s.append(frame.time_s)

@@ -1,6 +1,7 @@
 """Running this very command in several processes, as torch's data parallelism expects."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -35,6 +36,7 @@ def in_processes(count: int | None, device: str | None) -> int | None:
     shared |= {"WORLD_SIZE": count, "LOCAL_WORLD_SIZE": count}
     shared["OMP_NUM_THREADS"] = max(torch.get_num_threads() // count, 1)
     children = []
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that they are stopped too
     try:
         for rank in range(count):
             own = {k: str(v) for k, v in (shared | {"RANK": rank, "LOCAL_RANK": rank}).items()}

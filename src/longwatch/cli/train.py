@@ -72,6 +72,8 @@ def _summary(run: "Training") -> str:
     lines = [
         f"Trained on {counted(run.training_clips, 'clip')}{classes}: {run.steps:,} steps{resumed}."
     ]
+    if run.resumed_from == run.steps:
+        lines = ["This run had finished already. Give --overwrite to train it afresh."]
     if run.validation_top1 is not None:
         lines.append(f"Right on {run.validation_top1:.1%} of the {run.validation_clips} held out.")
     use = "classify VIDEO --model" if run.classes else "train DATA --out DIR --init"

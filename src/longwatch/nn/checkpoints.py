@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import asdict
@@ -46,6 +47,7 @@ def save_model(model: VideoModel, folder: str | os.PathLike[str]) -> None:
             {k: v.contiguous() for k, v in model.state_dict().items()}, Path(staging, _WEIGHTS)
         )
         Path(staging, _CONFIG).write_text(json.dumps(config, indent=1))
+        shutil.copymode(Path(staging, _CONFIG), Path(staging, _WEIGHTS))  # it comes out private
         for name in (_WEIGHTS, _CONFIG):
             Path(staging, name).replace(folder / name)
 

@@ -65,7 +65,8 @@ class Clips:
             try:
                 clip, warnings = self._load(example)
             except (VideoError, OptionError, OSError) as error:
-                return Checked(0, 0, [str(error)])
+                named = str(example.video) in str(error)
+                return Checked(0, 0, [f"{example.video}: " * (not named) + str(error)])
             notes = [f"{example.video}: {warning}" for warning in warnings]
             return Checked(len(clip.frames), clip.frames.nbytes, notes)
 
@@ -123,11 +124,14 @@ def in_windows(examples: Sequence[Example], window_s: float) -> list[Example]:
     """Long videos as clips of about `window_s`. One that cannot be opened is reported later."""
     windows = []
     for example in examples:
-        try:
-            duration_s = Video(example.video).stated_duration_s or 0
-        except VideoError:
-            duration_s = 0
-        starts_s = [n * window_s for n in range(max(int(duration_s / window_s), 1))]
-        for start_s, end_s in zip(starts_s, [*starts_s[1:], None], strict=True):
+        first_s = example.start_s or 0
+        try:  # by decoding, since the length in a header may be that of the sound
+            part = SamplingOptions(fps=1e-6, start=example.start_s, end=example.end_s)
+            last_s = cached_scan(Video(example.video), part, Cache(), silent).end_s
+        except (VideoError, OptionError):
+            last_s = first_s
+        count = max(int((last_s - first_s) / window_s), 1)
+        starts_s = [first_s + n * window_s for n in range(count)]
+        for start_s, end_s in zip(starts_s, [*starts_s[1:], example.end_s], strict=True):
             windows.append(replace(example, start_s=start_s, end_s=end_s))
     return windows

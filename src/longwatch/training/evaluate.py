@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -62,17 +63,20 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """Score a model, averaging over `views` of each clip. `plot` is a PNG for the confusions."""
-    if plot is not None and not Path(plot).parent.is_dir():
-        raise OptionError(f"Cannot write {plot}: its folder does not exist.")
-    examples, loaded = read_examples(data), ready(model, device)
+    if plot is not None and not (
+        Path(plot).parent.is_dir() and Path(plot).suffix.lower() == ".png"
+    ):
+        raise OptionError(f"--plot must be a .png file in a folder that exists, not {plot}.")
+    mistakes, unreadable, warnings = [], [], list[str]()
+    examples, loaded = read_examples(data, warn=warnings.append), ready(model, device)
     names = class_names(loaded, labels)[0]
     truths = _numbers(examples, names)
     confusion, in_top5 = np.zeros((len(names),) * 2, int), 0
-    mistakes, unreadable, warnings = [], [], list[str]()
     for done, (example, truth) in enumerate(zip(examples, truths, strict=True)):
         progress("Evaluating", done, len(examples))
         try:
-            viewer = Viewer(example.video, loaded, timeline=False, views=views)
+            part: dict[str, Any] = {"start": example.start_s, "end": example.end_s}
+            viewer = Viewer(example.video, loaded, timeline=False, views=views, **part)
             logits = loaded.head(viewer.features(viewer.whole()))
         except VideoError as error:
             unreadable.append(str(error))

@@ -1,25 +1,31 @@
 """Labelled clips from a folder for each class, a CSV with a header, or a Kinetics-style list."""
 
-import csv
 import os
 import re
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from longwatch.errors import OptionError
+from longwatch.tables import find_table, names_a_video, read_text
+from longwatch.times import parse_time
 from longwatch.video.folders import videos_in
 from longwatch.video.formats import SUFFIXES
 
-_MAX_BYTES = 200_000_000
+# A field's column keys, of which the first that the header has counts.
 _COLUMNS = {
     "path": ("path", "file", "filename", "filepath", "video", "videopath", "clip"),
-    "label": ("label", "class", "category", "action"),
-    "group": ("group", "subject"),
+    "label": ("label", "class", "category", "action", "labels", "classname", "labelname"),
+    "group": ("subject", "subjectid", "person", "personid", "group", "groupid"),
+    "start": ("start", "starts"),
+    "end": ("end", "ends"),
 }
 _SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "test"}
 _LISTED = re.compile(r'"?(?P<path>.+?)"?\s*[\s,;|]\s*"?(?P<label>\d+(?:[.,]0+)?)"?[\s,;|]*')
+
+Warn = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -33,11 +39,13 @@ class Example:
     end_s: float | None = None
 
 
-def read_examples(source: str | os.PathLike[str], *, labelled: bool = True) -> list[Example]:
+def read_examples(
+    source: str | os.PathLike[str], *, labelled: bool = True, warn: Warn = lambda _: None
+) -> list[Example]:
     """Paths in a file are relative to it. Labels that differ only in spelling are one."""
     path = Path(source).expanduser().absolute()
     if path.is_dir():
-        examples = _from_folder(path, labelled)
+        examples = _from_folder(path, labelled, warn)
     elif not path.is_file():
         raise OptionError(f"{source} does not exist. Give a folder of clips, or a list of them.")
     elif path.suffix.lower() in SUFFIXES:
@@ -45,7 +53,7 @@ def read_examples(source: str | os.PathLike[str], *, labelled: bool = True) -> l
             raise OptionError(f"{source} is one video. Give a folder for each class, or a CSV.")
         examples = [Example(path)]
     else:
-        examples = _from_file(path, labelled)
+        examples = _from_file(path, labelled, warn)
     if not examples:
         raise OptionError(f"There are no clips in {source}.")
     return _consistent(examples, path)
@@ -53,7 +61,7 @@ def read_examples(source: str | os.PathLike[str], *, labelled: bool = True) -> l
 
 def key_of(name: str) -> str:
     """What is left of a label or group when case, spacing and `007` for `7.0` are set aside."""
-    words = " ".join(name.split()).casefold()
+    words = unicodedata.normalize("NFC", " ".join(name.split())).casefold()
     number = re.fullmatch(r"0*(\d{1,18})(?:[.,]0+)?", words)
     return number[1] if number else words
 
@@ -64,7 +72,7 @@ def classes_of(examples: Iterable[Example]) -> list[str]:
     return sorted(labels, key=lambda name: (len(name) if name.isdecimal() else 99, key_of(name)))
 
 
-def _from_folder(folder: Path, labelled: bool) -> list[Example]:
+def _from_folder(folder: Path, labelled: bool, warn: Warn) -> list[Example]:
     def unlisted(error: OSError) -> None:
         raise OptionError(f"{error.filename} cannot be read ({error.strerror}).") from error
 
@@ -77,66 +85,51 @@ def _from_folder(folder: Path, labelled: bool) -> list[Example]:
             "CSV with path and label columns."
         )
     examples = [Example(video, video.relative_to(folder).parts[0]) for video in videos]
-    if examples and {example.label.lower() for example in examples} <= _SPLIT_NAMES:
+    if len({example.label.lower() for example in examples} & _SPLIT_NAMES) > 1:
         raise OptionError(
             f"The folders in {folder} are splits, not classes. Give one of them, and another as "
             "--validation."
         )
+    classes = {example.label for example in examples}
+    for each in sorted(folder.iterdir()):
+        if each.is_dir() and each.name not in classes and not each.name.startswith("."):
+            warn(f"{each} holds no clips of its own, so it is not a class.")
     return examples
 
 
-def _from_file(path: Path, labelled: bool) -> list[Example]:
-    if path.stat().st_size > _MAX_BYTES:
-        raise OptionError(
-            f"{path} is over {_MAX_BYTES // 10**6} MB, too large for a list of clips."
-        )
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text. Save it as a UTF-8 CSV.") from error
-    try:
-        rows = _table(lines) or _list(lines, path, labelled)
-    except csv.Error as error:
-        raise OptionError(f"{path} is not a readable CSV ({error}).") from error
-
-    examples = []
-    for number, row in rows:
-        if empty := [name for name in ("path", "label")[: 1 + labelled] if not row.get(name)]:
-            raise OptionError(f"{path}, line {number}: there is no {empty[0]}. Add it.")
-        video = path.parent / Path(row["path"]).expanduser()
+def _from_file(path: Path, labelled: bool, warn: Warn) -> list[Example]:
+    text, examples = read_text(path), []
+    for number, row in _table(text, path, labelled) or _list(text.split("\n"), path, labelled):
+        try:
+            if empty := [name for name in ("path", "label")[: 1 + labelled] if not row.get(name)]:
+                raise OptionError(f"there is no {empty[0]}. Add it.")
+            part = [parse_time(row[name]) if row.get(name) else None for name in ("start", "end")]
+        except OptionError as error:
+            raise OptionError(f"{path}, line {number}: {error}") from error
+        video = path.parent / os.path.expanduser(row["path"])  # noqa: PTH111 (fails on ~a.mp4)
         video = video if video.exists() else path.parent / row["path"].replace("\\", "/")
-        examples.append(Example(video, row["label"] if labelled else "", row.get("group", "")))
+        label = row["label"] if labelled else ""
+        examples.append(Example(video, label, row.get("group", ""), *part))
+    if 0 < (loose := sum(not example.group for example in examples)) < len(examples):
+        warn(f"{loose} clips in {path} have no group, so each counts as a group of its own.")
     return examples
 
 
-def _table(lines: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
-    """The rows under the first line that names a column of paths, with their line numbers."""
-    for start, line in enumerate(lines[:50]):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            header = [re.sub(r"[\s_-]", "", cell).lower() for cell in cells]
-            columns = {
-                column: header.index(found[0])
-                for column, names in _COLUMNS.items()
-                if (found := [name for name in names if name in header])
-            }
-            if "path" in columns and (len(columns) > 1 or not re.search(r"\w\W+\w", line)):
-                reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-                rows = ((start + 1 + reader.line_num, row) for row in reader)
-                return [
-                    (number, {name: "".join(row[n : n + 1]).strip() for name, n in columns.items()})
-                    for number, row in rows
-                    if "".join(row).strip() and row != cells and not _is_comment(row[0], row)
-                ]
-    return []
+def _table(text: str, path: Path, labelled: bool) -> list[tuple[int, dict[str, str]]]:
+    """The rows under a header that names paths and labels; or, failing that, paths alone."""
 
+    def columns(header: list[str]) -> dict[str, str]:
+        found = ((name, [k for k in keys if k in header]) for name, keys in _COLUMNS.items())
+        return {name: keys[0] for name, keys in found if keys}
 
-def _is_comment(text: str, cells: Sequence[str]) -> bool:
-    return text.lstrip().startswith("#") and not any(map(_names_a_video, cells))
-
-
-def _names_a_video(text: str) -> bool:
-    return any(suffix in SUFFIXES for suffix in re.findall(r"\.\w+", text.lower()))
+    table = find_table(text, path, lambda header: {"path", "label"} <= columns(header).keys())
+    table = table or find_table(text, path, lambda header: "path" in columns(header))
+    if table is None:
+        return []
+    own = columns(table.header)
+    if labelled and "label" not in own:
+        raise OptionError(f"{path} has no column of labels. Name it label.")
+    return [(n, {f: row.get(key, "") for f, key in own.items()}) for n, row in table.rows.items()]
 
 
 def _list(lines: Sequence[str], path: Path, labelled: bool) -> list[tuple[int, dict[str, str]]]:
@@ -144,11 +137,13 @@ def _list(lines: Sequence[str], path: Path, labelled: bool) -> list[tuple[int, d
         started = False
         for number, line in enumerate((line.strip() for line in lines), 1):
             match = _LISTED.fullmatch(line[:4096])
-            started = started or _names_a_video(line)
+            started = started or names_a_video(line)
             started = started or bool(match and os.path.lexists(path.parent / match["path"]))
-            if not (started and line.strip(",;|\t ")) or _is_comment(line, [line]):
+            is_comment = line.startswith("#") and not names_a_video(line)
+            if is_comment or not (started and line.strip(",;|\t ")):
                 continue
-            if match is None and labelled:
+            more = match and re.search(r"\.\w{2,4}[,;|\t]", match["path"])  # another column
+            if (match is None or more) and labelled:
                 raise OptionError(
                     f"{path}, line {number}: {line[:80]!r} is not a path and a class number. For "
                     "named classes, start the file with the header path,label."
@@ -162,12 +157,13 @@ def _consistent(examples: Sequence[Example], source: Path) -> list[Example]:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for example in examples:
         spellings[key_of(example.label)][" ".join(example.label.split())] += 1
-    by_video: dict[Path, Example] = {}
+    by_video: dict[object, Example] = {}
     for example in examples:
         key = key_of(example.label)
         label = key if key.isdecimal() else spellings[key].most_common(1)[0][0]
         first = by_video.setdefault(
-            example.video, replace(example, label=label, group=key_of(example.group))
+            (example.video, example.start_s, example.end_s),
+            replace(example, label=label, group=key_of(example.group)),
         )
         if first.label != label:
             raise OptionError(

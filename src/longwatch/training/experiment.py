@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
+from safetensors.torch import save
 
 from longwatch.errors import OptionError, VideoError
 from longwatch.nn import VideoModel, load_model
@@ -27,6 +28,7 @@ Source = str | os.PathLike[str]
 
 _ADAPTABLE = ("num_frames", "image_size", "drop_path")
 _FRAMES_FOR_AN_IMAGE_MODEL = 8
+_KEY_FRAMES = 32  # at most, for a checkpoint that was trained on shorter clips
 _SCALE_FROM = 2000  # clips
 
 
@@ -38,18 +40,23 @@ class Experiment:
     validation: Views
     unreadable: list[str]
     warnings: list[str]
+    init: str | None  # a digest of the weights that it starts from
 
     def identity(self) -> dict[str, Any]:
         """What a checkpoint must share with a run, to be one of its states."""
         model = self.objective.model
         clips = [(each.video.name, each.label, each.start_s) for each in self.training.examples]
+        sizes = [(each.video.stat().st_size, each.end_s) for each in self.training.examples]
         return {
             **asdict(model.architecture),
             **asdict(model.preprocessing),
             **asdict(self.recipe.augment),
             **asdict(self.recipe.training),
+            "stored_frames": self.recipe.data.stored_frames,
+            "init": self.init,
             "classes": model.labels,
             "clips": hashlib.sha256(json.dumps(clips).encode()).hexdigest(),
+            "clip sizes": hashlib.sha256(json.dumps(sizes).encode()).hexdigest(),
         }
 
 
@@ -64,7 +71,7 @@ def prepare(
     skip_unreadable: bool,
 ) -> Experiment:
     labelled, warnings = not recipe.training.mask_ratio, list[str]()
-    examples = read_examples(data, labelled=labelled)
+    examples = read_examples(data, labelled=labelled, warn=warnings.append)
     held = [] if validation is None else _held_out(validation, examples, labelled, warnings)
     start = None if init is None else load_model(init)
     architecture, preprocessing = _shape(recipe, start, warnings)
@@ -73,7 +80,10 @@ def prepare(
 
     count = architecture.num_frames
     count = count if preprocessing.key_frames else max(recipe.data.stored_frames, count)
-    clips = Clips(preprocessing, architecture.image_size, count, str(accelerator.device))
+    device = (
+        str(accelerator.device) if accelerator.device.type == "cuda" else accelerator.device.type
+    )
+    clips = Clips(preprocessing, architecture.image_size, count, device)
     checked = _check(clips, [*examples, *held], accelerator, progress)
     unreadable = list(dict.fromkeys(n for c in checked.values() if not c.frames for n in c.notes))
     if unreadable and not skip_unreadable:
@@ -100,7 +110,7 @@ def prepare(
 
     sizes: dict[str, Any] = {"num_classes": len(classes) * labelled}
     if preprocessing.key_frames:  # any more would only be repeats
-        sizes["num_frames"] = max(checked[each].frames for each in examples)
+        sizes["num_frames"] = max(checked[each].frames for each in [*examples, *held])
     torch.manual_seed(recipe.training.seed)
     if start is not None:
         model = start.adapted(**{name: getattr(architecture, name) for name in _ADAPTABLE} | sizes)
@@ -124,13 +134,19 @@ def prepare(
     objective: Objective = Classify(model, recipe.training.label_smoothing)
     objective = objective if labelled else Reconstruct(model, recipe.training.mask_ratio)
     checking = replace(views, examples=held, augment=None)
-    return Experiment(recipe, objective, views, checking, unreadable, warnings)
+    digest = (
+        start
+        and hashlib.sha256(
+            save({k: v.contiguous() for k, v in start.state_dict().items()})
+        ).hexdigest()
+    )
+    return Experiment(recipe, objective, views, checking, unreadable, warnings, digest)
 
 
 def _held_out(
     source: Source, training: Sequence[Example], labelled: bool, warnings: list[str]
 ) -> list[Example]:
-    held = read_examples(source, labelled=labelled)
+    held = read_examples(source, labelled=labelled, warn=warnings.append)
     names = {key_of(each.label): each.label for each in training}
     if strange := [each.label for each in held if key_of(each.label) not in names]:
         raise OptionError(f"{source} has the class {strange[0]!r}, which the training data lacks.")
@@ -161,10 +177,12 @@ def _shape(
         raise OptionError("mask_ratio reconstructs pixels, and this checkpoint reads features.")
     if own.num_frames == 1:
         wanted.setdefault("num_frames", _FRAMES_FOR_AN_IMAGE_MODEL)
+    if start.preprocessing.key_frames:
+        wanted.setdefault("num_frames", max(own.num_frames, _KEY_FRAMES))
     if own.features:
         wanted.pop("image_size", None)
     fixed = [k for k, v in wanted.items() if k not in _ADAPTABLE and v != getattr(own, k)]
-    if fixed:
+    if fixed := fixed + ["key_frames"] * (recipe.data.key_frames > start.preprocessing.key_frames):
         warnings.append(f"The model's shape is that of --init, so {', '.join(fixed)} is not used.")
     return replace(own, **{k: wanted[k] for k in _ADAPTABLE if k in wanted}), start.preprocessing
 

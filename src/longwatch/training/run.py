@@ -4,7 +4,7 @@ import json
 import math
 import time
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from longwatch.training import checkpoint
 from longwatch.training.experiment import Experiment
 from longwatch.training.loop import Loop, Step
 from longwatch.training.optimiser import rate_at
+from longwatch.training.settings import Schedule
 
 _MOST_VALIDATIONS = 50  # a tiny data set has hundreds of epochs
 # These change how fast a run goes, and its result only by rounding or in which dropout is drawn.
@@ -87,6 +88,13 @@ class Run:
         loss, _ = loop.score(self._experiment.training, self._schedule.batch_size)
         if not math.isfinite(loss):
             raise TrainingError(self._diagnosis(Step(self.steps, loss, 0, 0, False, [])))
+        held = self._experiment.validation
+        if self.first == self.steps and self.history:  # other clips may be held out now
+            held_loss, top1 = loop.score(held) if held.examples else (None, None)
+            top1 = None if self._schedule.mask_ratio else top1
+            self.history[-1] = replace(
+                self.history[-1], validation_loss=held_loss, validation_top1=top1
+            )
         self._save(self.steps)
         if main:
             loop.objective.model.untrained = False
@@ -129,7 +137,7 @@ class Run:
             cause = f"Only {', '.join(str(examples[n].video) for n in step.suspects)} gave it."
         else:
             cause = f"The rate was {rate:.2g}, and the largest weight is {size:.2g}, in {name}."
-        remedy = f"--lr {schedule.lr / 10:g} (see --find-lr)"
+        remedy = f"--lr {min(schedule.lr / 10, Schedule.lr):g} (see --find-lr)"
         remedy += " or --set precision=fp32" * (self._accelerator.mixed_precision != "no")
         kept = f"The state at step {self._saved_step} is kept in {self._out / checkpoint.NAME}. "
         return (

@@ -84,6 +84,9 @@ def train(
         if saved is not None:
             run.resume(saved, adjust=resume)
         run.finish()
+    if run.history and run.history[-1].loss > _DIVERGED / 2 * run.history[0].loss:
+        experiment.warnings.append(rose := "The loss rose. Try a lower --lr, or --find-lr.")
+        options.get("on_warning", str)(rose)
     return Training(
         model=folder,
         classes=experiment.objective.model.labels or [],

@@ -1,0 +1,76 @@
+"""Tables as people and spreadsheets save them: any usual separator, and a title above."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from longwatch.errors import OptionError
+from longwatch.video.formats import SUFFIXES
+
+_MAX_BYTES = 200_000_000
+_TITLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class Table:
+    """`header` holds column keys. `rows` are by line number, without empty ones or comments."""
+
+    header: list[str]
+    rows: dict[int, dict[str, str]]
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower()
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > _MAX_BYTES:
+        raise OptionError(f"{path} is over the limit of {_MAX_BYTES // 10**6} MB. Split it.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeError as error:
+        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def find_table(text: str, path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """The table under the first line whose column keys `is_header` accepts."""
+    lines = [f"{line}\n" for line in text.split("\n")]
+    for start, line in enumerate(lines[:_TITLE_LINES]):
+        for delimiter in ",;\t|":
+            names = next(
+                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
+            )
+            if is_header(header := [column_key(name) for name in names]):
+                return Table(header, dict(_rows(lines, start + 1, delimiter, header, path)))
+    return None
+
+
+def _rows(
+    lines: Sequence[str], start: int, delimiter: str, header: list[str], path: Path
+) -> Iterator[tuple[int, dict[str, str]]]:
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    width, number = max(n for n, key in enumerate(header, 1) if key), start + 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            is_comment = "".join(cells[:1]).startswith("#") and not names_a_video(" ".join(cells))
+            is_comment &= sum(map(bool, cells)) < width
+            # A quote that is never closed takes the rows after it for the rest of its cell.
+            if any(names_a_video(cell.partition("\n")[2]) and delimiter in cell for cell in cells):
+                raise csv.Error("a quote is left open")
+            if any(cells) and not is_comment and [*map(column_key, cells)] != header:
+                if any(cells[width:]):
+                    raise csv.Error("it has more cells than the header")
+                yield number, dict(zip(header, cells, strict=False))
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        raise OptionError(
+            f"{path}, line {number}: {error}. Put double quotes round text that holds the "
+            "separator, and double any quote inside it."
+        ) from error
+
+
+def names_a_video(text: str) -> bool:
+    return any(suffix in SUFFIXES for suffix in re.findall(r"\.\w+", text.lower()))
