@@ -2,18 +2,21 @@
 
 A video is ten minutes of a still, noisy room in which four pictures of real things show for a
 while. Its twin shows them in reverse order, so a model that always names the same thing first
-gets half of the order questions wrong.
+gets half of the order questions wrong. A busy video is real clips one after another, with no rest.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 
 from benchmarks.assembly import PART_S, THINGS, join, part, with_thing
+from benchmarks.footage import MADE, clip_frames, encode
+from benchmarks.search import msrvtt
 
 STAGES = ("room", "table", "street")
 LENGTHS_S = {
@@ -24,6 +27,8 @@ LENGTHS_S = {
 }
 AREAS = (0.012, 0.012, 0.1, 0.1)
 PARTS = 46
+BUSY_CLIPS, BUSY_CLIP_S, BUSY_FPS = 20, 8, 3
+FIRST = "Which appears first in the video?"
 WHAT = "Which of these appears in the video?"
 
 
@@ -68,9 +73,9 @@ def _part(stage: str, seed: int, showing: Showing) -> tuple[Path, int]:
     return part(showing.thing, stage, seed, count * PART_S, pictures, showing.length_s), count
 
 
-def _join(stage: str, seed: int, showings: list[Showing], name: str) -> Path:
+def _join(stage: str, seed: int, showings: list[Showing], name: str, length: int) -> Path:
     parts = [_part(stage, seed, showing) for showing in showings]
-    spare = PARTS - sum(count for _, count in parts) - 5
+    spare = length - sum(count for _, count in parts) - 5
     gaps = 1 + np.random.default_rng(seed).multinomial(spare, [0.2] * 5)
     quiet, files = part("quiet", stage, seed, PART_S), []
     for gap, shown in itertools.zip_longest(gaps, parts):
@@ -78,7 +83,7 @@ def _join(stage: str, seed: int, showings: list[Showing], name: str) -> Path:
     return join(f"questions-{stage}-{seed}-{name}", files)
 
 
-def _questions(showings: list[Showing], absent: list[str], seed: int) -> list[Question]:
+def _questions(showings: list[Showing], absent: list[str], seed: int, pairs: int) -> list[Question]:
     """The same wording and options for a video and its twin."""
     rng = np.random.default_rng(seed)
     order = [showing.thing for showing in showings]
@@ -87,10 +92,10 @@ def _questions(showings: list[Showing], absent: list[str], seed: int) -> list[Qu
     for showing in listed:
         options = (showing.thing, *map(str, rng.choice(absent, 3, replace=False)))
         questions.append(Question("what", WHAT, options, showing.thing))
-    for a, b in itertools.pairwise([*listed, listed[0]]):
+    ring = [*itertools.pairwise([*listed, listed[0]]), listed[::2], listed[1::2]]
+    for a, b in ring[:pairs]:
         pair = (a.thing, b.thing)
-        text = "Which appears first in the video?"
-        questions.append(Question("order", text, pair, min(pair, key=order.index)))
+        questions.append(Question("order", FIRST, pair, min(pair, key=order.index)))
     for showing in listed[:3]:
         right = next(name for name, seconds in LENGTHS_S.items() if seconds == showing.length_s)
         text = f"For how long is {showing.thing} visible?"
@@ -98,9 +103,11 @@ def _questions(showings: list[Showing], absent: list[str], seed: int) -> list[Qu
     return [question.rotated(index + seed) for index, question in enumerate(questions)]
 
 
-def question_set() -> Iterator[tuple[Path, list[Question]]]:
-    """Six videos with eleven questions each."""
-    for seed, stage in enumerate(STAGES):
+def question_set(
+    stages: Sequence[str] = STAGES, first_seed: int = 0, parts: int = PARTS, pairs: int = 4
+) -> Iterator[tuple[Path, list[Question]]]:
+    """Two videos a stage. Each has seven questions, and one of order for each of `pairs`."""
+    for seed, stage in enumerate(stages, first_seed):
         rng = np.random.default_rng(seed)
         things = [str(thing) for thing in rng.permutation(list(THINGS))]
         lengths_s, areas = rng.permutation(list(LENGTHS_S.values())), rng.permutation(AREAS)
@@ -109,4 +116,31 @@ def question_set() -> Iterator[tuple[Path, list[Question]]]:
             for thing, length_s, area in zip(things, lengths_s, areas, strict=False)
         ]
         for name, ordered in (("forward", showings), ("swapped", showings[::-1])):
-            yield _join(stage, seed, ordered, name), _questions(ordered, things[4:], seed)
+            video = _join(stage, seed, ordered, name, parts)
+            yield video, _questions(ordered, things[4:], seed, pairs)
+
+
+def _busy_part(clip: str) -> Path:
+    path = MADE / "parts" / f"busy-{clip}"
+    frames = itertools.islice(clip_frames(f"msrvtt/{clip}"), BUSY_CLIP_S * BUSY_FPS)
+    pictures = (av.VideoFrame.from_image(each.to_image().resize((640, 360))) for each in frames)
+    return path if path.exists() else encode(path, pictures, BUSY_FPS, crf=20)
+
+
+def busy_set(numbers: Sequence[int]) -> Iterator[tuple[Path, list[Question]]]:
+    """For each number up to 3, other MSR-VTT clips, asked about by their annotators' captions."""
+    clips = np.random.default_rng(8).permutation(msrvtt()).tolist()
+    absent = [row["caption"] for row in clips[-BUSY_CLIPS:]]
+    for number in numbers:
+        rows = clips[number * BUSY_CLIPS :][:BUSY_CLIPS]
+        for name, ordered in (("forward", rows), ("swapped", rows[::-1])):
+            rng, order = np.random.default_rng(number), [row["caption"] for row in ordered]
+            asked = rng.permutation([row["caption"] for row in rows]).tolist()
+            questions = [
+                Question("what", WHAT, (text, *rng.choice(absent, 3, False).tolist()), text)
+                for text in asked[:6]
+            ]
+            for pair in zip(asked[6:12], asked[12:18], strict=True):
+                questions.append(Question("order", FIRST, pair, min(pair, key=order.index)))
+            video = join(f"busy-{number}-{name}", [_busy_part(row["path"]) for row in ordered])
+            yield video, [question.rotated(n) for n, question in enumerate(questions)]

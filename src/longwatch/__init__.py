@@ -19,6 +19,7 @@ from longwatch.errors import (
 if TYPE_CHECKING:
     from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
     from longwatch.classifying import Classification, Embedding, classify, embed
+    from longwatch.evaluation import Ablation, Scores, ablate, evaluate_qa
     from longwatch.library import Hits, Indexing, Library, Order, order, search
     from longwatch.sampling import KeyFrame
     from longwatch.scanning import Sampling, sample, sample_frames
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from longwatch.video import Video
 
 __all__ = [
+    "Ablation",
     "Answer",
     "Classification",
     "Conversation",
@@ -41,15 +43,18 @@ __all__ = [
     "OptionError",
     "Order",
     "Sampling",
+    "Scores",
     "Training",
     "TrainingError",
     "Video",
     "VideoError",
+    "ablate",
     "ask",
     "chat_messages",
     "classify",
     "embed",
     "evaluate",
+    "evaluate_qa",
     "find_lr",
     "order",
     "processor_inputs",
@@ -62,6 +67,7 @@ __all__ = [
 _HOMES = {
     "asking": ("Answer", "Conversation", "ask", "chat_messages", "processor_inputs"),
     "classifying": ("Classification", "Embedding", "classify", "embed"),
+    "evaluation": ("Ablation", "Scores", "ablate", "evaluate_qa"),
     "library": ("Hits", "Indexing", "Library", "Order", "order", "search"),
     "llm": (),
     "nn": (),

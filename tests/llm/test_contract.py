@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from longwatch import ModelError, OptionError
-from longwatch.llm import Turn, load_model
+from longwatch.llm import Footage, Turn, load_model
 from tests.llm.tiny import CONTROL, FAMILIES, footage
 
 LOCAL = [*FAMILIES, "smolvlm 3d"]
@@ -75,6 +75,28 @@ def test_features_come_from_the_cache_the_second_time(local, monkeypatch):
     assert torch.equal(local.watch(footage()).logits([5, 6]), expected)
 
 
+def test_cached_features_remember_what_they_cost(local):
+    assert local.watch(footage()).encoding_s == local.watch(footage()).encoding_s > 0
+
+
+def test_a_model_can_be_asked_with_no_frames(model):
+    session = model.watch(Footage([], 60))
+    assert session.visual_tokens == 0 and say(session)
+
+
+def test_the_likeliest_letter_is_the_one_with_the_highest_logit(local):
+    session = local.watch(footage())
+    logits = session.logits(session._talk([], "Which?"))
+    by_logit = max("ABCD", key=lambda letter: logits[local.vocabulary.text(letter)[0]])
+    assert session.likeliest("Which?", "ABCD") == by_logit
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_positions_can_be_chosen(family, tiny_models):
+    flat, timed = (local_model(f"{family} {kind}", tiny_models) for kind in ("1d", "3d"))
+    assert not torch.allclose(*(each.watch(footage()).logits([5]) for each in (flat, timed)))
+
+
 def test_control_tokens_in_a_question_are_just_text(local):
     session = local.watch(footage())
 
@@ -96,5 +118,5 @@ def test_what_cannot_be_loaded_says_why(tiny_models, tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelError, match="could not be loaded"):
         load_model(str(tmp_path))
-    with pytest.raises(OptionError, match="--positions is for SmolVLM2"):
-        load_model(str(tiny_models["qwen3_vl"]), positions="3d")
+    with pytest.raises(OptionError, match="--reuse is for SmolVLM2"):
+        load_model(str(tiny_models["qwen3_vl"]), reuse=True)

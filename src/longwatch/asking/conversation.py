@@ -4,8 +4,10 @@ import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from longwatch.asking.answer import Answer, Cost, Seconds
@@ -24,6 +26,8 @@ from longwatch.llm import Model, ModelOptions, Session, Turn
 from longwatch.progress import Progress, silent
 from longwatch.sampling import KeyFrame
 from longwatch.scanning import cached_scan, open_video
+from longwatch.speech import Cue
+from longwatch.speech.subtitles import read_subtitles
 
 MAX_QUESTION_CHARS = 20_000
 _ANSWER_TOKENS = 256
@@ -39,6 +43,7 @@ class Conversation:
         close_ups: add an enlarged crop of each event that is too small for the model to see.
         relevance: search the video for each question, with `embedding_model`, where that helps.
         speech: give the model the subtitles or transcript near its frames.
+        subtitles: a file of them, or cues, in place of the video's own.
         eager: watch the video now, rather than when the first question is known.
         options: the fields of `SamplingOptions`, `ModelOptions` and `IndexOptions`.
     """
@@ -52,6 +57,7 @@ class Conversation:
         close_ups: bool = True,
         relevance: bool = True,
         speech: bool = True,
+        subtitles: Name | Sequence[Cue] | None = None,
         videos: Name | Sequence[Name] = (),
         embedding_model: Name | None = None,
         eager: bool = True,
@@ -61,6 +67,9 @@ class Conversation:
         model_options = {
             f.name: options.pop(f.name) for f in fields(ModelOptions) if f.name in options
         }
+        device = model_options.get("device")
+        if isinstance(model, Model):  # it has its device, but the embedding model needs one too
+            model_options.pop("device", None)
         reading = IndexOptions.of(options)
         max_frames = reading.sampling.max_frames
         self._relevance, self._speech, self._progress = relevance, speech, progress
@@ -68,6 +77,8 @@ class Conversation:
         self._material: Material
         if isinstance(video, Library):
             refuse_with_library(options, but=["max_frames"])
+            if subtitles is not None:
+                raise OptionError("--subtitles is for one video. A library has its own.")
             self._material = Archive(video, listed(videos), max_frames, close_ups, progress)
             loading = load_in_background(model, model_options, max_tokens, max_frames)
         elif videos:
@@ -76,6 +87,8 @@ class Conversation:
             )
         else:
             source = open_video(video, reading.sampling)
+            if isinstance(subtitles, str | os.PathLike):
+                subtitles = read_subtitles(Path(subtitles))
             loading = load_in_background(model, model_options, max_tokens, max_frames)
 
             def scan_progress(stage: str, done: float, total: float | None) -> None:
@@ -83,11 +96,11 @@ class Conversation:
                     loading.result()  # a model that failed should not wait for an hour's scan
                 progress(stage, done, total)
 
-            started = time.perf_counter()
-            scan = cached_scan(source, reading.sampling, Cache(), scan_progress)
-            self._unbilled["scan"] += time.perf_counter() - started
-            embedding = {"embedding_model": embedding_model, "device": model_options.get("device")}
-            self._material = OneVideo(source, scan, reading, embedding, close_ups, progress)
+            with self._billing("scan"):
+                scan = cached_scan(source, reading.sampling, Cache(), scan_progress)
+            embedding = {"embedding_model": embedding_model, "device": device}
+            cues = subtitles if speech else []
+            self._material = OneVideo(source, scan, reading, embedding, cues, close_ups, progress)
         if not loading.done():
             progress("Loading the model", 0, None)
         self.model, self._budget = loading.result()
@@ -95,6 +108,7 @@ class Conversation:
         self.history: list[Turn] = []
         self.frames: list[KeyFrame] = []
         self.warnings: list[str] = []
+        self._troubles: list[str] = []  # of the last question, apart from what budgets left out
         self._view: View | None = None
         self._session: Session
         if eager and not isinstance(video, Library):
@@ -109,9 +123,10 @@ class Conversation:
     ) -> Answer:
         """Answer in the light of `history`, and add to it. `on_text` gets the text as it comes."""
         _check_question(question, max_answer_tokens)
-        gist, started = gist_of(question), time.perf_counter()
-        leads = self._material.leads(gist, self.model, self._budget) if self._relevance else Leads()
-        self._unbilled["scan"] += time.perf_counter() - started if gist.subjects else 0.0
+        gist, leads = gist_of(question), Leads()
+        if self._relevance:
+            with self._billing("scan"):
+                leads = self._material.leads(gist, self.model, self._budget)
         view = self._look(leads)
         lines = self._material.speech(view, leads) if self._speech else []
         found = findings(leads.events, gist, self._material.label)
@@ -123,6 +138,7 @@ class Conversation:
 
         if (citation := self._material.citation(view, leads)) and on_text:
             on_text(citation)
+        self._troubles = [*leads.warnings, *warnings, *self._session.warnings]
         if self._session.cut_off:
             warnings.append("The answer was cut off. Raise --max-answer-tokens for the rest.")
         warnings = [*self.warnings, *self._material.warnings(), *leads.warnings, *warnings]
@@ -146,12 +162,21 @@ class Conversation:
         if self._view is not None and self.history and not leads.hits:
             return self._view  # "And then?" is about the same frames
         view = self._material.view(leads, self.model, self._budget)
-        if self._view is None or not self._view.shows(view.wanted or view.frames):
+        if self._view is None or not self._serves(self._view, view):
             self._session = self.model.watch(view.footage, self._progress)
             self._view, self.frames, self.warnings = view, view.frames, view.warnings
             self._unbilled["vision"] += self._session.vision_s
             self._unbilled["prefill"] += self._session.prefill_s
         return self._view
+
+    def _serves(self, seen: View, wanted: View) -> bool:
+        return seen.shows(wanted.wanted or wanted.frames)
+
+    @contextmanager
+    def _billing(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self._unbilled[stage] += time.perf_counter() - started
 
     def _make_room(self, notes: Notes, question: str, answer_tokens: int) -> list[str]:
         def fits(history: Sequence[Turn]) -> bool:

@@ -1,6 +1,7 @@
 """Asking about one video. It is indexed only for a question that its frames alone cannot serve."""
 
 import bisect
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
@@ -24,17 +25,20 @@ _MOST_EMBEDDED = 600  # key frames: a few minutes on a CPU. A library has no suc
 
 
 class OneVideo(Material):
+    """`cues`, unless None, stand in for whatever speech the video has."""
+
     def __init__(
         self,
         video: Video,
         scan: Scan,
         options: IndexOptions,
         embedding: dict[str, Any],
+        cues: Sequence[Cue] | None,
         close_ups: bool,
         progress: Progress,
     ) -> None:
         self._video, self._scan, self._options = video, scan, options
-        self._embedding, self._progress = embedding, progress
+        self._embedding, self._given_cues, self._progress = embedding, cues, progress
         self._pictures = Pictures(video, scan.end_s, close_ups, progress)
         self._blind: View | None = None
         self._failure: str | None = None
@@ -104,12 +108,17 @@ class OneVideo(Material):
             sampling = replace(sampling, max_frames=_MOST_EMBEDDED)
         del options["sampling"]
         options |= asdict(sampling) | self._embedding
-        return library_of(self._video.path, progress=self._progress, **options)
+        library = library_of(self._video.path, progress=self._progress, **options)
+        if self._given_cues is not None:
+            library._store.put_speech(library._store.records()[0].id, self._cues)
+        return library
 
     @cached_property
     def _cues(self) -> list[Cue]:
-        if self._options.transcribe:
+        cues = self._given_cues
+        if cues is None and self._options.transcribe:
             self._video.warn(*self._library.videos()[0].warnings)
             return self._library.speech(self._video.path)
-        cues = subtitles_of(self._video, Sidecars().of(self._video.path))
+        if cues is None:
+            cues = subtitles_of(self._video, Sidecars().of(self._video.path))
         return [c for c in cues if c.end_s >= self._scan.start_s and c.start_s < self._scan.end_s]

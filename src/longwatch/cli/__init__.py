@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from longwatch.cli import ask, classify, library, sample, search, train
+from longwatch.cli import ask, classify, evaluation, library, sample, search, train
 from longwatch.cli.options import Command
 from longwatch.cli.output import fail
 from longwatch.errors import LongwatchError, is_out_of_memory
@@ -28,6 +28,8 @@ _COMMANDS: dict[str, Command] = {
     "remove": library.remove,
     "train": train.train,
     "evaluate": train.evaluate,
+    "evaluate-qa": evaluation.evaluate_qa,
+    "ablate": evaluation.ablate,
     "classify": classify.classify,
     "embed": classify.embed,
 }
@@ -71,7 +73,10 @@ def _run() -> int:
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        return fail("Out of memory. Ask for fewer frames, or use a smaller model or video.")
+        return fail(
+            "Out of memory. Ask for fewer frames, or use a smaller model or video. In training, "
+            "--set accumulate=4 or --set gradient_checkpointing=true."
+        )
     except OSError as error:
         return fail(f"{error}. Check the path, its permissions and the free space.")
     return 0

@@ -5,6 +5,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,7 +13,9 @@ import typer
 import longwatch
 from longwatch.cli.options import (
     HEARING,
+    MODEL,
     SAMPLING,
+    TREATMENT,
     DeviceOption,
     JsonFlag,
     LibraryFlag,
@@ -41,29 +44,14 @@ _HANGING: dict[str, Any] = {
     "break_long_words": False,
     "break_on_hyphens": False,
 }
-_MODEL = (
-    option("model", str, "Model", "A Hub name or folder, or the server's name for it.", "NAME"),
-    option("max_tokens", int, "Model", "The budget of visual tokens.", "N"),
-    option("close_ups", bool, "Model", "Enlarge small events.", flag="--close-ups/--no-close-ups"),
-    option("base_url", str, "Model", "Send the frames to this OpenAI-compatible server.", "URL"),
-    option("timeout_s", float, "Model", "Seconds to wait for that server.", "S", "--timeout"),
-    option("exact", bool, "Model", "Turn every saving off."),
-    option("positions", str, "SmolVLM2", "1d, as trained, or 3d, with true time.", "1d|3d"),
-    option("reuse", bool, "SmolVLM2", "Recompute only what changed.", flag="--reuse/--no-reuse"),
-    option("drop", bool, "SmolVLM2", "Leave out unchanged tokens.", flag="--drop/--no-drop"),
-    option("int8", bool, "SmolVLM2", "Write with 8-bit weights.", flag="--int8/--no-int8"),
-)
 _INDEX = (
     option("videos", list[str], "Index", "With --library: only this one.", "VIDEO", "--video"),
-    option(
-        "relevance", bool, "Index", "Search for the question.", flag="--relevance/--no-relevance"
-    ),
-    option("embedding_model", str, "Index", "The CLIP-like model that searches.", "NAME"),
     option("speech", bool, "Speech", "Tell the model what is said.", flag="--speech/--no-speech"),
+    option("subtitles", Path, "Speech", "Use these, not the video's own.", "FILE"),
 )
 
 
-@with_options(*_MODEL, *_INDEX, *HEARING, *SAMPLING)
+@with_options(*MODEL, *TREATMENT, *_INDEX, *HEARING, *SAMPLING)
 def ask(
     video: Annotated[
         str | None, typer.Argument(metavar="VIDEO", help="A video file. Optional with --library.")

@@ -86,3 +86,21 @@ HEARING = (
     option("speech_model", str, "Speech", "Another Whisper than openai/whisper-base.", "NAME"),
     option("language", str, "Speech", "Its code, such as zh. Otherwise it is detected.", "CODE"),
 )
+MODEL = (
+    option("model", str, "Model", "A Hub name or folder, or the server's name for it.", "NAME"),
+    option("max_tokens", int, "Model", "The budget of visual tokens.", "N"),
+    option("base_url", str, "Model", "Send the frames to this OpenAI-compatible server.", "URL"),
+    option("timeout_s", float, "Model", "Seconds to wait for that server.", "S", "--timeout"),
+    option("embedding_model", str, "Model", "The CLIP-like model that searches.", "NAME"),
+)
+TREATMENT = (
+    option("close_ups", bool, "Model", "Enlarge small events.", flag="--close-ups/--no-close-ups"),
+    option(
+        "relevance", bool, "Model", "Search for the question.", flag="--relevance/--no-relevance"
+    ),
+    option("exact", bool, "Model", "Turn every saving off."),
+    option("positions", str, "Model", "1d, or 3d with true time.", "1d|3d"),
+    option("reuse", bool, "SmolVLM2", "Recompute only what changed.", flag="--reuse/--no-reuse"),
+    option("drop", bool, "SmolVLM2", "Leave out unchanged tokens.", flag="--drop/--no-drop"),
+    option("int8", bool, "SmolVLM2", "Write with 8-bit weights.", flag="--int8/--no-int8"),
+)

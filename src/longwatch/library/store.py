@@ -119,7 +119,15 @@ class Store(Database):
                     "UPDATE videos SET hearing = ?, speech_warnings = ? WHERE id = ?",
                     [json.dumps(asdict(job.hearing)), json.dumps(reading.speech_warnings), video],
                 )
-                _put_cues(db, video, reading.cues)
+                self.put_speech(video, reading.cues)
+
+    def put_speech(self, video: int, cues: Sequence[Cue]) -> None:
+        with self.writing() as db:
+            db.execute("DELETE FROM cues WHERE video = ?", [video])
+            for cue in cues:
+                values = [video, cue.start_s, cue.end_s, cue.text]
+                row = db.execute("INSERT INTO cues VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+                db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [row, spaced(cue.text)])
 
     def relocate(self, records: Sequence[Record]) -> None:
         """Give videos new paths and stamps. Any other video that had such a path goes."""
@@ -167,12 +175,3 @@ def _put_moments(
             [*when, *(moment.box or [None] * 4), baseline, crop_baseline, vector, crop],
         ).lastrowid
         db.execute("INSERT INTO thumbnails VALUES (?, ?)", [frame, moment.thumbnail])
-
-
-def _put_cues(db: sqlite3.Connection, video: int, cues: Sequence[Cue]) -> None:
-    db.execute("DELETE FROM cues WHERE video = ?", [video])
-    for cue in cues:
-        row = db.execute(
-            "INSERT INTO cues VALUES (NULL, ?, ?, ?, ?)", [video, cue.start_s, cue.end_s, cue.text]
-        ).lastrowid
-        db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [row, spaced(cue.text)])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from longwatch.errors import OptionError
 from longwatch.progress import Progress, silent
 
 
@@ -50,6 +51,7 @@ class Session(ABC):
 
     visual_tokens: int
     vision_s: float = 0.0
+    encoding_s: float = 0.0  # as `vision_s`, but a cached picture counts for what it first took
     prefill_s: float = 0.0
     warnings: Sequence[str] = ()
     cut_off: bool = False  # the last reply ended at its limit
@@ -57,6 +59,10 @@ class Session(ABC):
     @abstractmethod
     def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
         """The answer, piece by piece. `max_tokens` limits its length."""
+
+    def likeliest(self, question: str, letters: str) -> str:
+        """Which of `letters` a reply would most probably begin with."""
+        raise OptionError("This model gives no likelihoods. Leave out --likelihood.")
 
     def fits(self, history: Sequence[Turn], question: str, max_tokens: int) -> bool:
         """Whether the context has room for such a reply."""

@@ -12,7 +12,7 @@ from longwatch.llm.interface import Model
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
 _FAMILIES = {"smolvlm": "SmolVLM2", "qwen2_5_vl": "Qwen2.5-VL", "qwen3_vl": "Qwen3-VL"}
-_SMOLVLM_ONLY = ("positions", "reuse", "drop", "int8")
+_SMOLVLM_ONLY = ("reuse", "drop", "int8")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class ModelOptions:
         base_url: an OpenAI-compatible server, which is then sent the frames.
         timeout_s: how long that server may stay silent.
         exact: turn every saving off.
-        positions: SmolVLM2: `1d`, as it was trained, or `3d`, with true time.
+        positions: `1d`, as SmolVLM2 was trained, or `3d`, with true time, as Qwen was.
         reuse: SmolVLM2: recompute only the blocks of a frame that changed.
         drop: SmolVLM2: leave unchanged tokens out of the prompt.
         int8: SmolVLM2 on a CPU: write the answer with 8-bit weights.
@@ -55,6 +55,8 @@ def load_model(name: str | None = None, **options: Any) -> Model:
     if settings.base_url is not None:
         from longwatch.llm.server import ServerModel
 
+        if settings.positions:
+            raise OptionError("--positions cannot be chosen on a server. Leave it out.")
         _refuse_smolvlm_options(settings, "a server")
         return ServerModel(name, settings.base_url, settings.timeout_s)
 
@@ -74,7 +76,7 @@ def load_model(name: str | None = None, **options: Any) -> Model:
             return SmolVLM(name, folder, config, device, settings)
         from longwatch.llm.qwen import Qwen
 
-        return Qwen(name, folder, device)
+        return Qwen(name, folder, device, settings.positions)
     except Exception as error:  # each file format's library has errors of its own
         if isinstance(error, LongwatchError) or is_out_of_memory(error):
             raise

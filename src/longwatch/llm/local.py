@@ -1,16 +1,17 @@
 """What the families that run in this process share: greedy decoding over a kept cache."""
 
-import hashlib
 import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 from torch import Tensor
 
+from longwatch.cache import Cache
 from longwatch.errors import ModelError
 from longwatch.llm.interface import Session, Turn
 
@@ -64,6 +65,15 @@ class LocalSession(Session):
         self._said = list(tokens)
         return logits
 
+    def likeliest(self, question: str, letters: str) -> str:
+        logits, text = self.logits(self._talk([], question)), self._vocabulary.text
+
+        def weight(letter: str) -> float:
+            spellings = {text(letter)[-1], text(f" {letter}")[-1]}
+            return float(logits[list(spellings)].logsumexp(0))
+
+        return max(letters, key=weight)
+
     def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
         tokens, stream = self._talk(history, question), DecodeStream(skip_special_tokens=True)
         self.cut_off = False
@@ -76,15 +86,29 @@ class LocalSession(Session):
         self.cut_off = True
 
 
+class Features:
+    """Pictures' tokens through the cache, which also keeps how long each took to compute."""
+
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        self._device, self._dtype = device, compute_dtype(device)
+        files = [(path.resolve(), path.stat()) for path in sorted(folder.glob("*.safetensors"))]
+        # It changes when the weights do, so that cached features never outlive them.
+        self._id = [[str(path), stat.st_size, stat.st_mtime_ns] for path, stat in files]
+
+    def get(self, *key: object) -> tuple[Tensor, float] | None:
+        if (entry := Cache().get("tokens", self._id, str(self._dtype), *key)) is None:
+            return None
+        return torch.from_numpy(entry["tokens"]).to(self._device, self._dtype), float(entry["s"])
+
+    def put(self, tokens: Tensor, started: float, *key: object) -> tuple[Tensor, float]:
+        seconds = clock(self._device) - started
+        entry = {"tokens": tokens.float().cpu().numpy(), "s": np.array(seconds)}
+        Cache().put(entry, "tokens", self._id, str(self._dtype), *key)
+        return tokens, seconds
+
+
 def compute_dtype(device: torch.device) -> torch.dtype:
     return torch.float32 if device.type == "cpu" else torch.bfloat16
-
-
-def weights_id(folder: Path) -> str:
-    """Changes when the weights do, so that cached features never outlive them."""
-    files = [(path.resolve(), path.stat()) for path in sorted(folder.glob("*.safetensors"))]
-    facts = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]
-    return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
 def clock(device: torch.device) -> float:

@@ -9,22 +9,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 from PIL import Image
 from torch import Tensor
 
-from longwatch.cache import Cache
 from longwatch.errors import ModelError
 from longwatch.llm.interface import Footage, Model, Turn
 from longwatch.llm.local import (
     TALK_TOKENS,
+    Features,
     LocalSession,
     Vocabulary,
     clock,
     compute_dtype,
-    weights_id,
 )
 from longwatch.llm.stamps import decimals_for, headings, timeline
 from longwatch.nn import time_coordinates
@@ -72,8 +70,10 @@ def position_ids(
 class Qwen(Model):
     tokens_per_picture = _PICTURE_TOKENS
 
-    def __init__(self, name: str, folder: Path, device: torch.device) -> None:
-        self.name, self.device = name, device
+    def __init__(
+        self, name: str, folder: Path, device: torch.device, positions: str | None
+    ) -> None:
+        self.name, self.device, self._flat = name, device, (positions or "").lower() == "1d"
         network, report = transformers.AutoModelForImageTextToText.from_pretrained(
             folder, dtype=compute_dtype(device), use_safetensors=True, output_loading_info=True
         )
@@ -82,7 +82,7 @@ class Qwen(Model):
         self.network, self.config = network.to(device).eval(), network.config
         self._images = transformers.Qwen2VLImageProcessorPil.from_pretrained(folder)
         self.vocabulary = Vocabulary(folder)
-        self._id = [weights_id(folder), str(compute_dtype(device))]
+        self._stored = Features(folder, device)
 
         self.context = self.config.text_config.max_position_embeddings
         self.max_pictures = (self.context - TALK_TOKENS) // (_PICTURE_TOKENS + _PICTURE_TEXT_TOKENS)
@@ -94,20 +94,23 @@ class Qwen(Model):
 
     @torch.inference_mode()
     def watch(self, footage: Footage, progress: Progress = silent) -> "QwenSession":
-        started, cache, features = clock(self.device), Cache(), []
+        started, features = clock(self.device), []
         for done, picture in enumerate(footage.pictures):
             progress("Looking", done, len(footage.pictures))
             image = picture.image.resize(self._size(footage), Image.Resampling.BICUBIC)
-            key = ("vision", self._id, image.size, hashlib.sha256(image.tobytes()).hexdigest())
-            if (entry := cache.get(*key)) is None:
-                cache.put(entry := {"tokens": self._encode(image)}, *key)
-            features.append(torch.from_numpy(entry["tokens"]))
+            key, begun = (
+                (image.size, hashlib.sha256(image.tobytes()).hexdigest()),
+                clock(self.device),
+            )
+            stored = self._stored.get(*key)
+            features.append(stored or self._stored.put(self._encode(image), begun, *key))
         looked = clock(self.device)
 
         progress("Reading", 0, None)
-        visual = torch.cat(features, dim=1).to(self.device, compute_dtype(self.device))
+        visual = torch.cat([tokens for tokens, _ in features], dim=1) if features else None
         session = QwenSession(self, *self.prompt(footage), visual)
         session.vision_s, session.prefill_s = looked - started, clock(self.device) - looked
+        session.encoding_s = sum(took_s for _, took_s in features)
         return session
 
     def prompt(self, footage: Footage) -> tuple[Tensor, Tensor]:
@@ -124,11 +127,13 @@ class Qwen(Model):
         if self.config.model_type == "qwen3_vl":
             for heading, stamp in headed:
                 tokens += [*text(f"{heading}<{stamp} seconds>"), begin, *frame, end]
-        else:
+        elif times_s:
             # Positions start at the first frame and may be compressed; the text is always true.
             tokens += text(f"The frames are at these seconds: {', '.join(map(''.join, headed))}.\n")
             tokens += [begin, *frame * len(times_s), end]
         ids, merge = torch.tensor([tokens], device=self.device), self._images.merge_size
+        if self._flat or not times_s:
+            return ids, torch.arange(len(tokens), device=self.device).expand(4, 1, -1).float()
         return ids, position_ids(
             self.config, ids, (len(times_s), rows * merge, columns * merge), times_s
         )
@@ -139,18 +144,18 @@ class Qwen(Model):
             self._images(images=[image], do_resize=False, return_tensors="pt").to(self.device)
         )
 
-    def _encode(self, image: Image.Image) -> np.ndarray:
+    def _encode(self, image: Image.Image) -> Tensor:
         """[1 + deep-stack levels, tokens, width]"""
         inputs = self.patches(image)
         out = self.network.model.get_image_features(
             inputs["pixel_values"], inputs["image_grid_thw"], return_dict=True
         )
         levels = [out.pooler_output, *(getattr(out, "deepstack_features", None) or ())]
-        return torch.stack([level[0] for level in levels]).float().cpu().numpy()
+        return torch.stack([level[0] for level in levels])
 
     def _token_grid(self, footage: Footage) -> tuple[int, int]:
         """Columns and rows of tokens, near the picture's own shape."""
-        width, height = footage.pictures[0].image.size
+        width, height = footage.pictures[0].image.size if footage.pictures else (1, 1)
         rows = min(max(round((_PICTURE_TOKENS * height / width) ** 0.5), 1), _PICTURE_TOKENS)
         return _PICTURE_TOKENS // rows, rows
 
@@ -161,18 +166,19 @@ class Qwen(Model):
 
 
 class QwenSession(LocalSession):
-    def __init__(self, model: Qwen, ids: Tensor, positions: Tensor, visual: Tensor) -> None:
+    def __init__(self, model: Qwen, ids: Tensor, positions: Tensor, visual: Tensor | None) -> None:
         self._length, self._next_position = ids.shape[1], float(positions[1:].max()) + 1
         room = model.context - max(self._length, int(self._next_position))
         super().__init__(model.vocabulary, model.vocabulary.token("<|im_end|>"), room)
         self._network, self._decoder = model.network, model.network.model.language_model
         self._cache = transformers.DynamicCache(config=model.config.text_config)
-        self.visual_tokens = visual.shape[1]
+        self.visual_tokens = 0 if visual is None else visual.shape[1]
 
         x, is_video = self._decoder.embed_tokens(ids), ids == model.config.video_token_id
-        x[is_video] = visual[0]
-        deep = {"visual_pos_masks": is_video, "deepstack_visual_embeds": list(visual[1:])}
-        self._forward(x, positions, **deep if len(visual) > 1 else {})
+        first, *deeper = [x[is_video]] if visual is None else visual
+        x[is_video] = first
+        deep = {"visual_pos_masks": is_video, "deepstack_visual_embeds": deeper}
+        self._forward(x, positions, **deep if deeper else {})
 
     def _talk(self, history: Sequence[Turn], question: str) -> list[int]:
         text, begin = self._vocabulary.text, self._vocabulary.token("<|im_start|>")

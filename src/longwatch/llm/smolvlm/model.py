@@ -10,17 +10,16 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from longwatch.cache import Cache
 from longwatch.llm import change
 from longwatch.llm.interface import Footage, Model, TimedImage, Turn
 from longwatch.llm.loading import ModelOptions
 from longwatch.llm.local import (
     TALK_TOKENS,
+    Features,
     LocalSession,
     Vocabulary,
     clock,
     compute_dtype,
-    weights_id,
 )
 from longwatch.llm.smolvlm import prompt as prompts
 from longwatch.llm.smolvlm.language import Decoder
@@ -28,7 +27,7 @@ from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.smolvlm.weights import Weights
 from longwatch.progress import Progress, silent
 
-# Chosen by `benchmarks.answers`; docs/models.md has the figures.
+# Chosen by `benchmarks.answers`; docs/asking.md has the figures.
 _DEFAULTS = {"positions": "1d", "reuse": True, "drop": True, "int8": True}
 _DEFAULT_PICTURES = {"cpu": 16, "mps": 32, "cuda": 64}
 _PREFILL_CHUNK = 512  # tokens between two progress reports
@@ -54,7 +53,7 @@ class SmolVLM(Model):
         self.tower = VisionTower(weights, config)
         self.decoder = Decoder(weights, config, int8=saving("int8") and device.type == "cpu")
         self.vocabulary = Vocabulary(folder)
-        self._id = [weights_id(folder), str(compute_dtype(device))]
+        self._stored = Features(folder, device)
 
         self.tokens_per_picture = self.tower.side**2
         self._room = self.decoder.context - TALK_TOKENS - prompts.INTRO_TOKENS
@@ -68,9 +67,10 @@ class SmolVLM(Model):
     def watch(self, footage: Footage, progress: Progress = silent) -> "SmolSession":
         started = clock(self.device)
         pictures, steps = self._plan(footage)
-        shown, features = self._shown(steps), []
+        shown, features, encoding_s = self._shown(steps), [], 0.0
         progress("Looking", 0, len(steps))
-        for tokens, blocks in zip(self._features(pictures, steps), shown, strict=True):
+        for (tokens, took_s), blocks in zip(self._features(pictures, steps), shown, strict=True):
+            encoding_s += took_s
             features.append(tokens[torch.from_numpy(blocks)])
             progress("Looking", len(features), len(steps))
         looked = clock(self.device)
@@ -85,6 +85,7 @@ class SmolVLM(Model):
         )
         session = SmolSession(self, prompt, features, progress)
         session.vision_s, session.prefill_s = looked - started, clock(self.device) - looked
+        session.encoding_s = encoding_s
         return session
 
     def _plan(self, footage: Footage) -> tuple[Sequence[TimedImage], list[change.Step]]:
@@ -97,9 +98,9 @@ class SmolVLM(Model):
 
     def _features(
         self, pictures: Sequence[TimedImage], steps: Sequence[change.Step]
-    ) -> Iterator[Tensor]:
-        """Each picture's tokens: from the cache, or computed as far as they changed."""
-        size, cache = (self.tower.size,) * 2, Cache()
+    ) -> Iterator[tuple[Tensor, float]]:
+        """Each picture's tokens and their cost: cached, or computed as far as they changed."""
+        size = (self.tower.size,) * 2
         pixels = [np.asarray(p.image.resize(size, Image.Resampling.LANCZOS)) for p in pictures]
         digests = [hashlib.sha256(each.data).hexdigest() for each in pixels]
         lenders = {step.reference for step in steps}
@@ -111,19 +112,18 @@ class SmolVLM(Model):
                 step.changed.tolist(),
                 step.strong.tolist(),
             ]
-            key = ("vision", self._id, digests[index], basis)
-            if entry := cache.get(*key):
-                yield torch.from_numpy(entry["tokens"]).to(self.device, compute_dtype(self.device))
+            if stored := self._stored.get(digests[index], basis):
+                yield stored
                 continue
+            if reference is not None and reference not in lent:
+                lent = {reference: self.tower.encode(pixels[reference])}
+            started = clock(self.device)
             if reference is None:
                 encoded = self.tower.encode(pixels[index])
                 lent = {index: encoded} if index in lenders else lent
             else:
-                if reference not in lent:
-                    lent = {reference: self.tower.encode(pixels[reference])}
                 encoded = self.tower.encode(pixels[index], lent[reference], step)
-            cache.put({"tokens": encoded.tokens.float().cpu().numpy()}, *key)
-            yield encoded.tokens
+            yield self._stored.put(encoded.tokens, started, digests[index], basis)
 
 
 class SmolSession(LocalSession):

@@ -1,0 +1,104 @@
+"""`longwatch evaluate-qa` and `longwatch ablate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import longwatch
+from longwatch.cli.options import (
+    HEARING,
+    MODEL,
+    SAMPLING,
+    TREATMENT,
+    DeviceOption,
+    JsonFlag,
+    option,
+    with_options,
+)
+from longwatch.cli.output import ProgressBar, counted, print_json, show, warn
+
+if TYPE_CHECKING:
+    from longwatch.evaluation.scores import Share
+
+QuestionsArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="QUESTIONS",
+        help="The folder of Video-MME or LongVideoBench, or a JSONL or CSV file.",
+        readable=False,
+    ),
+]
+OutOption = Annotated[Path, typer.Option(metavar="DIR", help="For the replies and the results.")]
+_EXAM = (
+    option("videos", Path, "Questions", "The videos' folder, if it is elsewhere.", "DIR"),
+    option("shard", str, "Questions", "Take the Kth of every N videos.", "K/N"),
+    option(
+        "subtitles", bool, "Questions", "Give the model them.", flag="--subtitles/--no-subtitles"
+    ),
+    option(
+        "likelihood",
+        bool,
+        "Questions",
+        "Take the likeliest letter, from one forward pass.",
+        flag="--likelihood/--no-likelihood",
+    ),
+)
+_ROWS = (
+    option("rows", list[str], "Rows", "Only this row, beside the default.", "NAME", "--row"),
+    option("context_frames", int, "Rows", "Truncate 1 fps here, not at the context's end.", "N"),
+)
+
+
+@with_options(*_EXAM, *MODEL, *TREATMENT, *HEARING, *SAMPLING)
+def evaluate_qa(
+    questions: QuestionsArgument,
+    out: OutOption,
+    device: DeviceOption = None,
+    json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """Score a model on questions about videos. Run it again to go on after an interruption."""
+    with ProgressBar() as progress:
+        scores = longwatch.evaluate_qa(
+            questions, out=out, device=device, progress=progress, **options
+        )
+    warn([*scores.warnings, *(f"Counted as wrong: {error}" for error in scores.errors)])
+    if json:
+        return print_json(scores)
+    if scores.overall is None:
+        return show(f"No answers were given, so nothing is scored. The replies are in {out}.")
+    show(f"{'questions':>9} {'right':>7} {'95% interval':>14}", style="bold")
+    for kind, shares in (("duration", scores.by_duration), ("task", scores.by_task)):
+        for name, share in shares.items():
+            show(_line(f"{kind}: {name}", share))
+    if scores.order:
+        show(_line("order, with twins as one", scores.order))
+    show(_line("all", scores.overall), style="bold")
+    show(
+        f"\nCounted as wrong: {counted(scores.unparsed, 'unparsed answer')}, and "
+        f"{counted(scores.failed, 'question')} that could not be asked."
+    )
+
+
+@with_options(*_EXAM, *_ROWS, *MODEL)
+def ablate(
+    questions: QuestionsArgument,
+    out: OutOption,
+    device: DeviceOption = None,
+    json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """Ask the same questions under each way of sampling, and write a table and a plot."""
+    with ProgressBar() as progress:
+        result = longwatch.ablate(questions, out=out, device=device, progress=progress, **options)
+    warn(result.warnings)
+    if json:
+        return print_json(result)
+    show(result.table.read_text(encoding="utf-8"))
+    show(f"Saved in {result.table}, with {result.plot.name} and the JSON beside it.", style="dim")
+
+
+def _line(name: str, share: "Share") -> str:
+    interval = f"{share.low:.1%}–{share.high:.1%}"
+    return f"{share.questions:9,} {share.accuracy:7.1%} {interval:>14}  {name}"

@@ -1,0 +1,44 @@
+"""The subtitles that come with a question."""
+
+import json
+import math
+from typing import Any
+
+from longwatch.errors import OptionError
+from longwatch.evaluation.question import Question
+from longwatch.speech import Cue
+from longwatch.speech.subtitles import read_subtitles
+from longwatch.tables import read_text
+from longwatch.times import parse_time
+
+_UNENDED_S = 5.0  # a transcript's last line may have no end
+
+
+def cues_of(question: Question) -> list[Cue] | None:
+    """On the video's clock; or None if it names no file, and the video's own are to be used."""
+    if (path := question.subtitles) is None:
+        return None
+    if path.suffix.lower() == ".json" and path.is_file():
+        try:
+            cues = [_from_longvideobench(line) for line in json.loads(read_text(path))]
+        except (ValueError, KeyError, TypeError) as error:
+            raise OptionError(f"{path} is not LongVideoBench's subtitles ({error!r}).") from error
+    else:
+        cues = read_subtitles(path)
+    start_s = question.subtitles_start_s
+    return sorted(
+        Cue(max(cue.start_s - start_s, 0), cue.end_s - start_s, cue.text)
+        for cue in cues
+        if cue.end_s >= start_s and cue.text
+    )
+
+
+def _from_longvideobench(line: dict[str, Any]) -> Cue:
+    if "timestamp" not in line:
+        return Cue(
+            parse_time(line["start"]), parse_time(line["end"]), " ".join(line["line"].split())
+        )
+    start_s, end_s = line["timestamp"]
+    ended = isinstance(end_s, int | float) and math.isfinite(end_s)
+    end_s = max(end_s, start_s) if ended else start_s + _UNENDED_S
+    return Cue(float(start_s), float(end_s), " ".join(line["text"].split()))
