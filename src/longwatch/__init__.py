@@ -17,14 +17,17 @@ from longwatch.errors import (
 )
 
 if TYPE_CHECKING:
+    from longwatch.agents import serve_mcp
     from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
     from longwatch.classifying import Classification, Embedding, classify, embed
     from longwatch.evaluation import Ablation, Scores, ablate, evaluate_qa
     from longwatch.library import Hits, Indexing, Library, Order, order, search
     from longwatch.sampling import KeyFrame
-    from longwatch.scanning import Sampling, sample, sample_frames
+    from longwatch.scanning import Sampling, Timeline, sample, sample_frames, timeline
     from longwatch.training import Evaluation, Training, evaluate, find_lr, train
     from longwatch.video import Video
+    from longwatch.watching import Notice, watch
+    from longwatch.web import Report, report, serve
 
 __all__ = [
     "Ablation",
@@ -40,10 +43,13 @@ __all__ = [
     "LibraryError",
     "LongwatchError",
     "ModelError",
+    "Notice",
     "OptionError",
     "Order",
+    "Report",
     "Sampling",
     "Scores",
+    "Timeline",
     "Training",
     "TrainingError",
     "Video",
@@ -58,13 +64,19 @@ __all__ = [
     "find_lr",
     "order",
     "processor_inputs",
+    "report",
     "sample",
     "sample_frames",
     "search",
+    "serve",
+    "serve_mcp",
+    "timeline",
     "train",
+    "watch",
 ]
 
 _HOMES = {
+    "agents": ("serve_mcp",),
     "asking": ("Answer", "Conversation", "ask", "chat_messages", "processor_inputs"),
     "classifying": ("Classification", "Embedding", "classify", "embed"),
     "evaluation": ("Ablation", "Scores", "ablate", "evaluate_qa"),
@@ -72,9 +84,11 @@ _HOMES = {
     "llm": (),
     "nn": (),
     "sampling": ("KeyFrame",),
-    "scanning": ("Sampling", "sample", "sample_frames"),
+    "scanning": ("Sampling", "Timeline", "sample", "sample_frames", "timeline"),
     "training": ("Evaluation", "Training", "evaluate", "find_lr", "train"),
     "video": ("Video",),
+    "watching": ("Notice", "watch"),
+    "web": ("Report", "report", "serve"),
 }
 
 

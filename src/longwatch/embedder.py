@@ -1,6 +1,7 @@
 """A CLIP-like model: pictures and texts as unit vectors in one space."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -13,15 +14,17 @@ from torch import Tensor, nn
 from longwatch.errors import ModelError
 from longwatch.hub import fetch
 from longwatch.nn.devices import choose_device
+from longwatch.nn.products import HAS_WIDE_PRODUCTS, linear
 from longwatch.pretrained import load_network, loading
 
 _BATCH = 8
+_FEW_ROWS = 80  # for those of one query, MKL is a quarter faster with the weights on the left
 
 
-class _FewRows(nn.Linear):
-    """For the 64 rows of one query, MKL is a quarter faster with the weights on the left."""
-
+class _Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
+        if HAS_WIDE_PRODUCTS or x.shape[:-1].numel() > _FEW_ROWS:
+            return linear(x, self.weight, self.bias)
         out = (self.weight @ x.flatten(0, -2).T).T.reshape(*x.shape[:-1], -1)
         return out.contiguous() if self.bias is None else out.contiguous() + self.bias
 
@@ -33,6 +36,7 @@ class Embedder:
 
     def __init__(self, name: str, device: str | None = None) -> None:
         self.name, where = name, choose_device(device)
+        self._preparing = threading.Lock()  # a tokenizer refuses a second thread
         with loading(name):
             config = transformers.AutoConfig.from_pretrained(fetch(name, "config.json"))
             kind = transformers.MODEL_MAPPING.get(type(config), None)
@@ -49,9 +53,9 @@ class Embedder:
             self._length = min(self._length, self._tokenizer.model_max_length)
             self.scale = float(self._network.logit_scale.detach().exp())
         if where.type == "cpu":
-            for layer in getattr(self._network, "text_model", nn.Identity()).modules():
+            for layer in self._network.modules():
                 if type(layer) is nn.Linear:
-                    layer.__class__ = _FewRows
+                    layer.__class__ = _Linear
 
     def pictures(self, images: Iterable[Image.Image]) -> np.ndarray:
         """[N, width] float32. Only a few of `images` are held at a time."""
@@ -83,5 +87,7 @@ class Embedder:
     ) -> np.ndarray:
         rest, parts = iter(items), []
         while batch := list(itertools.islice(rest, _BATCH)):
-            parts.append(run(**prepare(batch).to(self._network.device)).pooler_output.cpu())
+            with self._preparing:
+                inputs = prepare(batch)
+            parts.append(run(**inputs.to(self._network.device)).pooler_output.cpu())
         return nn.functional.normalize(torch.cat(parts), dim=-1).numpy()

@@ -1,5 +1,6 @@
-"""Folders that results are written to."""
+"""Folders and files that results are written to."""
 
+import itertools
 import os
 import tempfile
 from pathlib import Path
@@ -18,3 +19,17 @@ def writable_folder(path: str | os.PathLike[str], flag: str) -> Path:
             f"Cannot write to {folder} ({error.strerror}). Give {flag} another folder."
         ) from error
     return folder
+
+
+def writable_file(path: str | os.PathLike[str], flag: str, suffixes: tuple[str, ...]) -> Path:
+    """The suffix also keeps a slip of the hand from overwriting a video."""
+    file = Path(path).expanduser()
+    if file.suffix.lower() not in suffixes or file.is_dir():
+        raise OptionError(f"{flag} must name a {' or '.join(suffixes)} file, not {path}.")
+    writable_folder(file.parent, flag)
+    return file
+
+
+def free_name(folder: Path, stem: str, suffix: str) -> Path:
+    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())

@@ -122,7 +122,7 @@ class Conversation:
         on_text: Callable[[str], object] | None = None,
     ) -> Answer:
         """Answer in the light of `history`, and add to it. `on_text` gets the text as it comes."""
-        _check_question(question, max_answer_tokens)
+        check_question(question, max_answer_tokens)
         gist, leads = gist_of(question), Leads()
         if self._relevance:
             with self._billing("scan"):
@@ -221,12 +221,12 @@ def ask(
     **options: Any,
 ) -> Answer:
     """Answer one question about a video or a library. `options` are those of `Conversation`."""
-    _check_question(question, max_answer_tokens)
+    check_question(question, max_answer_tokens)
     conversation = Conversation(video, eager=False, **options)
     return conversation.ask(question, max_answer_tokens=max_answer_tokens, on_text=on_text)
 
 
-def _check_question(question: str, answer_tokens: int) -> None:
+def check_question(question: str, answer_tokens: int = _ANSWER_TOKENS) -> None:
     if not question.strip():
         raise OptionError("The question is empty. Ask something, such as: What happens?")
     if len(question) > MAX_QUESTION_CHARS:

@@ -23,8 +23,7 @@ def load_in_background(
 
     def load() -> None:
         try:
-            name = os.fspath(model) if isinstance(model, os.PathLike) else model
-            loaded = name if isinstance(name, Model) else load_model(name, **options)
+            loaded = model if isinstance(model, Model) else load_model(model, **options)
             future.set_result((loaded, token_budget(loaded, max_tokens, max_frames)))
         except BaseException as error:
             future.set_exception(error)

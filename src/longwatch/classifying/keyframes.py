@@ -48,7 +48,7 @@ def features_of(
             if box:
                 yield crop_to(image, box)
 
-    vectors = iter(_embedder(encoder, device).pictures(views()))
+    vectors = iter(embedder_of(encoder, device).pictures(views()))
     pairs = [(whole := next(vectors), next(vectors) if box else whole) for box in boxes]
     features = np.array(pairs).transpose(0, 2, 1)[:, :, None].copy()
     cache.put({"features": features}, *key)
@@ -56,7 +56,7 @@ def features_of(
 
 
 @lru_cache(maxsize=1)
-def _embedder(name: str, device: str | None) -> "Embedder":
+def embedder_of(name: str, device: str | None) -> "Embedder":
     from longwatch.embedder import Embedder
 
     return Embedder(name, device)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from longwatch.cli import ask, classify, evaluation, library, sample, search, train
+from longwatch.cli import ask, classify, evaluation, library, sample, search, serve, train, watch
 from longwatch.cli.options import Command
 from longwatch.cli.output import fail
 from longwatch.errors import LongwatchError, is_out_of_memory
@@ -21,6 +21,10 @@ app = typer.Typer(
 _COMMANDS: dict[str, Command] = {
     "ask": ask.ask,
     "sample": sample.sample,
+    "report": sample.report,
+    "serve": serve.serve,
+    "watch": watch.watch,
+    "mcp": serve.mcp,
     "index": library.index,
     "search": search.search,
     "order": search.order,
@@ -56,8 +60,8 @@ def _root(
 
 def main() -> None:
     status = _run()
-    if any(thread.name == "longwatch-load" for thread in threading.enumerate()):
-        # A model is still loading, and shutting Python down under it could crash or hang.
+    if any(thread.name in ("longwatch-load", "longwatch-job") for thread in threading.enumerate()):
+        # A model is still at work, and shutting Python down under it could crash or hang.
         sys.stdout.flush()
         os._exit(status)
     sys.exit(status)

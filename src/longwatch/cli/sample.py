@@ -1,4 +1,4 @@
-"""`longwatch sample`."""
+"""`longwatch sample` and `longwatch report`."""
 
 import math
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 import longwatch
 from longwatch.cli.options import SAMPLING, JsonFlag, VideoArgument, with_options
-from longwatch.cli.output import ProgressBar, print_json, stdout, warn
+from longwatch.cli.output import ProgressBar, counted, print_json, show, stdout, warn
 from longwatch.times import format_time
 
 
@@ -18,12 +18,15 @@ def sample(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the frames and a manifest here.")
     ] = None,
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="OUT.jpg", help="Draw them all on one contact sheet.")
+    ] = None,
     json: JsonFlag = False,
     **options: Any,
 ) -> None:
     """List the frames where something happens."""
     with ProgressBar() as progress:
-        result = longwatch.sample(video, out=out, progress=progress, **options)
+        result = longwatch.sample(video, out=out, sheet=sheet, progress=progress, **options)
     warn(result.warnings)
     if json:
         return print_json(result)
@@ -36,5 +39,22 @@ def sample(
     stdout.print(
         f"\nKept {len(result.frames):,} of {result.frames_read:,} frames in "
         f"{format_time(result.duration_s)}; 1 fps would keep {math.ceil(result.duration_s):,}."
-        + (f" Saved in {out}." if out else "")
+        + "".join(f" Saved in {place}." for place in (out, sheet) if place)
     )
+
+
+@with_options(*SAMPLING)
+def report(
+    video: VideoArgument,
+    out: Annotated[Path, typer.Option(metavar="OUT.html", help="The page to write.")],
+    json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """Write a video's timeline and key frames as one page, to open or send."""
+    with ProgressBar() as progress:
+        result = longwatch.report(video, out=out, progress=progress, **options)
+    warn(result.warnings)
+    if json:
+        return print_json(result)
+    megabytes = result.path.stat().st_size / 1e6
+    show(f"Saved {counted(result.frames, 'key frame')} in {result.path} ({megabytes:.1f} MB).")

@@ -99,7 +99,7 @@ def ablate(
         table.insert(
             list(ways).index("1-fps"), in_full(asked, replies["1-fps"], replies["default"])
         )
-    return write(table, exam.settings["model"], folder / f"ablation{part.suffix}")
+    return write(table, exam.name, folder / f"ablation{part.suffix}")
 
 
 def _ways(names: Sequence[str], on_server: bool) -> dict[str, _Way]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import Self
+from typing import Any, Self
 
 from longwatch.evaluation.journal import Reply
 from longwatch.evaluation.question import Question
@@ -14,6 +14,7 @@ from longwatch.evaluation.scores import Scores, Share
 from longwatch.results import as_json
 
 _HEADER = ("Frames", "Tokens", "Vision, s", "Prefill, s", "Accuracy, %", "Order, %")
+_OURS: dict[str, Any] = {"fmt": "o", "color": "black", "markersize": 9}
 _NOTE = (
     "Tokens and times are means for a question asked alone. Brackets hold 95% intervals. Twin "
     "questions of order count only if both are right."
@@ -40,9 +41,11 @@ class Row:
 
     @classmethod
     def of(cls, name: str, title: str, scores: Scores) -> Self:
+        assert scores.costs is not None
+        costs = (scores.costs.visual_tokens, scores.costs.vision_s, scores.costs.prefill_s)
         shares = (scores.overall, scores.order, scores.by_task, scores.unparsed, scores.failed)
         warnings = [*(f"Counted as wrong: {each}" for each in scores.errors), *scores.warnings]
-        return cls(name, title, *vars(scores.costs).values(), *shares, warnings)  # type: ignore[arg-type]
+        return cls(name, title, *costs, *shares, warnings)
 
 
 @dataclass(frozen=True)
@@ -105,18 +108,15 @@ def _plot(rows: Sequence[Row], path: Path) -> None:
 
     figure = Figure(figsize=(7.5, 4), layout="constrained")
     axes = figure.subplots()
-    for row, marker in zip(rows, "_sv^PDXo", strict=False):
+    for row, marker in zip(rows, "psv^PDX*", strict=False):
         assert row.overall is not None
         accuracy, low, high = (100 * getattr(row.overall, x) for x in ("accuracy", "low", "high"))
         if not row.visual_tokens:
             axes.axhline(accuracy, color="grey", linestyle="--", linewidth=1, label=row.title)
             continue
         reach = [[accuracy - low], [high - accuracy]]
-        look = {"color": "black", "markersize": 9} if row.name == "default" else {}
-        marker = "o" if look else marker.replace("_", "s")
-        axes.errorbar(
-            row.visual_tokens, accuracy, reach, fmt=marker, elinewidth=0.8, label=row.title, **look
-        )
+        look = _OURS if row.name == "default" else {"fmt": marker}
+        axes.errorbar(row.visual_tokens, accuracy, reach, elinewidth=0.8, label=row.title, **look)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.set(xlabel="visual tokens", ylabel="accuracy, % (95% interval)", ylim=(0, 102))

@@ -86,15 +86,15 @@ class Exam:
             raise OptionError("A server gives no likelihoods. Leave out --likelihood.")
         if options.get("transcribe") and not subtitles:
             raise OptionError("--transcribe makes subtitles. Give --subtitles too.")
-        name = model.name if isinstance(model, Model) else os.fspath(model or DEFAULT_MODEL)
-        self.settings = {"model": name, "subtitles": subtitles, "likelihood": likelihood}
+        self.name = model.name if isinstance(model, Model) else os.fspath(model or DEFAULT_MODEL)
+        self.settings = {"model": self.name, "subtitles": subtitles, "likelihood": likelihood}
         self.settings |= {k: v for k, v in options.items() if k not in _OF_THE_MACHINE}
 
     @functools.cached_property
     def model(self) -> Model:
         named = self._named
         if not isinstance(named, Model):
-            named = load_model(named and os.fspath(named), **self._loading)
+            named = load_model(named, **self._loading)
         token_budget(named, self._asking.get("max_tokens"), self._asking.get("max_frames"))
         return named
 

@@ -1,11 +1,11 @@
 """Hits as playable files."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from longwatch.errors import OptionError, VideoError
+from longwatch.folders import free_name
 from longwatch.library.results import Hit
 from longwatch.library.store import Record
 from longwatch.progress import Progress
@@ -28,7 +28,8 @@ def cut_clips(
         progress("Cutting clips", len(cut), len(hits))
         start_s = max(hit.start_s - _MARGIN_S, hit.time_s - _LONGEST_S / 2, 0)
         end_s = min(hit.end_s + _MARGIN_S, start_s + _LONGEST_S)
-        path = _free_name(folder, f"{hit.video.stem[:60]}_{format_time(start_s)}".replace(":", "-"))
+        stem = f"{hit.video.stem[:60]}_{format_time(start_s)}".replace(":", "-")
+        path = free_name(folder, stem, ".mp4")
         try:
             options = SamplingOptions(**by_path[hit.video].seeing.sampling)
             cut_clip(open_video(hit.video, options), start_s, end_s, path)
@@ -40,8 +41,3 @@ def cut_clips(
             warnings.append(f"{path.name} holds only the best {_LONGEST_S:.0f} s of its hit.")
         cut.append(replace(hit, clip=path))
     return cut, warnings
-
-
-def _free_name(folder: Path, stem: str) -> Path:
-    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-    return next(path for name in names if not (path := folder / f"{name}.mp4").exists())

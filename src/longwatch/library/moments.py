@@ -1,6 +1,5 @@
 """Which of a scan's picks a library keeps, and what it keeps of each."""
 
-import io
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from longwatch.progress import Progress
 from longwatch.sampling import Box, Pick
 from longwatch.sampling.budget import key_frames
 from longwatch.sampling.regions import crop_to
+from longwatch.scanning.stills import jpeg_of
 from longwatch.video import Video
 
 if TYPE_CHECKING:
@@ -111,7 +111,6 @@ def _is_small(box: Box | None) -> bool:
 
 
 def _thumbnail(image: Image.Image) -> bytes:
-    small, jpeg = image.copy(), io.BytesIO()
+    small = image.copy()
     small.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    small.save(jpeg, "JPEG", quality=80)
-    return jpeg.getvalue()
+    return jpeg_of(small)

@@ -14,7 +14,7 @@ from longwatch.library.results import Failure
 from longwatch.library.space import Space
 from longwatch.progress import Progress, silent
 from longwatch.sampling import SamplingOptions
-from longwatch.scanning import cached_scan, open_video
+from longwatch.scanning import Scan, cached_scan, open_video
 from longwatch.scanning.scan import scan
 from longwatch.speech import Cue, subtitles_of
 from longwatch.video import Video
@@ -52,6 +52,7 @@ class Job:
     hearing: Hearing
     speech_only: bool = False
     cache_scan: bool = False  # for one video that `ask` may have scanned, or may scan next
+    scan: Scan | None = None  # for a clip that was sampled live
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,9 @@ class Reader:
     def _see(self, video: Video, options: SamplingOptions, job: Job, progress: Progress) -> Seen:
         stamp = stamp_of(video.path)  # first, so that a file that grows meanwhile is read again
         digest = digest_of(video.path)
-        if job.cache_scan:
+        if job.scan is not None:
+            found = job.scan
+        elif job.cache_scan:
             found = cached_scan(video, options, Cache(), progress)
         else:
             found = scan(video, options, progress)

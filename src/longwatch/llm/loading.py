@@ -1,6 +1,7 @@
 """From a model's name to the family that runs it."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,9 +50,9 @@ class ModelOptions:
             raise OptionError("--timeout takes a positive number of seconds, with --base-url.")
 
 
-def load_model(name: str | None = None, **options: Any) -> Model:
+def load_model(name: str | os.PathLike[str] | None = None, **options: Any) -> Model:
     """A model by its Hub name or folder, or by its name on the server at `base_url`."""
-    settings = ModelOptions(**options)
+    name, settings = None if name is None else os.fspath(name), ModelOptions(**options)
     if settings.base_url is not None:
         from longwatch.llm.server import ServerModel
 

@@ -27,6 +27,7 @@ _RETURN_AREA = 0.0004  # less than the smallest event
 _REMEMBERED_PLATEAUS = 8  # a return to one of these is nothing new
 # A frame that shows for long (a screen recording) is replayed to let things settle on it.
 _HELD_STEP_S, _HELD_MOST_S = 0.25, 3.0
+_LEAST_BUSY = 0.01  # a busy picture is changing, even if none of that is unusual
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
 
 
@@ -44,11 +45,18 @@ class AdaptiveSampler(Sampler):
         sensitivity: 2 notices changes half as strong and half as large; 0.5 the reverse.
         regions: watch only these boxes.
         ignore: never watch these.
+
+    Attributes:
+        moving: the latest picture has unusual motion. A thing that has stopped is still
+            `changing` for a second or so, until it becomes usual.
+        where: the box of what is changing.
     """
 
     def __init__(
         self, *, sensitivity: float = 1.0, regions: Sequence[Box] = (), ignore: Sequence[Box] = ()
     ) -> None:
+        self.moving = False
+        self.where: Box | None = None
         self._sensitivity = sensitivity
         self._watched = watched_mask(regions, ignore)
         self._detector: Detector
@@ -81,7 +89,16 @@ class AdaptiveSampler(Sampler):
         elif signal.shape != self._latest.signal.shape:
             raise OptionError("Push pictures, or feature vectors of one length, but not a mixture.")
         self._hold_until(time_s)
-        self._step(time_s, time_s, signal)
+        change = self._step(time_s, time_s, signal)
+        self.changing = max(change.area, _LEAST_BUSY * change.busy, float(change.cut))
+        self.moving, self.where = change.motion > 0 or change.busy or change.cut, change.box
+        picks, self._picks = self._picks, []
+        return picks
+
+    def flush(self) -> list[Pick]:
+        """The best frame so far of a burst, now rather than when its phase is over."""
+        if self._best is not None and not self._best.change.fading:
+            self._close_phase()
         picks, self._picks = self._picks, []
         return picks
 
@@ -105,7 +122,7 @@ class AdaptiveSampler(Sampler):
         if self._black is not None:
             self._on_black(self._black, time_s)
 
-    def _step(self, now_s: float, frame_s: float, signal: np.ndarray) -> None:
+    def _step(self, now_s: float, frame_s: float, signal: np.ndarray) -> Change:
         change = self._detector.update(now_s, signal)
         view = self._latest = _View(frame_s, signal, change)
         step_s = now_s - self._clock_s if self._clock_s > -math.inf else 0.0
@@ -135,6 +152,7 @@ class AdaptiveSampler(Sampler):
         elif now_s - max(self._checked_s, self._fading_s) >= _DRIFT_CHECK_S:
             self._checked_s = now_s
             self._keep_if_drifted(view, "drift")
+        return change
 
     def _on_black(self, view: _View, now_s: float) -> None:
         if self._black is None:

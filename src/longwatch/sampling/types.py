@@ -52,8 +52,13 @@ class Pick:
 
 
 class Sampler(ABC):
-    """Takes frames in time order and returns picks in time order, as soon as it is sure of them."""
+    """Takes frames in time order and returns picks in time order, as soon as it is sure of them.
 
+    Attributes:
+        changing: the share of the latest picture that is changing, if it measures that.
+    """
+
+    changing: float = 0.0
     _last_s = -math.inf
 
     def push(self, time_s: float, picture: Picture) -> list[Pick]:

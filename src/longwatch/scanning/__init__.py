@@ -2,5 +2,15 @@
 
 from longwatch.scanning.sample import Sampling, sample, sample_frames
 from longwatch.scanning.scan import Scan, cached_scan, open_video
+from longwatch.scanning.timeline import Timeline, timeline
 
-__all__ = ["Sampling", "Scan", "cached_scan", "open_video", "sample", "sample_frames"]
+__all__ = [
+    "Sampling",
+    "Scan",
+    "Timeline",
+    "cached_scan",
+    "open_video",
+    "sample",
+    "sample_frames",
+    "timeline",
+]

@@ -12,6 +12,7 @@ from longwatch.sampling import KeyFrame, Picture, SamplingOptions
 from longwatch.sampling.budget import key_frames
 from longwatch.scanning.export import Export
 from longwatch.scanning.scan import check_count, open_video, scan
+from longwatch.scanning.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ def sample(
     video: str | os.PathLike[str],
     *,
     out: str | os.PathLike[str] | None = None,
+    sheet: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Sampling:
@@ -37,11 +39,13 @@ def sample(
 
     Args:
         out: a folder for the frames as JPEGs, with a `manifest.json`.
+        sheet: a JPEG or PNG file for a contact sheet.
         options: the fields of `SamplingOptions`, such as `max_frames`, `start` and `method`.
     """
     settings = SamplingOptions(**options)
     source = open_video(video, settings)
     export = None if out is None else Export(Path(out))  # a bad folder fails before the scan
+    contacts = None if sheet is None else Sheet(sheet)
     found = scan(source, settings, progress)
     result = Sampling(
         frames=found.key_frames(settings.max_frames),
@@ -51,6 +55,8 @@ def sample(
         frames_read=found.frames_read,
         warnings=found.warnings,
     )
+    if contacts is not None:
+        contacts.write(source, result.frames, progress)
     if export is not None:
         result = replace(result, frames=export.write(source, result.frames, result, progress))
     return result

@@ -5,7 +5,7 @@ import json
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -15,10 +15,11 @@ from longwatch.progress import Progress, silent
 from longwatch.sampling import KeyFrame, Pick, SamplingOptions
 from longwatch.sampling.budget import key_frames
 from longwatch.sampling.options import MAX_KEY_FRAMES
+from longwatch.scanning.curve import Curve
 from longwatch.video import Video
 
 # Raise this when a change to the reader or a sampler outdates cached scans.
-SCAN_VERSION = 2
+SCAN_VERSION = 3
 _LEAST_FRAME_BYTES = 12  # a header that promises more frames than could fit is wrong
 _REPORT_EVERY = 64  # frames
 _MORE = "Raise --max-tokens or --max-frames to see more."
@@ -31,6 +32,7 @@ class Scan:
     end_s: float
     frames_read: int
     warnings: list[str]
+    curve: Curve = field(default_factory=Curve)
 
     def key_frames(self, max_frames: int | None, wanted_s: Sequence[float] = ()) -> list[KeyFrame]:
         return key_frames(self.picks, self.end_s, max_frames, wanted_s)
@@ -72,8 +74,11 @@ def scan(video: Video, options: SamplingOptions, progress: Progress = silent) ->
     total_s = stated_s if 0 < stated_s < math.inf else None
 
     sampler, picks, count, reached_s = options.sampler(), [], 0, start_s
+    curve = Curve()
     for frame in video.frames(start_s, end_s, draft=True):
         picks += sampler.push(frame.time_s, frame)
+        if sampler.changing:
+            curve.add(frame.time_s - start_s, sampler.changing)
         if count % _REPORT_EVERY == 0:
             check_count(len(picks))
             progress("Scanning", frame.time_s - start_s, total_s)
@@ -81,7 +86,8 @@ def scan(video: Video, options: SamplingOptions, progress: Progress = silent) ->
     picks += sampler.finish(reached_s)
     check_count(len(picks))
     progress("Scanning", reached_s - start_s, reached_s - start_s)
-    return Scan(picks, start_s, reached_s, count, list(video.warnings))
+    curve.add(max(reached_s - start_s - 1e-3, 0), 0)
+    return Scan(picks, start_s, reached_s, count, list(video.warnings), curve)
 
 
 def check_count(frames: float) -> None:
@@ -117,4 +123,4 @@ def _unpack(entry: dict[str, np.ndarray]) -> Scan:
         Pick(time_s, reason, box and tuple(box), story, area, next(looks, None), lead_s)
         for time_s, reason, box, story, area, lead_s in fields.pop("picks")
     ]
-    return Scan(picks, **fields)
+    return Scan(picks, **fields | {"curve": Curve(**fields["curve"])})

@@ -20,6 +20,7 @@ from longwatch.progress import Progress
 from longwatch.training.batches import Views
 from longwatch.training.clips import Checked, Clips, in_windows
 from longwatch.training.examples import Example, classes_of, key_of, read_examples
+from longwatch.training.features import over_features
 from longwatch.training.objectives import Classify, Objective, Reconstruct
 from longwatch.training.settings import Recipe
 from longwatch.training.split import split
@@ -115,7 +116,10 @@ def prepare(
     if start is not None:
         model = start.adapted(**{name: getattr(architecture, name) for name in _ADAPTABLE} | sizes)
     elif preprocessing.encoder:
-        model = _over_features(replace(architecture, **sizes), clips, examples)
+        some = examples[:: len(examples) // _SCALE_FROM + 1]
+        vectors = np.concatenate([np.moveaxis(clips[each].frames, 1, -1) for each in some])
+        vectors, shape = vectors.reshape(-1, vectors.shape[-1]), replace(architecture, **sizes)
+        model = over_features(shape, vectors, classes, preprocessing.encoder, device)
     else:
         model = VideoModel(replace(architecture, **sizes))
     model.preprocessing, model.labels = preprocessing, classes if labelled else None
@@ -134,13 +138,13 @@ def prepare(
     objective: Objective = Classify(model, recipe.training.label_smoothing)
     objective = objective if labelled else Reconstruct(model, recipe.training.mask_ratio)
     checking = replace(views, examples=held, augment=None)
-    digest = (
-        start
-        and hashlib.sha256(
-            save({k: v.contiguous() for k, v in start.state_dict().items()})
-        ).hexdigest()
-    )
+    digest = None if start is None else _digest(start)
     return Experiment(recipe, objective, views, checking, unreadable, warnings, digest)
+
+
+def _digest(model: VideoModel) -> str:
+    weights = {name: each.contiguous() for name, each in model.state_dict().items()}
+    return hashlib.sha256(save(weights)).hexdigest()
 
 
 def _held_out(
@@ -194,16 +198,3 @@ def _check(
     own = list(dict.fromkeys(examples))[accelerator.process_index :: accelerator.num_processes]
     found = dict(gather_object(list(zip(own, clips.check(own, progress), strict=True))))
     return {example: found[example] for example in examples}
-
-
-def _over_features(
-    architecture: Architecture, clips: Clips, examples: Sequence[Example]
-) -> VideoModel:
-    """Its input is standardised: an encoder's vectors differ little beside what they share."""
-    some = examples[:: len(examples) // _SCALE_FROM + 1]
-    vectors = np.concatenate([clips[each].frames for each in some])
-    width = vectors.shape[1]
-    model = VideoModel(replace(architecture, features=width, image_size=2, patch_size=1))
-    model.feature_mean[:] = torch.from_numpy(vectors.mean((0, 2, 3)))
-    model.feature_scale[:] = 1 / (float(vectors.var((0, 2, 3)).mean()) ** 0.5 + 1e-6)
-    return model

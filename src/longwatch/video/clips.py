@@ -16,10 +16,9 @@ from longwatch.video.tracks import has_sound, sound
 
 _TICK = Fraction(1, 90_000)
 _RATE = 48_000
-_LONGEST_SIDE = 1920
 
 
-def cut_clip(video: Video, start_s: float, end_s: float, path: Path) -> None:
+def cut_clip(video: Video, start_s: float, end_s: float, path: Path, side: int = 1920) -> None:
     """Encode afresh, as H.264 and AAC: copied packets could start only at a key frame."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
         partial = Path(folder, "clip.mp4")
@@ -27,7 +26,7 @@ def cut_clip(video: Video, start_s: float, end_s: float, path: Path) -> None:
         with av.open(partial.absolute(), "w", options={"movflags": "faststart"}) as out:
             pictures = out.add_stream("libx264", options={"crf": "20", "preset": "veryfast"})
             voice = out.add_stream("aac", _RATE, layout="stereo") if has_sound(video) else None
-            _write_pictures(out, pictures, video, start_s, end_s)
+            _write_pictures(out, pictures, video, start_s, end_s, side)
             if voice is not None:
                 for frame in _sound_frames(video, start_s, end_s):
                     out.mux(voice.encode(frame))
@@ -36,13 +35,18 @@ def cut_clip(video: Video, start_s: float, end_s: float, path: Path) -> None:
 
 
 def _write_pictures(
-    out: OutputContainer, stream: av.VideoStream, video: Video, start_s: float, end_s: float
+    out: OutputContainer,
+    stream: av.VideoStream,
+    video: Video,
+    start_s: float,
+    end_s: float,
+    side: int,
 ) -> None:
     frames = video.frames(start_s, end_s)
     first = next(frames)
     size = first.image().size
-    shrink = min(_LONGEST_SIDE / max(size), 1)
-    stream.width, stream.height = (max(round(side * shrink / 2) * 2, 2) for side in size)
+    shrink = min(side / max(size), 1)
+    stream.width, stream.height = (max(round(each * shrink / 2) * 2, 2) for each in size)
     codec = stream.codec_context
     codec.time_base, codec.colorspace, codec.max_b_frames = _TICK, Colorspace.ITU709, 0
     lengths: dict[int | None, int] = {}

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Self
 
 import torch
-import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor
 
 from longwatch.errors import ModelError
+from longwatch.nn.products import linear
 
 
 class Weights:
@@ -36,4 +36,4 @@ class Weights:
         return self._tensors[self._prefix + name]
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        return F.linear(x, self[f"{name}.weight"], self._tensors.get(f"{self._prefix}{name}.bias"))
+        return linear(x, self[f"{name}.weight"], self._tensors.get(f"{self._prefix}{name}.bias"))

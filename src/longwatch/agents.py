@@ -1,0 +1,210 @@
+"""`serve_mcp`: tools for an agent, over standard input and output, within the user's folders."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import anyio
+from mcp.server.mcpserver import Context, Image, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from longwatch import library as libraries
+from longwatch.asking.desk import Desk
+from longwatch.errors import LongwatchError, OptionError
+from longwatch.library.queries import Name, listed
+from longwatch.progress import Progress
+from longwatch.results import as_json
+from longwatch.scanning import timeline
+from longwatch.scanning.stills import jpeg_of, stills
+from longwatch.times import format_time
+from longwatch.video import Video
+from longwatch.video.folders import videos_in
+
+T = TypeVar("T")
+
+_MOST_LISTED, _MOST_CALLS = 1000, 8
+_INSTRUCTIONS = (
+    "Look into long videos cheaply. `sample` returns only the frames where something happens, so "
+    "start with it or `search`, then sample again between `start` and `end` for detail. Times are "
+    "seconds. The first call on a video reads all of it, at about a minute for each half hour."
+)
+
+VideoPath = Annotated[str, Field(description="A path from list_videos.", max_length=4096)]
+Time = Annotated[float | str | None, Field(description="Seconds, or 1:02:03.5.")]
+
+
+class Folders:
+    """Links are followed before the check, so that none leads out."""
+
+    def __init__(self, folders: Sequence[Name]) -> None:
+        self._roots = [Path(folder).expanduser().resolve() for folder in folders]
+        if not self._roots or not all(root.is_dir() for root in self._roots):
+            raise OptionError("Name one or more folders that exist. An agent sees only those.")
+
+    def holds(self, path: Path) -> bool:
+        return any(Path(os.path.realpath(path)).is_relative_to(root) for root in self._roots)
+
+    def video(self, name: str) -> Path:
+        tried = [root / name for root in self._roots if "\0" not in name]
+        if found := [path for path in tried if self.holds(path) and os.path.isfile(path)]:  # noqa: PTH113
+            return found[0]
+        raise OptionError(f"There is no {name!r} in the allowed folders. Call list_videos.")
+
+    def videos(self) -> list[Path]:
+        def refuse(error: OSError) -> None:
+            raise error
+
+        found = (video for root in self._roots for video in videos_in(root, refuse))
+        return list(dict.fromkeys(filter(self.holds, found)))
+
+
+def serve_mcp(
+    folders: Name | Sequence[Name], *, library: Name | None = None, **options: Any
+) -> None:
+    """Serve until the client hangs up. `options` are those of `ask` that choose the models."""
+    create_server(Folders(listed(folders)), library, options).run()
+
+
+def create_server(folders: Folders, library: Name | None, options: dict[str, Any]) -> MCPServer:
+    server = MCPServer(
+        "longwatch", instructions=_INSTRUCTIONS, version=version("longwatch"), log_level="WARNING"
+    )
+    tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
+    embedding = {name: options.get(name) for name in ("embedding_model", "device")}
+    opened = None if library is None else libraries.Library(library, **embedding)
+    desk, run = Desk(**options), _Runner()
+
+    def indexed(video: str | None) -> list[Path]:
+        """The library's videos within the folders: all of them, or the one named if it is there."""
+        known = (
+            [each.video for each in opened.videos() if folders.holds(each.video)] if opened else []
+        )
+        if video is None and not known:
+            raise OptionError("No library holds videos from these folders. Give a video.")
+        return (
+            known
+            if video is None
+            else [each for each in known if each.resolve() == folders.video(video).resolve()]
+        )
+
+    if opened:
+        opened.videos()  # a library that cannot be read fails now
+
+    @tool
+    async def list_videos(context: Context, containing: str = "") -> dict[str, Any]:
+        """The videos that the other tools can read; or those with `containing` in their path."""
+        every = await run(context, lambda _: folders.videos())
+        found = [str(path) for path in every if containing.casefold() in str(path).casefold()]
+        return {"videos": found[:_MOST_LISTED], "left_out": max(len(found) - _MOST_LISTED, 0)}
+
+    @tool
+    async def sample(
+        context: Context,
+        video: VideoPath,
+        max_frames: Annotated[int, Field(ge=1, le=64)] = 12,
+        side: Annotated[int, Field(ge=64, le=1280, description="The longer, in pixels.")] = 512,
+        start: Time = None,
+        end: Time = None,
+    ) -> Any:
+        """See a video: up to `max_frames` pictures of what happens, each with its time."""
+
+        def work(progress: Progress) -> list[str | Image]:
+            path = folders.video(video)
+            story = timeline(path, progress=progress, max_frames=max_frames, start=start, end=end)
+            about = {"start_s": story.start_s, "end_s": story.end_s, "bursts": len(story.bursts)}
+            parts: list[str | Image] = [json.dumps(about | {"warnings": story.warnings})]
+            images = stills(Video(path), [frame.time_s for frame in story.frames], side, progress)
+            for frame, image in zip(story.frames, images, strict=True):
+                facts = {"time": format_time(frame.time_s, 2), **as_json(frame)}
+                del facts["path"]
+                parts += [json.dumps(facts), Image(data=jpeg_of(image), format="jpeg")]
+            return parts
+
+        return await run(context, work)
+
+    @tool
+    async def search(
+        context: Context,
+        query: str,
+        video: VideoPath | None = None,
+        top: Annotated[int, Field(ge=1, le=100)] = 10,
+    ) -> dict[str, Any]:
+        """Find moments by what is seen or said, in one video or, without one, in the library."""
+
+        def work(progress: Progress) -> object:
+            if opened and (videos := indexed(video)):
+                return opened.search(query, top=top, videos=videos, progress=progress)
+            return libraries.search(
+                _one(folders, video), query, top=top, progress=progress, **embedding
+            )
+
+        return as_json(await run(context, work))
+
+    @tool
+    async def order(context: Context, video: VideoPath, events: list[str]) -> dict[str, Any]:
+        """Find each described event, earliest first. `time_s` is null for one that is not found."""
+
+        def work(progress: Progress) -> object:
+            if opened and (videos := indexed(video)):
+                return opened.order(videos[0], events)
+            return libraries.order(folders.video(video), events, progress=progress, **embedding)
+
+        return as_json(await run(context, work))
+
+    @tool
+    async def ask(
+        context: Context, question: str, video: VideoPath | None = None
+    ) -> dict[str, Any]:
+        """Have a vision-language model answer about one video or, without one, the library."""
+
+        def work(progress: Progress) -> object:
+            if opened and (videos := indexed(video)):
+                return desk.ask(opened, question, videos, progress)
+            return desk.ask(_one(folders, video), question, progress=progress)
+
+        return as_json(await run(context, work))
+
+    return server
+
+
+def _one(folders: Folders, video: str | None) -> Path:
+    if video is None:
+        raise OptionError("This server has no library, so give a video.")
+    return folders.video(video)
+
+
+class _Runner:
+    """One call at a time, on a thread, so that the server can report progress and be cancelled."""
+
+    def __init__(self) -> None:
+        self._turn, self._calls = threading.Lock(), 0
+
+    async def __call__(self, context: Context, work: Callable[[Progress], T]) -> T:
+        if self._calls >= _MOST_CALLS:
+            raise ToolError(f"{_MOST_CALLS} calls are waiting already. Let them finish first.")
+        reports = 0
+
+        def progress(stage: str, done: float, total: float | None) -> None:
+            nonlocal reports
+            anyio.from_thread.check_cancelled()
+            reports += 1  # the protocol's progress must always rise, and each stage starts at 0
+            message = f"{stage}: {done / total:.0%}" if total else stage
+            anyio.from_thread.run(context.report_progress, reports, None, message)
+
+        def in_turn() -> T:
+            with self._turn:
+                return work(progress)
+
+        self._calls += 1
+        try:
+            return await anyio.to_thread.run_sync(in_turn)
+        except (LongwatchError, OSError) as error:
+            raise ToolError(str(error)) from error
+        finally:
+            self._calls -= 1

@@ -1,0 +1,19 @@
+"""A linear layer for inference, by the fastest way that this CPU has."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+# Torch sends float32 products to MKL, which leaves AVX-512 unused on AMD's CPUs. There, oneDNN is
+# twice as fast, once there are enough rows to pay for its copies.
+HAS_WIDE_PRODUCTS = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+_LEAST_ROWS = 16
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled()
+    if HAS_WIDE_PRODUCTS and plain and x.shape[:-1].numel() >= _LEAST_ROWS:
+        return F.linear(x.to_mkldnn(), weight, bias).to_dense()
+    return F.linear(x, weight, bias)

@@ -1,0 +1,26 @@
+"""Small pictures of key frames, to look at."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+from PIL import Image
+
+from longwatch.progress import Progress, silent
+from longwatch.video import Video
+
+
+def stills(
+    video: Video, times_s: Sequence[float], side: int, progress: Progress = silent
+) -> Iterator[Image.Image]:
+    """The frame at each of the rising times, with its longer side at most `side`."""
+    for done, frame in enumerate(video.frames_at(times_s)):
+        progress("Fetching frames", done, len(times_s))
+        image = frame.image()
+        image.thumbnail((side, side))
+        yield image
+
+
+def jpeg_of(image: Image.Image, quality: int = 80) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()

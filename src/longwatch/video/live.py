@@ -1,0 +1,146 @@
+"""One connection to a live stream: each frame as soon as it can be decoded."""
+
+import io
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
+
+import av
+from av.codec.context import ThreadType
+
+from longwatch.errors import VideoError
+from longwatch.video.container import MAX_PIXELS
+from longwatch.video.display import Display, Geometry
+from longwatch.video.frame import Frame
+from longwatch.video.tape import Tape
+
+URL = re.compile(r"(rtsps?|https?)://\S", re.I)
+PATIENCE_S = 10.0  # a stream that is silent for this long has dropped
+
+# No `file`: a playlist on a server must not be able to name one of the user's.
+_NETWORK = {
+    "protocol_whitelist": "http,https,tcp,tls,rtp,udp,srtp,crypto",
+    "rtsp_flags": "prefer_tcp",
+}
+_PROMPTLY = {"analyzeduration": "500000", "fpsprobesize": "0", "max_pixels": str(MAX_PIXELS)}
+_UNTIMED = {"mpjpeg", "mjpeg", "h264", "hevc", "jpeg_pipe"}
+_JITTER_MS, _LEAP_MS = 1000, 60_000  # a stamp further back or ahead than these is a new clock
+_SECRET = re.compile(r"((?:pass|pwd|token|secret|key|auth|sig)\w*=)[^&]*", re.I)
+
+
+def without_secrets(url: str) -> str:
+    """A password may hold any character, so all up to the last @ goes."""
+    return _SECRET.sub(r"\1***", re.sub(r"^(\w+:/+)?([^:@/]*:)?.*@", r"\1\2***@", url, flags=re.S))
+
+
+class Live:
+    """Frames are timed from 0, on a clock that never restarts.
+
+    Attributes:
+        has_end: it states a length, so it is a recording.
+        damaged: how many packets have failed to decode.
+        assumed_fps: set if frames are timed by counting them at a guessed rate.
+        tape: the latest packets, if they are being kept.
+    """
+
+    def __init__(
+        self, source: str | io.BufferedIOBase, source_fps: float | None, taped: bool
+    ) -> None:
+        remote = isinstance(source, str)
+        self.name = without_secrets(source) if isinstance(source, str) else "standard input"
+        # `read` would wait for a full buffer, which takes a quiet camera many seconds.
+        given: Any = source if isinstance(source, str) else SimpleNamespace(read=source.read1)
+        options = _PROMPTLY | (_NETWORK if remote else {"protocol_whitelist": "none"})
+        try:
+            self._container = av.open(
+                given,
+                "r",
+                options=options,
+                timeout=PATIENCE_S if remote else None,
+                metadata_errors="replace",
+            )
+        except (av.FFmpegError, OSError) as error:
+            # Not chained: the original quotes the address, password and all.
+            raise VideoError(f"{self.name} cannot be opened ({_cause(error)}).") from None
+        stream = self._container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            self.close()
+            raise VideoError(f"{self.name} has no video that can be decoded.")
+        self._stream, untimed = stream, self._container.format.name in _UNTIMED
+        stream.codec_context.thread_type = ThreadType.SLICE  # each frame thread delays by a frame
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        self.has_end, self.damaged = bool(self._container.duration), 0
+        guessed = float(stream.codec_context.framerate or stream.guessed_rate or 25)
+        self.assumed_fps = guessed if untimed and not (remote or source_fps) else None
+        self._counted_fps, self._by_arrival = source_fps or self.assumed_fps, untimed
+        self.tape = Tape(stream) if taped else None
+
+    def frames(self) -> Iterator[Frame]:
+        """Until the stream ends. If it breaks, a `VideoError` says how."""
+        display, first_ms, last_ms = None, 0, -1
+        for picture in self._pictures():
+            aspect = float(self._stream.codec_context.sample_aspect_ratio or 1)
+            if display is None:
+                display = Display(Geometry.of(picture, aspect, self._stream.sample_aspect_ratio))
+                first_ms = picture.pts or 0
+                if self.tape:
+                    self.tape.origin_ms = first_ms
+            last_ms = max((picture.pts or 0) - first_ms, last_ms + 1)
+            yield Frame(last_ms / 1000, last_ms / 1000, picture, aspect, display)
+
+    def close(self) -> None:
+        with suppress(av.FFmpegError, OSError):
+            self._container.close()
+
+    def _pictures(self) -> Iterator[av.VideoFrame]:
+        decoder, started = self._stream.codec_context, False
+        for packet in self._packets():
+            if self.tape and packet:
+                self.tape.add(packet)
+            try:
+                pictures = decoder.decode(packet)
+            except av.FFmpegError:
+                self.damaged += started  # before the first key frame, that is as it should be
+                continue
+            self.damaged += sum(picture.is_corrupt for picture in pictures)
+            started |= bool(pictures)
+            yield from pictures
+
+    def _packets(self) -> Iterator[av.Packet | None]:
+        """With `pts` in milliseconds; and None at the end, which flushes the decoder."""
+        opened, shift_ms, step_ms, last_ms = time.monotonic(), 0, 40, None
+        try:
+            for count, packet in enumerate(
+                p for p in self._container.demux(self._stream) if p.size
+            ):
+                stamp = packet.dts if packet.pts is None else packet.pts
+                if self._counted_fps:
+                    given_ms = round(1000 * count / self._counted_fps)
+                elif self._by_arrival:
+                    given_ms = round(1000 * (time.monotonic() - opened))
+                elif stamp is not None and packet.time_base:
+                    given_ms = round(1000 * stamp * packet.time_base)
+                else:
+                    given_ms = 0 if last_ms is None else last_ms + step_ms - shift_ms
+                if last_ms is not None:
+                    jump_ms = given_ms + shift_ms - last_ms
+                    if not -_JITTER_MS < jump_ms < _LEAP_MS:
+                        shift_ms += step_ms - jump_ms
+                    elif 0 < jump_ms < _JITTER_MS:
+                        step_ms = jump_ms
+                packet.pts, packet.dts = given_ms + shift_ms, None
+                last_ms = max(
+                    given_ms + shift_ms, given_ms + shift_ms if last_ms is None else last_ms
+                )
+                yield packet
+        except (av.FFmpegError, OSError) as error:
+            raise VideoError(f"{self.name} broke off ({_cause(error)}).") from None
+        yield None
+
+
+def _cause(error: av.FFmpegError | OSError) -> str:
+    silent = isinstance(error, av.error.ExitError)
+    return f"nothing came for {PATIENCE_S:.0f} s" if silent else str(error.strerror)

@@ -1,0 +1,6 @@
+"""The `watch` use case: the streaming sampler on a live camera."""
+
+from longwatch.watching.notice import Notice
+from longwatch.watching.watch import watch
+
+__all__ = ["Notice", "watch"]

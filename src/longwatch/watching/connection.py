@@ -1,0 +1,106 @@
+"""One connection's frames as notices."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
+from typing import Any
+
+from longwatch.errors import VideoError
+from longwatch.sampling import AdaptiveSampler
+from longwatch.video.live import Live
+from longwatch.watching.events import Event, Events
+from longwatch.watching.notice import LiveFrame, Notice
+from longwatch.watching.recorder import Recorder
+from longwatch.watching.wall import Wall
+
+_GAP_S, _GAP_STEPS = 2.0, 5  # frames further apart than both of these have lost some between
+_BEHIND_S = 5.0
+_WARN_EVERY_S = 60.0
+
+
+class Connection:
+    """`before` says where the last connection ended, if there was one."""
+
+    def __init__(
+        self,
+        live: Live,
+        opened: float,
+        sampler: AdaptiveSampler,
+        recorder: Recorder | None,
+        before: Notice | None,
+    ) -> None:
+        self._live, self._opened, self._before = live, opened, before
+        self._events, self._recorder = Events(sampler), recorder
+        self._wall: Wall
+        self._offset_s, self._warned = 0.0, dict[str, float]()
+
+    def notices(self, is_over: Callable[[float], bool]) -> Generator[Notice, None, Notice]:
+        """Returns one of type `lost`, whose message is None unless the stream broke."""
+        last_s, step_s, cause = None, float("inf"), None
+        try:
+            for frame in self._live.frames():
+                now, time_s = time.time(), frame.time_s
+                if last_s is None:
+                    yield from self._begin(now)
+                elif time_s - last_s > max(_GAP_S, _GAP_STEPS * step_s):
+                    yield self._notice("gap", last_s, time_s, message="The stream sent no frames.")
+                step_s, last_s = step_s if last_s is None else time_s - last_s, time_s
+                late_s = self._wall.note(time_s, now)
+                yield from self._report(self._events.push(time_s, frame))
+                yield from self._warnings(time_s, late_s)
+                if is_over(self._offset_s + time_s):
+                    break
+        except VideoError as error:
+            cause = str(error)
+        if last_s is None:
+            raise VideoError(cause or f"{self._live.name} ended before any frame could be decoded.")
+        yield from self._report(self._events.finish(last_s))
+        return self._notice("lost", last_s, last_s, message=cause)
+
+    def _begin(self, now: float) -> Iterator[Notice]:
+        self._wall = Wall(0, self._opened, now)
+        if (lost := self._before) is not None:
+            end = max(self._wall.at(0), lost.start)
+            self._offset_s = round(lost.start_s + (end - lost.start).total_seconds(), 3)
+            yield replace(lost, type="gap", end=end, end_s=self._offset_s)
+        if fps := self._live.assumed_fps:
+            message = f"The stream has no timestamps, so times assume {fps:.4g} frames a second."
+            yield self._notice("warning", 0, 0, message=f"{message} If not, give --source-fps.")
+
+    def _report(self, event: Event | None) -> Iterator[Notice]:
+        if event is None:
+            return
+        clip, trouble = None, None
+        if self._recorder and self._live.tape:
+            try:
+                clip = self._recorder.save(event, self._wall.at(event.start_s), self._live.tape)
+            except (VideoError, OSError) as error:
+                trouble = f"The event was not saved: {error}."
+        frames = [
+            LiveFrame(self._wall.at(p.time_s), round(self._offset_s + p.time_s, 3), p.reason, p.box)
+            for p in event.picks
+        ]
+        times_s = event.start_s, event.end_s
+        yield self._notice(
+            "event", *times_s, box=event.box, frames=frames, ongoing=event.ongoing, clip=clip
+        )
+        if trouble:
+            yield self._notice("warning", *times_s, message=trouble)
+
+    def _warnings(self, time_s: float, late_s: float) -> Iterator[Notice]:
+        messages = list(self._recorder.troubles()) if self._recorder else []
+        if self._live.damaged and self._is_due("damage", time_s):
+            messages.append(f"{self._live.damaged} frames were damaged or lost on the way.")
+            self._live.damaged = 0
+        if late_s > _BEHIND_S and self._is_due("delay", time_s):
+            messages.append(f"Events are {late_s:.0f} s late. If that lasts, use a smaller stream.")
+        yield from (self._notice("warning", time_s, time_s, message=each) for each in messages)
+
+    def _is_due(self, kind: str, time_s: float) -> bool:
+        if due := time_s >= self._warned.get(kind, 0):
+            self._warned[kind] = time_s + _WARN_EVERY_S
+        return due
+
+    def _notice(self, kind: str, start_s: float, end_s: float, **more: Any) -> Notice:
+        times_s = round(self._offset_s + start_s, 3), round(self._offset_s + end_s, 3)
+        return Notice(kind, self._wall.at(start_s), self._wall.at(end_s), *times_s, **more)

@@ -1,0 +1,38 @@
+"""What `watch` reports."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from longwatch.sampling import Box
+
+
+@dataclass(frozen=True)
+class LiveFrame:
+    time: datetime
+    time_s: float
+    reason: str
+    box: Box | None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """`start` and `end` are by the wall clock; `start_s` and `end_s` count from the first frame.
+
+    Attributes:
+        type: `event`; `lost`, when the stream drops; `gap`, for what was missed; or `warning`.
+        box: all that changed in an event, unless that was the whole scene.
+        ongoing: the event has not ended, and the next one goes on from it.
+        clip: the file that it was saved to.
+    """
+
+    type: str
+    start: datetime
+    end: datetime
+    start_s: float
+    end_s: float
+    box: Box | None = None
+    frames: list[LiveFrame] = field(default_factory=list)
+    ongoing: bool = False
+    clip: Path | None = None
+    message: str | None = None

@@ -1,0 +1,78 @@
+"""Events as clips in a folder, and from there into a library, without holding the stream up."""
+
+import queue
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from longwatch.folders import free_name
+from longwatch.library import Library
+from longwatch.library.reading import Hearing, Job, Reading, Seeing
+from longwatch.library.space import Space
+from longwatch.scanning import Scan
+from longwatch.video.tape import Tape
+from longwatch.watching.events import Event
+
+_BACKLOG = 500  # clips
+_CATCH_UP = "Run `longwatch index` on its folder later."
+
+
+class Recorder:
+    """A clip is an ordinary video of the library. Its key frames are those that were seen live."""
+
+    def __init__(self, folder: Path, name: str, library: Library | None) -> None:
+        self._folder, self._library = folder.resolve(), library
+        self._name = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:60] or "camera"
+        self._jobs: queue.Queue[Job | None] = queue.Queue(_BACKLOG)
+        self._troubles: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._thread = None
+        if library is not None:  # a wrong model or file fails now, not at the first event
+            with library._store.writing():
+                own = library._store.space()
+            space = Space.of(library._finder.reader().embedder)
+            if own is not None:
+                own.check(space.model, space.probe)
+            self._thread = threading.Thread(
+                target=self._index, args=[library, space], name="longwatch-job", daemon=True
+            )
+            self._thread.start()
+
+    def save(self, event: Event, start: datetime, tape: Tape) -> Path:
+        path = free_name(self._folder, f"{self._name}_{start:%Y-%m-%d_%H-%M-%S}", tape.suffix)
+        first_s, last_s = tape.save(event.start_s, path)
+        picks = [replace(pick, time_s=round(pick.time_s - first_s, 3)) for pick in event.picks]
+        picks = [replace(pick, lead_s=min(pick.lead_s, pick.time_s)) for pick in picks]
+        scan = Scan(picks, 0.0, round(last_s - first_s + 1e-3, 3), 0, []) if picks else None
+        if self._thread is not None:
+            try:
+                self._jobs.put_nowait(Job(path, Seeing(), Hearing(), scan=scan))
+            except queue.Full:
+                self._troubles.put(
+                    f"Indexing has fallen behind, and leaves out {path}. {_CATCH_UP}"
+                )
+        return path
+
+    def troubles(self) -> Iterator[str]:
+        while not self._troubles.empty():
+            yield self._troubles.get()
+
+    def finish(self) -> None:
+        """Wait until every saved clip is in the library."""
+        if self._thread is not None:
+            self._jobs.put(None)
+            self._thread.join()
+            self._thread = None
+
+    def _index(self, library: Library, space: Space) -> None:
+        while job := self._jobs.get():
+            try:
+                if isinstance(reading := library._finder.reader().read(job), Reading):
+                    library._store.put(reading, space)
+                    continue
+                cause = reading.error
+            except Exception as error:  # whatever it is, the camera must still be watched
+                cause = str(error)
+            self._troubles.put(f"{job.video} is not in the library: {cause} {_CATCH_UP}")

@@ -1,0 +1,151 @@
+"""`watch`: connect, report, and connect again."""
+
+import io
+import os
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from longwatch.errors import OptionError, VideoError
+from longwatch.folders import writable_folder
+from longwatch.library import Library
+from longwatch.sampling import AdaptiveSampler, SamplingOptions
+from longwatch.sampling.regions import parse_box
+from longwatch.times import parse_time
+from longwatch.video.live import URL, Live, without_secrets
+from longwatch.watching.connection import Connection
+from longwatch.watching.notice import Notice
+from longwatch.watching.recorder import Recorder
+
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 5.0
+
+Boxes = Sequence[str | Sequence[float]]
+
+
+def watch(
+    source: str | io.BufferedIOBase,
+    *,
+    library: str | os.PathLike[str] | Library | None = None,
+    clips: str | os.PathLike[str] | None = None,
+    name: str | None = None,
+    duration: float | str | None = None,
+    stop: threading.Event | None = None,
+    sensitivity: float = 1.0,
+    regions: Boxes = (),
+    ignore: Boxes = (),
+    source_fps: float | None = None,
+) -> Iterator[Notice]:
+    """Report events in a live stream as they end, until `duration` has passed or `stop` is set.
+
+    Args:
+        source: an RTSP or HTTP address; `-` for standard input; or an open binary file.
+        library: add each event to it, as a clip.
+        clips: the folder to save events in. With a library, one beside it by default.
+        name: what the clips' names start with, if not the camera's host.
+    """
+    SamplingOptions(sensitivity=sensitivity, regions=regions, ignore=ignore)
+    if source_fps is not None and not 0.02 <= source_fps <= 1000:
+        raise OptionError(f"--source-fps must be from 0.02 to 1000, not {source_fps}.")
+    end_s = float("inf") if duration is None else parse_time(duration)
+    source, stopped = _checked(source), stop or threading.Event()
+    recorder = _recorder(library, clips, name or _host(source))
+    _warm_up()
+
+    def connect(before: Notice | None) -> Generator[Notice, None, tuple[Notice, bool]]:
+        boxes = {"regions": [*map(parse_box, regions)], "ignore": [*map(parse_box, ignore)]}
+        sampler = AdaptiveSampler(sensitivity=sensitivity, **boxes)
+        opened = time.time()
+        with closing(Live(source, source_fps, taped=recorder is not None)) as live:
+            connection = Connection(live, opened, sampler, recorder, before)
+            lost = yield from connection.notices(lambda t: t >= end_s or stopped.is_set())
+        return lost, isinstance(source, str) and not live.has_end
+
+    try:
+        lost = yield from _until_over(connect, end_s, stopped)
+    finally:
+        if recorder:
+            recorder.finish()
+    if recorder:
+        yield from (replace(lost, type="warning", message=each) for each in recorder.troubles())
+
+
+def _until_over(
+    connect: Callable[[Notice | None], Generator[Notice, None, tuple[Notice, bool]]],
+    end_s: float,
+    stopped: threading.Event,
+) -> Generator[Notice, None, Notice]:
+    """A first connection that fails is a mistake. Any later one is tried again for ever."""
+    try:
+        lost, endless = yield from connect(None)
+    except VideoError as error:
+        raise VideoError(
+            f"{error} Check the address, the password and that the camera is on. Through a pipe, "
+            "send MPEG-TS or Matroska."
+        ) from None
+    while lost.end_s < end_s and not stopped.is_set():
+        if not endless:
+            yield from [lost] * bool(lost.message)
+            break
+        yield (lost := replace(lost, message=lost.message or "The server closed the stream."))
+        since, wait_s = time.monotonic(), _FIRST_WAIT_S
+        while not stopped.wait(wait_s) and lost.end_s + time.monotonic() - since < end_s:
+            try:
+                lost, endless = yield from connect(lost)
+                break
+            except VideoError:
+                wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+        else:
+            until_s = round(lost.end_s + time.monotonic() - since, 3)
+            yield replace(lost, type="gap", end=datetime.now().astimezone(), end_s=until_s)
+            break
+    return lost
+
+
+def _checked(source: str | io.BufferedIOBase) -> str | io.BufferedIOBase:
+    if source == "-":
+        if sys.stdin.isatty():
+            raise OptionError("Pipe a stream in, as with: ffmpeg … -f mpegts - | longwatch watch -")
+        return cast(io.BufferedIOBase, sys.stdin.buffer)
+    if not isinstance(source, str):
+        return source
+    if not (scheme := URL.match(source := source.strip())):
+        raise OptionError(
+            f"{without_secrets(source)} is not an rtsp:// or http:// address, nor - for standard "
+            "input. For a file, use `longwatch sample`."
+        )
+    return scheme[1].lower() + source[len(scheme[1]) :]
+
+
+def _warm_up() -> None:
+    """The sampler's kernels take seconds to compile or load, and a live stream will not wait."""
+    sampler = AdaptiveSampler()
+    for second, grey in enumerate((60, 60, 60, 200)):
+        picture = np.full((90, 160, 3), 120, np.uint8)
+        picture[:40, :40] = grey
+        sampler.push(second, picture)
+
+
+def _host(source: str | io.BufferedIOBase) -> str:
+    found = isinstance(source, str) and re.match(r"\w+://(?:.*@)?([^/?]*)", source, re.S)
+    return found[1] if found else "camera"
+
+
+def _recorder(
+    library: str | os.PathLike[str] | Library | None,
+    clips: str | os.PathLike[str] | None,
+    name: str,
+) -> Recorder | None:
+    opened = library if library is None or isinstance(library, Library) else Library(library)
+    if clips is None and opened is not None:
+        file = Path(opened._store.path or "")
+        clips = file.with_name(f"{file.stem}-clips")
+    return None if clips is None else Recorder(writable_folder(clips, "--clips"), name, opened)

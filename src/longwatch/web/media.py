@@ -1,0 +1,67 @@
+"""Pictures and previews for the page, with the latest remembered."""
+
+import functools
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from longwatch.sampling import SamplingOptions
+from longwatch.scanning import open_video
+from longwatch.scanning.stills import jpeg_of, stills
+from longwatch.video import Video
+from longwatch.video.clips import cut_clip
+from longwatch.video.container import check_file
+from longwatch.video.playback import browser_type
+from longwatch.web.catalogue import Item
+
+PREVIEW_S = 8.0
+_PREVIEW_SIDE = 854
+
+
+@dataclass(frozen=True)
+class Playback:
+    """With no `media_type`, play it from previews of `preview_s` each."""
+
+    media_type: str | None
+    stated_duration_s: float | None
+    preview_s: float = PREVIEW_S
+
+
+@dataclass(frozen=True)
+class File:
+    """One state of a video, read in one way."""
+
+    path: Path
+    modified_ns: int
+    reading: SamplingOptions
+
+    @classmethod
+    def of(cls, item: Item) -> "File":
+        check_file(item.path)
+        given = item.sampling.get
+        reading = SamplingOptions(stream=given("stream"), source_fps=given("source_fps"))
+        return cls(item.path, item.path.stat().st_mtime_ns, reading)
+
+    def open(self) -> Video:
+        return open_video(self.path, self.reading)
+
+
+@functools.lru_cache(maxsize=64)
+def playback(file: File) -> Playback:
+    video = file.open()
+    return Playback(
+        None if file.reading.source_fps else browser_type(video), video.stated_duration_s
+    )
+
+
+@functools.lru_cache(maxsize=512)
+def frame(file: File, time_s: float, side: int) -> bytes:
+    return jpeg_of(next(stills(file.open(), [time_s], side)))
+
+
+@functools.lru_cache(maxsize=16)
+def preview(file: File, start_s: float) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "preview.mp4")
+        cut_clip(file.open(), start_s, start_s + PREVIEW_S, path, _PREVIEW_SIDE)
+        return path.read_bytes()

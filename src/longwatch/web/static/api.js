@@ -1,0 +1,82 @@
+"use strict";
+// Talking to the server, and showing how that is going.
+
+const LOST = "The server cannot be reached. Is longwatch serve still running?";
+
+/** The response, or an error that is fit to show. */
+async function request(path, options = {}) {
+  const response = await fetch(`/api/${path}`, options).catch((error) => {
+    throw error.name === "AbortError" ? error : new Error(LOST);
+  });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => ({}));
+  throw new Error(body.error ?? `The server failed (${response.status}).`);
+}
+
+const getJson = async (path, options) => (await request(path, options)).json();
+
+/** A job's result. `onUpdate` is given what comes before it. */
+async function follow(path, options, onUpdate) {
+  const reader = (await request(path, options)).body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = ""; ;) {
+    const { value, done } = await reader.read().catch(() => ({ done: true }));
+    options.signal.throwIfAborted();
+    if (done) throw new Error(LOST);
+    const lines = (rest + value).split("\n");
+    rest = lines.pop();
+    for (const update of lines.map((line) => JSON.parse(line))) {
+      if (update.type === "result") return update.result;
+      if (update.type === "error") throw new Error(update.error);
+      onUpdate(update);
+    }
+  }
+}
+
+/** One request at a time: a new one abandons the last, which also stops its work on the server. */
+class Latest {
+  start() {
+    this.stop();
+    return (this.controller = new AbortController()).signal;
+  }
+
+  stop() { this.controller?.abort(); }
+}
+
+class Status {
+  constructor(node) { this.node = node; }
+
+  busy(stage, done, total) {
+    if (!this.node.querySelector("progress")) {
+      this.node.replaceChildren(element("p"), element("progress", { ariaLabel: "Progress" }));
+    }
+    const [label, bar] = this.node.children;
+    if (label.textContent !== `${stage}…`) label.textContent = `${stage}…`;
+    if (total) bar.value = done / total;
+    else bar.removeAttribute("value");
+  }
+
+  update({ stage, done, total }) { this.busy(stage ?? "Waiting for its turn", done, total); }
+
+  say(text, notes = []) {
+    const lines = notes.map((note) => element("p", { className: "note" }, note));
+    this.node.replaceChildren(...(text ? [element("p", {}, text)] : []), ...lines);
+  }
+
+  fail(error, retry) {
+    if (error.name === "AbortError") return;
+    this.node.replaceChildren(element("p", { className: "error" }, error.message));
+    if (retry) this.node.append(element("button", { type: "button", onclick: retry }, "Try again"));
+  }
+}
+
+const linkTo = (video, time) => `#v=${video}${time === undefined ? "" : `&t=${time}`}`;
+
+/** A small picture of a fixed height, with its box if it has one. */
+function thumbnail(box) {
+  const image = element("img", { alt: "" });
+  const outline = box && element("i", { className: "box" });
+  if (box) outline.style.inset = [box[1], 1 - box[2], 1 - box[3], box[0]].map((e) => `${100 * e}%`).join(" ");
+  const node = element("span", { className: "slot" }, element("span", { className: "picture" }, image, outline));
+  image.onerror = () => node.replaceChildren(element("span", { className: "faint" }, "No picture"));
+  return { node, image };
+}

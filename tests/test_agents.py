@@ -1,0 +1,84 @@
+"""The MCP server, through the SDK's own client."""
+
+import base64
+import io
+import json
+import os
+import sys
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters
+from PIL import Image
+
+from longwatch import Library
+from longwatch.agents import Folders, create_server
+from tests.support import showing
+
+
+@pytest.fixture
+def allowed(tmp_path):
+    showing(tmp_path / "allowed/hall.mp4", ("blue", 8, 9, (40, 40)), ("red", 20, 22, (200, 90)))
+    showing(tmp_path / "allowed-not/vault.mp4", ("green", 5, 6, (40, 40)))
+    (tmp_path / "allowed/link.mp4").symlink_to(tmp_path / "allowed-not/vault.mp4")
+    return tmp_path / "allowed"
+
+
+def call(server, *calls):
+    async def run():
+        async with Client(server) as client:
+            return [await client.call_tool(name, arguments) for name, arguments in calls]
+
+    return anyio.run(run)
+
+
+def test_an_agent_gets_timed_images_over_stdio(allowed):
+    command = ["-m", "longwatch", "mcp", str(allowed)]
+    server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
+    listed, sampled, greedy = call(
+        server,
+        ("list_videos", {}),
+        ("sample", {"video": "hall.mp4", "max_frames": 2, "side": 160}),
+        ("sample", {"video": "hall.mp4", "max_frames": 5000}),
+    )
+    assert listed.structured_content["videos"] == [str(allowed / "hall.mp4")] and greedy.is_error
+    _, first, _, second, picture = sampled.content
+    assert [int(json.loads(each.text)["time_s"]) for each in (first, second)] == [0, 20]
+    image = Image.open(io.BytesIO(base64.b64decode(picture.data)))
+    assert image.size == (160, 90) and image.getpixel((106, 51))[0] > 200
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_search_order_and_ask(allowed, colours, server, tmp_path, indexed):
+    if indexed:
+        Library(tmp_path / "a.db").index(tmp_path)
+    options = {"model": "any", "base_url": server.url}
+    tools = create_server(Folders([allowed]), tmp_path / "a.db" if indexed else None, options)
+    where = {} if indexed else {"video": "hall.mp4"}
+    red, green, order, answer = (
+        each.structured_content
+        for each in call(
+            tools,
+            ("search", {"query": "red", **where}),
+            ("search", {"query": "green", **where}),
+            ("order", {"video": "hall.mp4", "events": ["red", "blue"]}),
+            ("ask", {"question": "Anything green?", **where}),
+        )
+    )
+    assert red["hits"][0]["start_s"] == 20 and not green["matched"]
+    assert [event["text"] for event in order["events"]] == ["blue", "red"]
+    assert answer["answer"] and "vault" not in json.dumps([green, answer])
+
+
+def test_nothing_outside_the_folders_is_read(allowed):
+    outside = allowed.with_name("allowed-not") / "vault.mp4"
+    names = [str(outside), "../allowed-not/vault.mp4", "link.mp4", "gone.mp4", "a\0b", "x" * 999]
+    more = {
+        "sample": {},
+        "search": {"query": "a"},
+        "order": {"events": ["a"]},
+        "ask": {"question": "a"},
+    }
+    calls = [(tool, {"video": name, **rest}) for name in names for tool, rest in more.items()]
+    for result in call(create_server(Folders([allowed]), None, {}), *calls):
+        assert result.is_error and "in the allowed folders" in result.content[0].text

@@ -1,0 +1,164 @@
+import io
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+import tracemalloc
+from datetime import datetime
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from longwatch import Library, OptionError, Video, VideoError, watch
+from longwatch.sampling import AdaptiveSampler
+from longwatch.video.live import without_secrets
+from longwatch.watching.events import Events
+from longwatch.watching.wall import Wall
+from tests.support import run_cli
+from tests.watching.cameras import PASSWORD, Camera, encoded, pictures
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+def piped(*arguments, **keywords):
+    return io.BytesIO(b"".join(encoded(*arguments, **keywords)))
+
+
+def happenings(notices):
+    return [each for each in notices if each.type == "event" and each.box]
+
+
+@pytest.mark.parametrize(
+    "scheme, format, codec, kind",
+    [
+        ("http", "mpegts", "libx264", "video/mp2t"),
+        ("rtsp", "h264", "libx264", ""),
+        ("http", "mpjpeg", "mjpeg", "multipart/x-mixed-replace;boundary=ffmpeg"),
+    ],
+)
+def test_a_camera_that_drops_and_comes_back(scheme, format, codec, kind, tmp_path):
+    take = encoded(pictures(4, (2, 2.4)), format, codec)
+    with Camera(scheme, take, take, kind=kind) as camera:
+        notices, stop = [], threading.Event()
+        for notice in watch(camera.url, stop=stop, duration=60, clips=tmp_path):
+            notices.append(notice)
+            if sum(each.type == "lost" for each in notices) == 2:
+                stop.set()
+    kinds = [each.type for each in notices if each.type != "warning"]
+    assert kinds == ["event", "event", "lost", "gap"] * 2
+    events, gap = happenings(notices), next(each for each in notices if each.type == "gap")
+    for event, started in zip(events, camera.starts, strict=True):
+        assert event.start.timestamp() - started == pytest.approx(2, abs=0.8)
+        assert event.box == pytest.approx((0.44, 0.39, 0.56, 0.61), abs=0.08)
+        centres = [frame.image().getpixel((160, 90)) for frame in Video(event.clip).frames()]
+        assert sum(red > 230 and green < 40 for red, green, _ in centres) == 10
+    assert events[0].end < gap.start <= gap.end < events[1].start
+    assert PASSWORD not in repr(notices) and "viewer" not in events[0].clip.name
+
+
+def test_an_event_is_told_before_another_second_of_the_stream_is_read():
+    class Counting(io.BufferedIOBase):
+        pieces, sent = encoded(pictures(8, (3, 3.4))), 0
+
+        def read1(self, size):
+            self.sent += 1
+            return b"".join(self.pieces[self.sent - 1 : self.sent])
+
+    source = Counting()
+    event = next(each for each in watch(source) if each.box)
+    assert event.start_s == pytest.approx(3) and event.frames[0].reason == "event"
+    assert source.sent / 25 < 3.4 + 0.8
+
+
+@pytest.mark.parametrize("options", [{}, {"tune": "film", "bf": "2"}, {"format": "matroska"}])
+def test_events_become_searchable_clips(colours, tmp_path, options):
+    notices = list(
+        watch(
+            piped(pictures(12, (3.2, 3.6), (9, 10)), **options),
+            library=tmp_path / "cam.db",
+            name="Gate 1",
+        )
+    )
+    library, (first, *_) = Library(tmp_path / "cam.db"), happenings(notices)
+    assert {each.video for each in library.videos()} == {each.clip for each in notices}
+    assert first.clip.parent.name == "cam-clips" and first.clip.name.startswith("Gate-1_2")
+    hit = library.search("red", videos=first.clip).hits[0]
+    (frame,) = Video(hit.video).frames_at([hit.time_s])
+    assert hit.score > 0.5 and frame.image().getpixel((160, 90))[1] < 40
+    assert not library.index(first.clip.parent).indexed
+
+
+def test_a_restarting_clock_and_a_missing_stretch():
+    pieces = encoded(pictures(9, (1, 1.4)))
+    source = io.BytesIO(b"".join([*pieces[:75], *pieces[175:], *pieces[:75]]))
+    notices = list(watch(source))
+    assert [each.start_s for each in happenings(notices)] == pytest.approx([1, 10], abs=0.1)
+    assert [(each.start_s, each.end_s) for each in notices if each.type == "gap"] == [(2.96, 7)]
+
+
+def test_the_command_on_standard_input_and_its_last_event_after_a_signal():
+    command = [sys.executable, "-m", "longwatch", "watch", "-"]
+    pieces = encoded(pictures(6, (2, 2.4), (5.8, 6)))
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as child:
+        child.stdin.write(b"".join(pieces[:-3]))
+        first, second = (json.loads(child.stdout.readline()) for _ in range(2))
+        time.sleep(1)
+        child.send_signal(signal.SIGTERM)
+        child.stdin.write(b"".join(pieces[-3:]))
+        last = json.loads(child.stdout.readline())
+        assert child.wait(30) == 0
+    assert first["frames"][0]["reason"] == "start" and (second["start_s"], last["start_s"]) == (
+        2,
+        5.8,
+    )
+    assert abs(datetime.fromisoformat(first["start"]).timestamp() - time.time()) < 120
+
+
+def test_what_cannot_be_watched_says_why_without_the_password(tmp_path):
+    with Camera("rtsp") as camera:
+        done = run_cli("watch", camera.url.replace(PASSWORD, "wrong-word"))
+    assert done.returncode == 2 and "401" in done.stderr and "viewer:***@" in done.stderr
+    assert "wrong-word" not in done.stderr
+    with pytest.raises(OptionError, match="use `longwatch sample`"):
+        next(watch(f"file://{tmp_path}/a.mp4"))
+    with pytest.raises(VideoError, match="standard input cannot be opened"):
+        next(watch(io.BytesIO(b"no video")))
+
+
+@given(st.text(min_size=1), st.sampled_from(["rtsp://me:{}@cam/1", "me:{}@cam", "http://{}@cam"]))
+def test_no_password_shows(password, form):
+    assert "¤" not in without_secrets(form.format(f"x{password}¤"))
+    assert (
+        without_secrets("http://cam/a?n=1&Password=a%20b&b=2")
+        == "http://cam/a?n=1&Password=***&b=2"
+    )
+
+
+def test_the_wall_clock_follows_a_drifting_camera_but_not_a_fast_pipe():
+    drifting, fast = Wall(0, 1000, 1000), Wall(0, 1000, 1000)
+    for second in range(3600):
+        drifting.note(second * 1.001, 1000 + second), fast.note(second * 50, 1000 + second)
+    assert drifting.at(3600 * 1.001).timestamp() == pytest.approx(4600, abs=0.2)
+    assert fast.at(500).timestamp() == 1500
+
+
+def test_memory_is_flat_over_a_day_that_never_rests():
+    events, rng, sizes, longest_s = Events(AdaptiveSampler()), np.random.default_rng(0), [], 0
+    for hour in range(24):
+        if hour == 20:
+            tracemalloc.start()
+        for time_s in range(3600 * hour, 3600 * hour + 3600, 6):
+            if event := events.push(time_s, rng.normal(size=8) + 50 * (time_s // 6 % 2)):
+                longest_s = max(longest_s, event.end_s - event.start_s)
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[-1] < sizes[20] + 20_000 and 0 < longest_s <= 36
