@@ -105,9 +105,12 @@ class Archive(Material):
     def citation(self, view: View, leads: Leads) -> str:
         """A small model cannot be trusted to cite, so the moments that it was shown are named."""
         shown = {video for video, _ in _by_video(view.frames)}
-        hits = [hit for hit in leads.hits if hit.video in shown and hit.score >= GOOD]
+        located = [event.evidence for event in leads.events if event.evidence]
+        hits = located or [hit for hit in leads.hits if hit.score >= GOOD]
         places = dict.fromkeys(
-            f"{self.label(hit.video)} at {format_time(hit.start_s)}" for hit in hits
+            f"{self.label(hit.video)} at {format_time(hit.start_s)}"
+            for hit in hits
+            if hit.video in shown
         )
         return f" [{'; '.join(list(places)[:_CITED])}]" if places else ""
 

@@ -42,10 +42,17 @@ class Row:
     @classmethod
     def of(cls, name: str, title: str, scores: Scores) -> Self:
         assert scores.costs is not None
-        costs = (scores.costs.visual_tokens, scores.costs.vision_s, scores.costs.prefill_s)
-        shares = (scores.overall, scores.order, scores.by_task, scores.unparsed, scores.failed)
-        warnings = [*(f"Counted as wrong: {each}" for each in scores.errors), *scores.warnings]
-        return cls(name, title, *costs, *shares, warnings)
+        return cls(
+            name,
+            title,
+            **vars(scores.costs),
+            overall=scores.overall,
+            order=scores.order,
+            by_task=scores.by_task,
+            unparsed=scores.unparsed,
+            failed=scores.failed,
+            warnings=[*(f"Counted as wrong: {each}" for each in scores.errors), *scores.warnings],
+        )
 
 
 @dataclass(frozen=True)
