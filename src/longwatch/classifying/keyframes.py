@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from longwatch.cache import Cache
+from longwatch.classifying.motion import motion_round
 from longwatch.sampling import KeyFrame
 from longwatch.sampling.regions import crop_to
 from longwatch.scanning import Scan
@@ -34,7 +35,14 @@ def padded(count: int, length: int) -> np.ndarray:
 def features_of(
     video: Video, frames: Sequence[KeyFrame], encoder: str, device: str | None
 ) -> np.ndarray:
-    """[N, width, 1, 2]: each frame whole, and the part of it that changed."""
+    """[N, width, 1, 2]: each frame whole, and the part of it that changed. Both end in motion."""
+    moving = motion_round(video, frames)[:, :, None, None].repeat(2, axis=3)
+    return np.concatenate([_embedded(video, frames, encoder, device), moving], axis=1)
+
+
+def _embedded(
+    video: Video, frames: Sequence[KeyFrame], encoder: str, device: str | None
+) -> np.ndarray:
     cache = Cache()
     key = ("features", cache.content_id(video.path), encoder, [asdict(each) for each in frames])
     if entry := cache.get(*key):

@@ -90,7 +90,7 @@ class Clips:
         stat = example.video.stat()
         file = [str(example.video.resolve()), stat.st_size, stat.st_mtime_ns]
         how = [SCAN_VERSION, asdict(self._preprocessing), self._side, self._count]
-        key = ("clip", *file, example.start_s, example.end_s, *how)
+        key = ("decoded", *file, example.start_s, example.end_s, *how)
         if (entry := self._cache.get(*key)) is None:
             clip, warnings = self._decode(Video(example.video), example)
             entry = vars(clip) | {"warnings": np.array(warnings, str)}

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
@@ -30,7 +29,6 @@ Source = str | os.PathLike[str]
 _ADAPTABLE = ("num_frames", "image_size", "drop_path")
 _FRAMES_FOR_AN_IMAGE_MODEL = 8
 _KEY_FRAMES = 32  # at most, for a checkpoint that was trained on shorter clips
-_SCALE_FROM = 2000  # clips
 
 
 @dataclass(frozen=True)
@@ -116,10 +114,8 @@ def prepare(
     if start is not None:
         model = start.adapted(**{name: getattr(architecture, name) for name in _ADAPTABLE} | sizes)
     elif preprocessing.encoder:
-        some = examples[:: len(examples) // _SCALE_FROM + 1]
-        vectors = np.concatenate([np.moveaxis(clips[each].frames, 1, -1) for each in some])
-        vectors, shape = vectors.reshape(-1, vectors.shape[-1]), replace(architecture, **sizes)
-        model = over_features(shape, vectors, classes, preprocessing.encoder, device)
+        shape = replace(architecture, **sizes)
+        model = over_features(shape, examples, clips, classes, preprocessing.encoder, device)
     else:
         model = VideoModel(replace(architecture, **sizes))
     model.preprocessing, model.labels = preprocessing, classes if labelled else None

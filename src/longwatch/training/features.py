@@ -7,39 +7,55 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from longwatch.classifying import motion
 from longwatch.classifying.keyframes import embedder_of
 from longwatch.library.space import Space
 from longwatch.nn import VideoModel
 from longwatch.nn.architecture import Architecture
+from longwatch.training.clips import Clips
+from longwatch.training.examples import Example
+from longwatch.training.probe import fit_probe
 
-# The spread of a token's channels at the start: from the class names, and from everything else.
-_NAMED, _UNNAMED = 1.0, 0.1
+_MOST_PROBED = 1000  # clips
+_SIGNAL, _CONFIDENCE = 2.0, 3.0  # from the probe's outputs to tokens, and from those to logits
 
 
 def over_features(
     architecture: Architecture,
-    vectors: np.ndarray,
+    examples: Sequence[Example],
+    clips: Clips,
     classes: Sequence[str],
     encoder: str,
     device: str,
 ) -> VideoModel:
-    """`vectors` [N, width] are a sample of its input, which it standardises.
+    """It starts out as a linear probe, and training adds what that cannot see, such as order."""
+    examples = examples[:: len(examples) // _MOST_PROBED + 1]
+    tokens = [np.vstack(clips[each].frames[:, :, 0].transpose(0, 2, 1)) for each in examples]
+    every = np.concatenate(tokens)
+    mean, variance, width = every.mean(0), every.var(0), every.shape[1]
+    looks = np.arange(width) < width - motion.CHANNELS
+    spread = np.where(looks, variance[looks].mean(), variance[~looks].mean()) ** 0.5 + 1e-4
+    pooled = (np.stack([each.mean(0) for each in tokens]) - mean) / spread
 
-    A few dozen clips cannot tell the action from the room that it was filmed in. But the encoder
-    also reads text, so the model starts out looking mainly along the classes' own names.
-    """
-    width = vectors.shape[1]
-    model = VideoModel(replace(architecture, features=width, image_size=2, patch_size=1))
-    mean, scale = vectors.mean(0), 1 / (float(vectors.var(0).mean()) ** 0.5 + 1e-6)
-    model.feature_mean[:], model.feature_scale[:] = torch.from_numpy(mean), scale
-    if names := [words for name in classes if (words := _as_words(name))]:
+    axes = np.eye(width)
+    cues = [axes[:, ~looks]]
+    if names := [f"a photo of {words}." for name in classes if (words := _as_words(name))]:
         embedder = embedder_of(encoder, device)
         along = embedder.texts(names) - Space.of(embedder).everyday.mean(0)
-        along /= (scale * vectors @ along.T).std(0)[:, None] + 1e-2
-        mixing = torch.randn(architecture.width, len(names)) / len(names) ** 0.5
-        weight = model.patch_embed.weight.data[:, :width, 0, 0, 0]
-        weight *= _UNNAMED
-        weight += _NAMED * mixing @ torch.from_numpy(along).float()
+        cues.append(axes[:, looks] @ along.T)
+    labels = np.eye(len(classes))[[classes.index(each.label) for each in examples]]
+    probe = fit_probe(pooled, cues, axes[:, looks], labels, [e.group or e for e in examples])
+
+    # Adam moves every weight at one pace, so a feature's size sets how fast it is learnt.
+    sizes = np.where(looks, probe.trust**0.5, 1)
+    model = VideoModel(replace(architecture, features=width, image_size=2, patch_size=1))
+    model.feature_mean[:] = torch.from_numpy(mean)
+    model.feature_scale[:] = torch.from_numpy(sizes / spread)
+    codes = torch.nn.init.orthogonal_(torch.empty(architecture.width, len(classes)))
+    weights = codes @ torch.from_numpy(probe.weights.T / sizes).float()
+    with torch.no_grad():
+        model.patch_embed.weight[:, :width, 0, 0, 0] += _SIGNAL * len(codes) ** 0.5 * weights
+        model.get_parameter("head.weight")[:] = _CONFIDENCE / len(codes) ** 0.5 * codes.T
     return model
 
 
