@@ -104,6 +104,12 @@ def test_two_processes_with_accumulation_equal_one(clips, tiny, tmp_path):
     assert (weights(tmp_path / "one") - weights(tmp_path / "two")).abs().mean() < 1e-5
 
 
+def test_two_processes_say_a_mistake_once(tmp_path):
+    flags = ["--out", tmp_path, "--device=cpu", "--processes=2"]
+    done = run_cli("train", tmp_path / "absent", *flags)
+    assert (done.returncode, done.stderr.count("absent")) == (2, 1), done.stderr
+
+
 def test_divergence_is_diagnosed_and_the_last_good_state_goes_on(clips, tiny, tmp_path):
     with pytest.raises(TrainingError, match=r"not finite at step \d+.*rate was.*is kept.*--lr"):
         longwatch.train(clips, out=tmp_path, **tiny, lr=1e12)
