@@ -47,7 +47,7 @@ def over_features(
     probe = fit_probe(pooled, cues, axes[:, looks], labels, [e.group or e for e in examples])
 
     # Adam moves every weight at one pace, so a feature's size sets how fast it is learnt.
-    sizes = np.where(looks, probe.trust**0.5, 1)
+    sizes = np.where(looks, probe.trust, 1)
     model = VideoModel(replace(architecture, features=width, image_size=2, patch_size=1))
     model.feature_mean[:] = torch.from_numpy(mean)
     model.feature_scale[:] = torch.from_numpy(sizes / spread)

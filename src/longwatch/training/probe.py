@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_TRUSTS = (1.0, 0.1, 0.01, 0.001)  # appearance's variance, where each cue's is 1
+_TRUSTS = (0.01, 0.1, 1.0)  # appearance's variance, where each cue's is 1
 _PENALTIES = (0.3, 1.0, 3.0, 10.0, 30.0)
 _FOLDS = 5
+_CLEAR = 2  # standard errors by which more trust must win
 
 
 @dataclass(frozen=True)
@@ -41,21 +42,27 @@ def fit_probe(
     cued = sum(_prior(features, each) for each in cues)
     priors = {trust: cued + trust * _prior(features, appearance) for trust in _TRUSTS}
     numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
-    folds = np.array([numbers[group] % _FOLDS for group in groups])
+    numbered = np.array([numbers[group] for group in groups])
 
     def best(trust: float) -> tuple[np.ndarray, float]:
         kernel = features @ priors[trust] @ features.T
-        tried = [(_errors(kernel, targets, folds, each), each) for each in _PENALTIES]
+        tried = [(_errors(kernel, targets, numbered % _FOLDS, each), each) for each in _PENALTIES]
         return min(tried, key=lambda each: each[0].mean())
 
     results = {trust: best(trust) for trust in _TRUSTS}
-    trust = min(results, key=lambda each: results[each][0].mean())
-    # Classes that differ only in order look alike here, and the model will need their appearance.
-    gains = results[1.0][0] - results[trust][0]
-    trust = trust if gains.mean() > gains.std() / len(gains) ** 0.5 else 1.0
+    least = min((errors for errors, _ in results.values()), key=np.mean)
+    trust = next(t for t in _TRUSTS if _lead(least, results[t][0], numbered) < _CLEAR)
+    if _lead(least, np.square(targets).sum(1), numbered) < 1:
+        trust = 1.0  # The classes may differ only in order, and the model will need their looks.
     back = priors[trust] @ features.T
     penalty = results[trust][1] * np.eye(len(features))
     return Probe(back @ np.linalg.solve(features @ back + penalty, targets), trust)
+
+
+def _lead(errors: np.ndarray, others: np.ndarray, groups: np.ndarray) -> float:
+    """In standard errors, where the clips of a group are not independent."""
+    gains = others - errors
+    return float(gains.sum() / (np.linalg.norm(np.bincount(groups, gains - gains.mean())) + 1e-3))
 
 
 def _prior(features: np.ndarray, projection: np.ndarray) -> np.ndarray:
