@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from longwatch import Video, sample
+from longwatch.classifying import flow
 from longwatch.classifying.motion import CHANNELS, motion_round
 from longwatch.training.probe import fit_probe
 from tests.support import scenery, with_square, write
@@ -17,10 +18,30 @@ def motion(path):
     return motion_round(Video(path), sample(path, max_frames=4).frames)
 
 
+def amount(path):
+    return motion(path).mean(0)[: -flow.CHANNELS]
+
+
 def test_motion_grows_with_speed_and_not_with_the_frame_rate(tmp_path):
-    still, slow, fast = (motion(sliding(tmp_path / f"{n}.mp4", n)).mean(0) for n in (0, 20, 150))
+    still, slow, fast = (amount(sliding(tmp_path / f"{n}.mp4", n)) for n in (0, 20, 150))
     assert (still < slow).all() and (slow < fast).all()
-    assert motion(sliding(tmp_path / "30.mp4", 150, fps=30)).mean(0) == pytest.approx(fast, abs=0.2)
+    assert amount(sliding(tmp_path / "30.mp4", 150, fps=30)) == pytest.approx(fast, abs=0.2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_manner_tells_shaking_from_gliding_at_any_size(seed):
+    texture = np.random.default_rng(seed).uniform(0, 255, (48, 48))
+
+    def manner(places, side):
+        greys = np.full((len(places), 90, 160), 100.0)
+        for grey, x in zip(greys, places, strict=True):
+            grey[12 : 12 + side, x : x + side] = texture[:side, :side]
+        speed, jerk, *_ = np.exp(flow.manner(greys)) - 0.1
+        return speed, jerk
+
+    for side in (24, 48):
+        assert manner(range(30, 48, 2), side) == pytest.approx((2, 0), abs=0.5)
+        assert manner([30, 32] * 4, side) == pytest.approx((2, 4), abs=0.7)
 
 
 def test_a_single_frame_has_no_motion(tmp_path):

@@ -1,10 +1,11 @@
-"""How much moves round a moment, and how fast: what an encoder of still pictures cannot see."""
+"""How much moves round a moment, and how: what an encoder of still pictures cannot see."""
 
 from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
+from longwatch.classifying import flow
 from longwatch.sampling import KeyFrame
 from longwatch.video import Video
 
@@ -12,7 +13,7 @@ from longwatch.video import Video
 _STEP_S, _STEPS = 0.1, 8
 _LAGS = (1, 2, 4, 8)  # fast motion has changed nearly as much after one step as after eight
 _CHANGED = 12  # grey levels
-CHANNELS = 2 * len(_LAGS) + 1
+CHANNELS = 2 * len(_LAGS) + 1 + flow.CHANNELS
 
 
 def motion_round(video: Video, frames: Sequence[KeyFrame]) -> np.ndarray:
@@ -28,11 +29,12 @@ def motion_round(video: Video, frames: Sequence[KeyFrame]) -> np.ndarray:
     for step, frame in zip(steps, shown, strict=True):
         recent.append(frame.thumbnail()[0])
         if step in found:
-            found[step] = _measures(np.stack(recent))
+            greys = np.stack(recent)
+            found[step] = np.concatenate([_amounts(greys), flow.manner(greys)])
     return np.array([found[last] for last in lasts], np.float32)
 
 
-def _measures(greys: np.ndarray) -> np.ndarray:
+def _amounts(greys: np.ndarray) -> np.ndarray:
     """For each lag, the share of the picture that differs, and how far; then all that did."""
     measures = []
     for lag in _LAGS:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from longwatch.classifying import motion
+from longwatch.classifying import flow, motion
 from longwatch.classifying.keyframes import embedder_of
 from longwatch.library.space import Space
 from longwatch.nn import VideoModel
@@ -38,7 +38,7 @@ def over_features(
     pooled = (np.stack([each.mean(0) for each in tokens]) - mean) / spread
 
     axes = np.eye(width)
-    cues = [axes[:, ~looks]]
+    cues = np.hsplit(axes[:, ~looks], [-flow.CHANNELS])
     if names := [f"a photo of {words}." for name in classes if (words := _as_words(name))]:
         embedder = embedder_of(encoder, device)
         along = embedder.texts(names) - Space.of(embedder).everyday.mean(0)
