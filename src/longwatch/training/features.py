@@ -30,7 +30,7 @@ def over_features(
 ) -> VideoModel:
     """It starts out as a linear probe, and training adds what that cannot see, such as order."""
     examples = examples[:: len(examples) // _MOST_PROBED + 1]
-    tokens = [np.vstack(clips[each].frames[:, :, 0].transpose(0, 2, 1)) for each in examples]
+    tokens = [np.hstack([*clips[each].frames[:, :, 0]]).T for each in examples]
     every = np.concatenate(tokens)
     mean, variance, width = every.mean(0), every.var(0), every.shape[1]
     looks = np.arange(width) < width - motion.CHANNELS
