@@ -7,7 +7,7 @@ demo: .venv/ready build/demo.mp4
 	$(BIN)/longwatch ask build/demo.mp4 "What appears in this video?"
 
 test: .venv/ready
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/ready
 	$(BIN)/ruff check

@@ -51,7 +51,7 @@ def test_a_second_question_repeats_neither_scan_nor_vision(visits, model, tmp_pa
 
 
 def test_a_conversation_computes_only_what_is_new(visits, model, monkeypatch):
-    conversation, lengths = Conversation(visits, model=model), []
+    conversation, lengths = Conversation(visits, model=model, relevance=False), []
     conversation.ask("What?", max_answer_tokens=3)
     forward = model.decoder.forward
     monkeypatch.setattr(

@@ -68,7 +68,10 @@ def test_ctrl_c_stops_a_scan_and_leaves_no_entry_for_it(tmp_path, tiny_models):
     (tmp_path / "long.ts").write_bytes(part * 300)
     command = [sys.executable, "-m", "longwatch", "ask", tmp_path / "long.ts", "What?"]
     with subprocess.Popen(
-        [*command, "--model", tiny_models["smolvlm"]], stderr=subprocess.PIPE, text=True
+        [*command, "--model", tiny_models["smolvlm"]],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's `&` ignores it
     ) as child:
         assert "Scanning" in child.stderr.readline()
         child.send_signal(signal.SIGINT)

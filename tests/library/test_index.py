@@ -152,11 +152,12 @@ def test_a_kill_in_mid_write_keeps_every_finished_video(library, folder, tmp_pat
         import os, sys, longwatch.library.reading, longwatch.library.store as store
         from tests.library.models import ColourEmbedder
         longwatch.library.reading.Reader.embedder = ColourEmbedder("google/siglip-base-patch16-224")
-        def die(db, video, cues):
+        def die(self, video, cues):
             if video == 2:  # with enough written that it has spilled into the file
-                db.execute("UPDATE thumbnails SET jpeg = zeroblob(2000000)")
-                os.kill(os.getpid(), 9)
-        store._put_cues = die
+                with self.writing() as db:
+                    db.execute("UPDATE thumbnails SET jpeg = zeroblob(2000000)")
+                    os.kill(os.getpid(), 9)
+        store.Store.put_speech = die
         longwatch.Library(sys.argv[1]).index(sys.argv[2])
     """
     done = subprocess.run([sys.executable, "-c", script, tmp_path / "videos.db", folder])

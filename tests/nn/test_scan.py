@@ -1,3 +1,5 @@
+import functools
+
 import numba
 import pytest
 import torch
@@ -101,7 +103,9 @@ def scanned(_=None):
     return torch.autograd.grad(out.sum(), inputs["B"])[0]
 
 
-def test_threads_follow_torch_and_forked_workers_agree():
+def test_threads_follow_torch_and_forked_workers_agree(request):
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(min(2, numba.config.NUMBA_NUM_THREADS))
     before, expected = torch.get_num_threads(), scanned()
     assert torch.get_num_threads() == before == min(before, numba.get_num_threads())
     for result in DataLoader(range(2), num_workers=2, collate_fn=scanned, timeout=120):

@@ -87,15 +87,13 @@ def test_empty_and_error_states(page, serving, recordings):
 
 
 def test_5000_key_frames_on_a_phone(page, serving, tmp_path):
-    video = write(
-        tmp_path / "long.mp4", [numbered(n % 50, (48, 32)) for n in range(50)] * 100, fps=1
-    )
-    Library(tmp_path / "a.db").index(video, fps=1)
+    video = write(tmp_path / "long.mp4", [numbered(0, (48, 32))] * 5000, fps=10)
+    Library(tmp_path / "a.db").index(video, fps=10)
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(serving(library=tmp_path / "a.db").url)
     expect(page.locator("#figures")).to_contain_text("5,000")
     page.get_by_role("slider").press("End")
-    expect(page.locator("#strip .current")).to_contain_text("1:23:19")
+    expect(page.locator("#strip .current")).to_contain_text("8:19.9")
     assert page.locator("*").count() < 200
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 

@@ -81,7 +81,8 @@ def scan(video: Video, options: SamplingOptions, progress: Progress = silent) ->
             curve.add(frame.time_s - start_s, sampler.changing)
         if count % _REPORT_EVERY == 0:
             check_count(len(picks))
-            progress("Scanning", frame.time_s - start_s, total_s)
+            done_s = frame.time_s - start_s  # past the stated length, the real one is unknown
+            progress("Scanning", done_s, total_s if total_s and done_s <= total_s else None)
         count, reached_s = count + 1, frame.end_s
     picks += sampler.finish(reached_s)
     check_count(len(picks))
