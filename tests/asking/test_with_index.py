@@ -1,9 +1,14 @@
 """`ask` choosing by relevance, with speech, with located events, and across a library."""
 
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 
 import longwatch
 from longwatch import Conversation, Library, ModelError
+from longwatch.asking.material import hits_for
+from longwatch.library import Hit
 from longwatch.library.reading import Reader
 from longwatch.llm import load_model
 from tests.llm.tiny import FAMILIES
@@ -131,6 +136,14 @@ def test_a_library_answer_cites_file_and_time(library, model, told, tmp_path):
     assert "[" not in absent.answer and "Nothing in the library" in absent.warnings[-1]
     (tmp_path / "v" / "b.mp4").unlink()
     assert "thumbnails" in longwatch.ask(library, "Anything blue?", model=model).warnings[0]
+
+
+@pytest.mark.parametrize(("best", "videos"), [(0.9, "aa"), (0.45, "aba")])
+def test_a_near_miss_in_another_video_is_shown_only_if_nothing_is_sure(best, videos):
+    scores = zip("aba", (best, 0.42, 0.4), strict=True)
+    found = SimpleNamespace(hits=[Hit(Path(name), 0, 0, 1, x, "picture") for name, x in scores])
+    hits = hits_for(SimpleNamespace(search=lambda *_, **__: found), ["a deer"])
+    assert "".join(hit.video.name for hit in hits) == videos
 
 
 def test_order_is_claimed_only_within_one_video(library, model, told):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from longwatch.asking.gist import Gist
 from longwatch.asking.notes import Line
-from longwatch.library import Event, Hit, Library
+from longwatch.library import GOOD, Event, Hit, Library
 from longwatch.library.queries import Name
 from longwatch.llm import Footage, Model
 from longwatch.sampling import KeyFrame
@@ -68,11 +68,18 @@ class Material(ABC):
 def hits_for(library: Library, subjects: Sequence[str], videos: Sequence[Name] = ()) -> list[Hit]:
     """Every subject's best hit, then every one's second best, and so on."""
     found = [library.search(each, top=_HITS_A_SUBJECT, videos=videos).hits for each in subjects]
+    found = [_without_strays(hits) for hits in found]
     rounds = [
         sorted(filter(None, r), key=lambda hit: -hit.score) for r in itertools.zip_longest(*found)
     ]
     hits = [hit for each in rounds for hit in each]
     return [hit for hit in hits if hit.score >= _WORTH_SHOWING] or hits[:2]
+
+
+def _without_strays(hits: list[Hit]) -> list[Hit]:
+    """Once a video matches well, another that nearly does would only be cited by mistake."""
+    sure = {hit.video for hit in hits if hit.score >= GOOD}
+    return [hit for hit in hits if hit.video in sure] or hits
 
 
 def speech_allowance(model: Model) -> int:
