@@ -137,13 +137,13 @@ def costs() -> None:
         return run([sys.executable, "-c", script]).peak_mb
 
     def rows() -> Iterator[list[object]]:
-        idle_mb = peak_mb("VideoMamba", 8, 0)
+        idle_mb = {name: peak_mb(name, 8, 0) for name in MIXERS}
         for frames in (8, 128):
             built = {name: _step(name, frames) for name in MIXERS}
             jobs = {name: lambda m=m, x=x: m(x).sum().backward() for name, (m, x) in built.items()}
             for name, seconds in best_seconds(jobs, 3).items():
                 parameters = sum(each.numel() for each in built[name][0].parameters())
-                flops, memory = _flops(*built[name]), peak_mb(name, frames, 1) - idle_mb
+                flops, memory = _flops(*built[name]), peak_mb(name, frames, 1) - idle_mb[name]
                 figures = f"{parameters:,}", f"{flops / 1e6:.0f}", f"{1000 * seconds:.0f}"
                 yield [name, frames, *figures, f"{memory:.0f}"]
 
