@@ -6,13 +6,11 @@ It resumes. To measure afresh, delete build/ablation and build/cache.
 """
 
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 import longwatch
-from benchmarks.footage import ROOT
-from benchmarks.measure import main
+from benchmarks.measure import ROOT, main
 from benchmarks.questions import Question, busy_set, question_set
 
 # Seven minutes: 0.2 fps just fits the model's context, and 1 fps is 4.7 times too much.
@@ -39,7 +37,6 @@ def listed(videos: Iterable[tuple[Path, list[Question]]], path: Path) -> Path:
 
 
 def _ablate(name: str, videos: Iterable[tuple[Path, list[Question]]]) -> None:
-    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
     folder = ROOT / "build" / "ablation" / name
     result = longwatch.ablate(listed(videos, folder / "questions.jsonl"), out=folder)
     print(f"\n{name}\n\n{result.table.read_text()}")

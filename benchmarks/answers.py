@@ -12,6 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ from PIL import Image
 
 import longwatch
 from benchmarks.assembly import THINGS, scatter
-from benchmarks.footage import DATA, HELD_OUT, ROOT, make
+from benchmarks.footage import DATA, HELD_OUT, make
 from benchmarks.measure import LONGWATCH, main, run, table
 from benchmarks.questions import WHAT, Question, question_set
 from benchmarks.search import ABSENT, SHORT_PART_S, STAGES, thing_part
@@ -58,7 +59,6 @@ def _letter(
 
 def score(settings: dict[str, tuple[dict[str, Any], dict[str, Any]]]) -> None:
     """Each question is asked twice, with its options rotated. An unparsed answer is wrong."""
-    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
 
     def rows() -> Iterator[list[object]]:
         for name, (model_options, options) in settings.items():
@@ -97,7 +97,6 @@ def baseline() -> None:
 
 def relevance() -> None:
     """Twelve things in one video, and room for four pictures. Asked once a thing."""
-    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
     model, right = load_model(), defaultdict(list)
     for seed, stage in enumerate(STAGES[:2], 20):
         rng = np.random.default_rng(seed)
@@ -139,7 +138,7 @@ def speed() -> None:
 
     table(["first question", "whole process, s", "scan", "vision", "prefill", "decode"], rows())
 
-    with tempfile.TemporaryDirectory() as os.environ["LONGWATCH_CACHE"]:
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, LONGWATCH_CACHE=cache):
         started, waits_s = time.perf_counter(), []
         conversation = longwatch.Conversation(video)
         for question in ("What appears in the room?", "What is the floor made of?"):
@@ -149,7 +148,6 @@ def speed() -> None:
             )
             waits_s.append(f"{arrivals[0] - started:.2f}")
             started = time.perf_counter()
-    del os.environ["LONGWATCH_CACHE"]
     table(["first token of the first question, s", "of the second"], [waits_s])
 
 

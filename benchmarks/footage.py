@@ -19,7 +19,8 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-ROOT = Path(__file__).resolve().parent.parent
+from benchmarks.measure import ROOT
+
 DATA = Path(os.environ.get("LONGWATCH_DATA", ROOT.parent / "shared" / "data"))
 MADE = ROOT / "build" / "footage"
 

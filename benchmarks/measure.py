@@ -7,7 +7,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+ROOT = Path(__file__).resolve().parent.parent
 LONGWATCH = [sys.executable, "-m", "longwatch"]
 
 
@@ -52,6 +54,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def main(parts: Sequence[Callable[[], None]]) -> None:
     """Run the parts named on the command line, or all of them."""
+    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
     by_name = {part.__name__: part for part in parts}
     if unknown := set(sys.argv[1:]) - set(by_name):
         sys.exit(f"No part named {', '.join(unknown)}. There are: {', '.join(by_name)}.")

@@ -4,7 +4,6 @@ python -m benchmarks.pages
 """
 
 import json
-import os
 import shutil
 import subprocess
 
@@ -12,7 +11,6 @@ import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.assembly import join
-from benchmarks.footage import ROOT
 from benchmarks.measure import LONGWATCH, main, table
 from benchmarks.questions import busy_set
 
@@ -41,7 +39,6 @@ def _paints_ms(page: Page) -> np.ndarray:
 
 def smoothness() -> None:
     """Real clips one after another, once and then over and over."""
-    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
     videos = [short := next(busy_set([0]))[0], join("busy-for-hours", [short] * REPEATS)]
     command = [*LONGWATCH, "serve", *videos, "--port", "0", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server, sync_playwright() as driver:

@@ -5,7 +5,6 @@ python -m benchmarks.search [captions] [needles] [order] [states]
 
 import csv
 import itertools
-import os
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -14,8 +13,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.assembly import PART_S, THINGS, excerpt, part, scatter, with_thing
-from benchmarks.footage import DATA, MADE, ROOT, clip_frames, encode
-from benchmarks.measure import main, table
+from benchmarks.footage import DATA, MADE, clip_frames, encode
+from benchmarks.measure import ROOT, main, table
 from longwatch import Library
 from longwatch.library.store import Store
 
@@ -33,7 +32,6 @@ SHORT_PART_S = 4
 @cache
 def library(name: str) -> Library:
     """Kept in `build/`, so a second run only searches. Delete it after changing the indexing."""
-    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
     return Library(ROOT / "build" / f"{name}.db")
 
 

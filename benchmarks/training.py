@@ -6,7 +6,6 @@ Settings were chosen on `validation_top1`, which is of groups held out from a fo
 """
 
 import csv
-import os
 import sys
 import tempfile
 import time
@@ -24,7 +23,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 import longwatch
-from benchmarks.footage import BACKGROUNDS, DATA, MADE, ROOT, encode, still
+from benchmarks.footage import BACKGROUNDS, DATA, MADE, encode, still
 from benchmarks.measure import best_seconds, main, run, table
 from longwatch.nn import VideoModel
 from longwatch.nn.architecture import Architecture
@@ -72,7 +71,6 @@ def _listed(rows: Rows, path: Path) -> Path:
 
 
 def score(training: Rows, test: Rows, **options: Any) -> Score:
-    os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
     with tempfile.TemporaryDirectory() as name:
         folder, started = Path(name), time.perf_counter()
         trained = longwatch.train(_listed(training, folder / "a.csv"), out=folder, **options)

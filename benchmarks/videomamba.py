@@ -12,8 +12,8 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from benchmarks.footage import DATA, ROOT
-from benchmarks.measure import best_seconds, main, run, table
+from benchmarks.footage import DATA
+from benchmarks.measure import ROOT, best_seconds, main, run, table
 from longwatch.nn import RoPE3D, create_model, load_model, selective_scan
 
 LENGTH, CHANNELS, STATE = 1569, 384, 16

@@ -167,7 +167,7 @@ def test_an_official_checkpoint_gets_a_new_head(clips, tmp_path):
         longwatch.train(clips, out=tmp_path / "n", recipe="finetune")
 
 
-def test_quick_reads_key_frames_and_their_times(colours, tmp_path):
+def test_quick_reads_key_frames_and_their_times(colours, tmp_path, monkeypatch):
     """The classes show the same two things in the same order. Only the wait differs."""
     for seed in range(5):
         for name, wait_s in (("soon", 3), ("late", 18)):
@@ -178,6 +178,8 @@ def test_quick_reads_key_frames_and_their_times(colours, tmp_path):
     assert run.validation_top1 == 1
     assert longwatch.classify(new, model=run.model).labels[0].label == "late"
     assert len(longwatch.classify(new, model=run.model, timeline=True).segments) >= 2
+    monkeypatch.delattr("longwatch.classifying.keyframes.motion_round")  # it is cached by now
+    assert longwatch.classify(new, model=run.model).labels[0].label == "late"
 
 
 def test_find_lr(clips, tiny, tmp_path):

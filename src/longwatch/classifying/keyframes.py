@@ -36,17 +36,19 @@ def features_of(
     video: Video, frames: Sequence[KeyFrame], encoder: str, device: str | None
 ) -> np.ndarray:
     """[N, width, 1, 2]: each frame whole, and the part of it that changed. Both end in motion."""
+    cache = Cache()
+    key = ("cues", cache.content_id(video.path), encoder, [asdict(each) for each in frames])
+    if entry := cache.get(*key):
+        return entry["features"]
     moving = motion_round(video, frames)[:, :, None, None].repeat(2, axis=3)
-    return np.concatenate([_embedded(video, frames, encoder, device), moving], axis=1)
+    features = np.concatenate([_embedded(video, frames, encoder, device), moving], axis=1)
+    cache.put({"features": features}, *key)
+    return features
 
 
 def _embedded(
     video: Video, frames: Sequence[KeyFrame], encoder: str, device: str | None
 ) -> np.ndarray:
-    cache = Cache()
-    key = ("features", cache.content_id(video.path), encoder, [asdict(each) for each in frames])
-    if entry := cache.get(*key):
-        return entry["features"]
     boxes = [frame.box for frame in frames]
     boxes = [b if b and (b[2] - b[0]) * (b[3] - b[1]) < _LARGEST_CROP else None for b in boxes]
 
@@ -58,9 +60,7 @@ def _embedded(
 
     vectors = iter(embedder_of(encoder, device).pictures(views()))
     pairs = [(whole := next(vectors), next(vectors) if box else whole) for box in boxes]
-    features = np.array(pairs).transpose(0, 2, 1)[:, :, None].copy()
-    cache.put({"features": features}, *key)
-    return features
+    return np.array(pairs).transpose(0, 2, 1)[:, :, None]
 
 
 @lru_cache(maxsize=1)
