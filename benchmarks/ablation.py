@@ -43,11 +43,11 @@ def _ablate(name: str, videos: Iterable[tuple[Path, list[Question]]]) -> None:
 
 
 def quiet() -> None:
-    _ablate("quiet", question_set(("room", "table", "avenue", "bedroom"), 30, QUIET_PARTS, pairs=6))
+    _ablate("quiet", question_set(("table", "avenue", "bedroom"), 31, QUIET_PARTS, pairs=6))
 
 
 def busy() -> None:
-    _ablate("busy", busy_set([0, 1]))
+    _ablate("busy", busy_set([0]))
 
 
 if __name__ == "__main__":

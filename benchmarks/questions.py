@@ -138,9 +138,9 @@ def busy_set(numbers: Sequence[int]) -> Iterator[tuple[Path, list[Question]]]:
             asked = rng.permutation([row["caption"] for row in rows]).tolist()
             questions = [
                 Question("what", WHAT, (text, *rng.choice(absent, 3, False).tolist()), text)
-                for text in asked[:6]
+                for text in asked[:8]
             ]
-            for pair in zip(asked[6:12], asked[12:18], strict=True):
+            for pair in zip(asked[4:12], asked[12:], strict=True):
                 questions.append(Question("order", FIRST, pair, min(pair, key=order.index)))
             video = join(f"busy-{number}-{name}", [_busy_part(row["path"]) for row in ordered])
             yield video, [question.rotated(n) for n, question in enumerate(questions)]

@@ -1,6 +1,6 @@
 import pytest
 
-from longwatch.asking.gist import Gist, gist_of
+from longwatch.asking.gist import gist_of
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,29 @@ from longwatch.asking.gist import Gist, gist_of
     ],
 )  # fmt: skip
 def test_subjects_and_timing(question, subjects, timing):
-    assert gist_of(question) == Gist(subjects, timing)
+    gist = gist_of(question)
+    assert (gist.subjects, gist.timing) == (subjects, timing)
+
+
+@pytest.mark.parametrize(
+    ("stem", "pick"),
+    [
+        ("Which of these appears in the video?", "present"),
+        ("Which animal is shown?", "present"),
+        ("Which of these DOESN'T appear?", "absent"),
+        ("Which animal is never seen?", "absent"),
+        ("Which animal comes first?", "first"),
+        ("Which shows up last?", "last"),
+    ],
+)
+def test_a_choice_among_options_keeps_their_words(stem, pick):
+    gist = gist_of(f"{stem}\nA. A cat, asleep.\nB. A dog is shown\nC. None of the above")
+    assert (gist.subjects, gist.pick) == (["A cat, asleep", "A dog is shown"], pick)
+
+
+@pytest.mark.parametrize(
+    "stem",
+    ["What is seen on the man's shirt?", "What does the old man hold first?", "Which is larger?"],
+)
+def test_options_that_depend_on_the_question_are_not_judged_alone(stem):
+    assert gist_of(f"{stem}\nA. a cat\nB. a dog").pick is None

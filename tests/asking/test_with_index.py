@@ -76,9 +76,24 @@ def test_questions_of_time_get_located_evidence(crowded, model, told):
         ("a red box", 22),
         ("a blue box", 40),
     ]
-    assert "0:22.0" in told() and "a red box appears first" in told().lower()
+    assert "0:22.0" in told() and 'the first to appear is "a red box"' in told()
+    longwatch.ask(crowded, "Which comes last, a blue box or a red box?", model=model)
+    assert 'the last to appear is "a blue box"' in told()
+    longwatch.ask(crowded, "Is a blue box before a red box?", model=model)
+    assert "a red box appears first, and a blue box appears last" in told()
     longwatch.ask(crowded, "How long is the blue box visible?", model=model)
     assert "about 3 seconds" in told()
+
+
+def test_a_choice_is_told_only_when_the_search_is_sure(crowded, model, told):
+    def notes(stem, a, b):
+        longwatch.ask(crowded, f"{stem}\nA. a {a} box\nB. a {b} box", model=model, max_frames=60)
+        return told()
+
+    assert 'matches "a red box", which is seen at 0:22.0' in notes("Which appears?", "green", "red")
+    assert 'in the video is "a green box"' in notes("Which does not appear?", "green", "red")
+    assert "Of the choices" not in notes("Which does not appear?", "blue", "red")
+    assert "Of the choices" not in notes("Which appears?", "green", "green")
 
 
 def test_what_happens_next_is_shown(crowded, model):
@@ -148,9 +163,9 @@ def test_a_near_miss_in_another_video_is_shown_only_if_nothing_is_sure(best, vid
 
 def test_order_is_claimed_only_within_one_video(library, model, told):
     longwatch.ask(library, "Which is first, blue or red?", model=model)
-    assert "So red appears first" in told() and "Red is seen in b.mp4" in told()
+    assert 'first to appear is "red"' in told() and "Red is seen in b.mp4" in told()
     answer = longwatch.ask(library, "Which is first, blue or green?", model=model)
-    assert "appears first" not in told() and "different videos" in answer.warnings[-1]
+    assert "first to appear" not in told() and "different videos" in answer.warnings[-1]
     assert {event.evidence.video.name for event in answer.events} == {"a.mp4", "b.mp4"}
 
 

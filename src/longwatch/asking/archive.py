@@ -12,7 +12,7 @@ from PIL import Image
 
 from longwatch.asking.fitting import fit
 from longwatch.asking.gist import Gist
-from longwatch.asking.material import Leads, Material, View, hits_for
+from longwatch.asking.material import Leads, Material, View, choice_among, hits_for
 from longwatch.asking.notes import Line, speech_lines
 from longwatch.asking.pictures import Pictures
 from longwatch.errors import LibraryError
@@ -54,13 +54,14 @@ class Archive(Material):
         self._progress("Searching", 0, None)
         hits = hits_for(self._library, gist.subjects, videos=self._videos)
         events = self._locate(gist.subjects) if gist.timing else []
+        choice = choice_among(self._library, gist, self._videos)
         self._refresh()
         located = [event.evidence for event in events if event.evidence]
         weak = gist.subjects and not any(hit.score >= GOOD for hit in [*located, *hits])
         warnings = ["Nothing in the library matched the question well."] * bool(weak)
         if gist.timing == "order" and len({hit.video for hit in located}) > 1:
             warnings.append("These were found in different videos, so their order is not known.")
-        return Leads([*located, *hits], events, warnings)
+        return Leads([*located, *hits], events, warnings, choice)
 
     def view(self, leads: Leads, model: Model, budget: int) -> View:
         """Other videos would only mislead, so frames that cover are from the best hit's video."""

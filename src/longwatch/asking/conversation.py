@@ -15,7 +15,7 @@ from longwatch.asking.archive import Archive
 from longwatch.asking.gist import gist_of
 from longwatch.asking.loading import load_in_background
 from longwatch.asking.material import Leads, Material, View, speech_allowance
-from longwatch.asking.notes import Notes, best_lines, findings
+from longwatch.asking.notes import Notes, best_lines, findings, verdict
 from longwatch.asking.one_video import OneVideo
 from longwatch.cache import Cache
 from longwatch.errors import OptionError
@@ -129,7 +129,10 @@ class Conversation:
                 leads = self._material.leads(gist, self.model, self._budget)
         view = self._look(leads)
         lines = self._material.speech(view, leads) if self._speech else []
-        found = findings(leads.events, gist, self._material.label)
+        label = self._material.label
+        found = (
+            verdict(leads.choice, label) if leads.choice else findings(leads.events, gist, label)
+        )
         notes = Notes(best_lines(lines, speech_allowance(self.model)), found)
         warnings = self._make_room(notes, question, max_answer_tokens)
         told = notes.text(self.history)

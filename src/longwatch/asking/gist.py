@@ -11,7 +11,7 @@ _INSTRUCTION = re.compile(
     r"|\b(?:shows?|turns?) up\b|\b(?:Question|Choices|Options|Answer|The best answer is):"
 )
 _ORDER = re.compile(
-    r"\b(first|last|before|after|earlier|later|earliest|latest|order|sequence|next)\b"
+    r"\b(?:first|last|before|after|earlier|later|earliest|latest|order|sequence|next)\b"
     r"|先|之前|之后|顺序",
     re.I,
 )
@@ -23,6 +23,13 @@ _MOMENT = re.compile(
     r"|时候",
     re.I,
 )
+_ENDS = {
+    "first": {"first", "earlier", "earliest", "先"},
+    "last": {"last", "later", "latest"},
+}
+_WHICH = re.compile(r"\b(which|what|who)\b", re.I)
+_APPEARS = re.compile(r"\b(appear|happen|occur|come|came|seen|shown|visible|mentioned)", re.I)
+_NOT = re.compile(r"\b(not|never|cannot|\w+n['’]t)\b", re.I)
 _BETWEEN_EVENTS = re.compile(
     r"[,:;?.]\s|[，：；？→]|->|还是|\b(?:or|before|after|then|until)\b", re.I
 )
@@ -46,10 +53,14 @@ _FRAMING = frozenset(
 
 @dataclass(frozen=True)
 class Gist:
-    """`timing` is `order`, `length` or `moment` if the question is one of time."""
+    """Attributes:
+    timing: `order`, `length` or `moment`, if the question is one of time.
+    pick: `first`, `last`, `present` or `absent`, if it asks for that one of the subjects.
+    """
 
     subjects: list[str]
     timing: str | None
+    pick: str | None = None
 
 
 def gist_of(question: str) -> Gist:
@@ -58,13 +69,27 @@ def gist_of(question: str) -> Gist:
         stem, options = " ".join([stem, *options]), []
     kinds = (("length", _LENGTH), ("order", _ORDER), ("moment", _MOMENT))
     timing = next((kind for kind, pattern in kinds if pattern.search(stem)), None)
+    words = {word.casefold() for word in _ORDER.findall(stem)}
+    end = next((end for end, own in _ENDS.items() if timing == "order" and words <= own), None)
+    if options and (end or not timing) and _asks_only_which(stem):
+        whole = (" ".join(each.split()).rstrip(" .")[:MAX_QUERY_CHARS] for each in options)
+        choices = dict.fromkeys(filter(_subject, whole))
+        pick = end or ("absent" if _NOT.search(stem) else "present")
+        return Gist(list(choices)[:MAX_EVENTS], timing, pick)
+
     pieces = [_SPEAKER.sub("", stem.strip()), *options]
     if timing:
         if re.search(r"\b(order|sequence)\b", stem, re.I):
             pieces = [each for piece in pieces for each in re.split(r"\band\b", piece)]
         pieces = [each for piece in pieces for each in _BETWEEN_EVENTS.split(piece)]
     subjects = {subject.casefold(): subject for subject in map(_subject, pieces) if subject}
-    return Gist(list(subjects.values())[:MAX_EVENTS], timing)
+    return Gist(list(subjects.values())[:MAX_EVENTS], timing, None if options else end)
+
+
+def _asks_only_which(stem: str) -> bool:
+    """As "Which animal appears?" does. With more of its own, an option alone is not the thing."""
+    own = _subject(_NOT.sub(" ", stem))
+    return bool(_WHICH.search(stem) and (not own or (" " not in own and _APPEARS.search(stem))))
 
 
 def _subject(text: str) -> str:

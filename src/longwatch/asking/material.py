@@ -20,11 +20,15 @@ _WORTH_SHOWING = 0.35
 
 @dataclass(frozen=True)
 class Leads:
-    """What the index has for a question: `hits` to show, most wanted first, and `events`."""
+    """What the index has for a question: `hits` to show, most wanted first, and `events`.
+
+    `choice` is the option that is present, or absent, if the question asks for that.
+    """
 
     hits: list[Hit] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    choice: Event | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,20 @@ def hits_for(library: Library, subjects: Sequence[str], videos: Sequence[Name] =
     ]
     hits = [hit for each in rounds for hit in each]
     return [hit for hit in hits if hit.score >= _WORTH_SHOWING] or hits[:2]
+
+
+def choice_among(library: Library, gist: Gist, videos: Sequence[Name] = ()) -> Event | None:
+    """The best match if that is a good one; or, of what is absent, the worst if that is not."""
+    if gist.pick not in ("present", "absent") or not gist.subjects:
+        return None
+    events = []
+    for text in gist.subjects:
+        for hit in library.search(text, top=1, videos=videos).hits:
+            found = hit if hit.score >= GOOD else None
+            events.append(Event(text, found.start_s if found else None, hit.score, found))
+    present = gist.pick == "present"
+    choice = (max if present else min)(events, key=lambda event: event.score, default=None)
+    return choice if choice and bool(choice.evidence) == present else None
 
 
 def _without_strays(hits: list[Hit]) -> list[Hit]:

@@ -73,8 +73,7 @@ def findings(events: Sequence[Event], gist: Gist, label: Callable[[Path], str]) 
     found = [(event.text, event.evidence) for event in events if event.evidence]
     sentences = []
     for text, hit in found:
-        verb = "is seen" if hit.source == "picture" else "is mentioned"
-        verb += f" in {name}" if (name := label(hit.video)) else ""
+        verb = _verb(hit, label)
         if gist.timing == "length":
             sentences.append(f"{text} {verb} for about {_length(hit.end_s - hit.start_s)}.")
         else:
@@ -83,8 +82,27 @@ def findings(events: Sequence[Event], gist: Gist, label: Callable[[Path], str]) 
     if gist.timing == "order" and len(starts_s) == len(found) > len(videos) == 1:
         first, *middle, last = (text for text, _ in found)
         then = "".join(f", then {text}" for text in middle)
-        sentences.append(f"So {first} appears first{then}, and {last} appears last.")
+        # Told both ends when it was asked for one, a small model often repeats the other.
+        conclusions = {
+            "first": f'So the first to appear is "{first}".',
+            "last": f'So the last to appear is "{last}".',
+            None: f"So {first} appears first{then}, and {last} appears last.",
+        }
+        sentences.append(conclusions[gist.pick])
     return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+
+
+def verdict(choice: Event, label: Callable[[Path], str]) -> str:
+    """Only the one option is named, since a small model repeats whichever it is told of."""
+    if (hit := choice.evidence) is None:
+        return f'Of the choices, the one that was not found in the video is "{choice.text}".'
+    where = f"{_verb(hit, label)} at {format_time(hit.start_s)}"
+    return f'Of the choices, the video best matches "{choice.text}", which {where}.'
+
+
+def _verb(hit: Hit, label: Callable[[Path], str]) -> str:
+    verb = "is seen" if hit.source == "picture" else "is mentioned"
+    return f"{verb} in {name}" if (name := label(hit.video)) else verb
 
 
 def _gap_s(cue: Cue, start_s: float, end_s: float) -> float:

@@ -8,7 +8,14 @@ from typing import Any
 
 from longwatch.asking.fitting import fit
 from longwatch.asking.gist import Gist
-from longwatch.asking.material import Leads, Material, View, hits_for, speech_allowance
+from longwatch.asking.material import (
+    Leads,
+    Material,
+    View,
+    choice_among,
+    hits_for,
+    speech_allowance,
+)
 from longwatch.asking.notes import Line, speech_lines
 from longwatch.asking.pictures import Pictures
 from longwatch.errors import ModelError
@@ -49,7 +56,7 @@ class OneVideo(Material):
             return Leads()
         crowded = len(self.view(Leads(), model, budget).frames) < len(self._scan.picks)
         talkative = sum(len(cue.text) for cue in self._cues) > speech_allowance(model)
-        if not (crowded or talkative or gist.timing):
+        if not (crowded or talkative or gist.timing or gist.pick):
             return Leads()
         try:
             if self._failure is None:
@@ -58,7 +65,8 @@ class OneVideo(Material):
                     library.order(self._video.path, gist.subjects).events if gist.timing else []
                 )
                 located = [event.evidence for event in events if event.evidence]
-                return Leads([*located, *hits_for(library, gist.subjects)], events)
+                hits = [*located, *hits_for(library, gist.subjects)]
+                return Leads(hits, events, choice=choice_among(library, gist))
         except ModelError as error:
             if self._embedding["embedding_model"] is not None:
                 raise
