@@ -1,6 +1,6 @@
 """What `ask` gets right with each saving, and what the savings buy. Real SmolVLM2-500M weights.
 
-python -m benchmarks.answers [located] [relevance] [accuracy] [baseline] [speed] [vision] [writing]
+python -m benchmarks.answers [relevance] [accuracy] [baseline] [speed] [vision] [writing]
 """
 
 import itertools
@@ -29,6 +29,7 @@ from longwatch.llm import change, load_model
 from longwatch.llm.smolvlm.prompt import talk_tokens
 
 ROOM = DATA / "fixed_camera" / "one-by-one-person-detection.mp4"
+OPEN = "What appears in the room?"
 KINDS = ("what", "order", "length")
 # Room for every key frame in every row, so that rows differ only in the model's treatment of them.
 SAME_FRAMES = {"max_frames": 32, "relevance": False}
@@ -83,10 +84,6 @@ def score(settings: dict[str, tuple[dict[str, Any], dict[str, Any]]]) -> None:
     table(["setting", "visual tokens", "all", *KINDS, "order with its twin", "unparsed"], rows())
 
 
-def located() -> None:
-    score({"default": ({}, {})})
-
-
 def accuracy() -> None:
     score(SETTINGS)
 
@@ -122,15 +119,17 @@ def relevance() -> None:
 def speed() -> None:
     """The whole process with a cold cache; then a conversation's first and second first tokens."""
     video, questions = next(question_set())
-    flags = {
-        "default": [],
-        "uniform 64, exact": ["--method", "uniform", "--max-frames", 64, "--exact"],
+    uniform = ["--method", "uniform", "--max-frames", 64, "--exact", "--no-relevance"]
+    asked = {
+        "default": [OPEN],
+        "default, with a search": [questions[0].prompt, "--max-answer-tokens", 3],
+        "uniform 64, exact": [OPEN, *uniform],
     }
 
     def rows() -> Iterator[list[object]]:
-        for name, extra in flags.items():
+        for name, arguments in asked.items():
             with tempfile.TemporaryDirectory() as cache:
-                command = [*LONGWATCH, "ask", video, questions[0].prompt, "--json", *extra]
+                command = [*LONGWATCH, "ask", video, *arguments, "--json"]
                 # Keep nothing: a generated still has identical frames, and real footage has none.
                 done = run(command, {"LONGWATCH_CACHE": cache, "LONGWATCH_CACHE_MB": "0"})
             stages = json.loads(done.stdout)["seconds"].values()
@@ -141,7 +140,7 @@ def speed() -> None:
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, LONGWATCH_CACHE=cache):
         started, waits_s = time.perf_counter(), []
         conversation = longwatch.Conversation(video)
-        for question in ("What appears in the room?", "What is the floor made of?"):
+        for question in (OPEN, "What is the floor made of?"):
             arrivals: list[float] = []
             conversation.ask(
                 question, on_text=lambda _, to=arrivals: to.append(time.perf_counter())
@@ -216,4 +215,4 @@ def writing() -> None:
 
 
 if __name__ == "__main__":
-    main([located, relevance, accuracy, baseline, speed, vision, writing])
+    main([relevance, accuracy, baseline, speed, vision, writing])
