@@ -21,10 +21,19 @@ def test_two_states_that_both_fit_every_frame(step):
     on_table = np.array([-5, 9, 9.5, 10, 8, -5])[::step]
     in_hand = np.array([-5, 4, 4.2, 7, 6.5, -5])[::step]
     starts = [
-        _first_showing(own, rival[None], 2, np.array([2]))[1].start
+        _first_showing(own, rival[None], 2, np.array([2]), sure=5)[1].start
         for own, rival in ((on_table, in_hand), (in_hand, on_table))
     ]
     assert (starts[0] < starts[1]) == (step == 1)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "best", "counts"), [(7, 9, True), (3, 4, True), (3, 5.5, False), (7, 14, False)]
+)
+def test_a_weaker_earlier_showing_counts_if_it_is_close_or_sure(earlier, best, counts):
+    own = np.array([-5, earlier, -5, -5, best, -5], float)
+    peak, _ = _first_showing(own, np.empty((0, 6)), 2, np.empty(0), sure=6)
+    assert peak == (1 if counts else 4)
 
 
 @needs_data

@@ -14,7 +14,9 @@ from longwatch.library.seen import LOWEST_BAR, Sight, run_around
 
 # Whoever lists events says that they probably happen, so less is asked of them than of a search.
 _BENEFIT_OF_DOUBT = 3.0
-_AS_GOOD = 1.5  # an earlier showing that scores within this of the best is the first
+# An earlier showing is the first if it scores this near to the best. A thing that comes twice is
+# seldom seen equally well, so one that is `_SURE` above the bar may fall further short.
+_AS_GOOD, _AS_GOOD_IF_SURE, _SURE = 1.5, 4.0, 3.0
 
 
 def first_showings(sights: Sequence[Sight], video: int) -> list[tuple[Match, bool]]:
@@ -26,7 +28,9 @@ def first_showings(sights: Sequence[Sight], video: int) -> list[tuple[Match, boo
     showings = []
     for index, sight in enumerate(sights):
         rivals = [n for n in np.flatnonzero(found) if n != index and found[index]]
-        peak, run = _first_showing(logits[index], logits[rivals], bars[index], bars[rivals])
+        peak, run = _first_showing(
+            logits[index], logits[rivals], bars[index], bars[rivals], sure=sight.bar + _SURE
+        )
         run = slice(frames.start + run.start, frames.start + run.stop)
         match = sight.match(frames.start + peak, run, float(logits[index].max()))
         showings.append((match, bool(found[index])))
@@ -34,7 +38,7 @@ def first_showings(sights: Sequence[Sight], video: int) -> list[tuple[Match, boo
 
 
 def _first_showing(
-    own: np.ndarray, rivals: np.ndarray, bar: float, rival_bars: np.ndarray
+    own: np.ndarray, rivals: np.ndarray, bar: float, rival_bars: np.ndarray, sure: float
 ) -> tuple[int, slice]:
     merit, ceded = own.copy(), np.isneginf(own)
     for rival, rival_bar in zip(rivals, rival_bars, strict=True):
@@ -47,6 +51,7 @@ def _first_showing(
         merit[ceded] = -np.inf
     else:
         ceded = np.isneginf(own)
-    peak = int(np.flatnonzero(merit >= merit.max() - _AS_GOOD)[0])
+    enough = np.clip(sure, merit.max() - _AS_GOOD_IF_SURE, merit.max() - _AS_GOOD)
+    peak = int(np.flatnonzero(merit >= enough)[0])
     run = run_around(own, peak, ceded)
     return run.start + int(merit[run].argmax()), run
