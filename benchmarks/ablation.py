@@ -1,4 +1,4 @@
-"""The ablation table, with real SmolVLM2-500M weights, on videos that no setting was tuned on.
+"""The ablation table, with real SmolVLM2-500M weights, on videos assembled for it alone.
 
 python -m benchmarks.ablation [quiet] [busy]
 
