@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from longwatch.errors import ModelError
-from longwatch.hub import fetch
+from longwatch.hub import fetch, fetch_model
 from longwatch.nn.devices import choose_device
 from longwatch.nn.products import HAS_WIDE_PRODUCTS, linear
 from longwatch.pretrained import load_network, loading
@@ -45,7 +45,7 @@ class Embedder:
                     f"{name} is a {config.model_type} model, which does not embed both pictures "
                     "and text. Name one like CLIP or SigLIP."
                 )
-            folder = fetch(name, "*.json", "*.safetensors", optional=("*.model", "*.txt"))
+            folder = fetch_model(name)
             self._network = load_network(transformers.AutoModel, name, folder, where)
             self._processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

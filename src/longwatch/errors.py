@@ -25,6 +25,10 @@ class TrainingError(LongwatchError):
     """Training has diverged."""
 
 
+def first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Torch reports it as a RuntimeError."""
     said = str(error).lower()

@@ -1,30 +1,70 @@
-"""Model files from a folder or the Hugging Face Hub."""
+"""Model files from a folder or the Hugging Face Hub.
 
+Files are fetched by name, because some mirrors of the Hub serve files but cannot list them.
+"""
+
+import json
 from contextlib import suppress
 from pathlib import Path
 
-from longwatch.errors import ModelError
+from longwatch.errors import ModelError, first_line
+
+_WEIGHTS, _SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
+# The files in which transformers saves a model's settings. No model has all of them.
+_SETTINGS = (
+    "added_tokens.json", "generation_config.json", "merges.txt", "normalizer.json",
+    "preprocessor_config.json", "processor_config.json", "sentencepiece.bpe.model",
+    "special_tokens_map.json", "spiece.model", "tokenizer.json", "tokenizer.model",
+    "tokenizer_config.json", "vocab.json", "vocab.txt",
+)  # fmt: skip
 
 
-def fetch(name: str, *patterns: str, optional: tuple[str, ...] = ()) -> Path:
-    """The folder `name`; or the Hub repository's files that match, downloaded once.
+def fetch(name: str, *files: str) -> Path:
+    """The folder `name`, or the folder that holds these files of the Hub repository `name`."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    for file in files:
+        if (path := _download(name, file)) is None:
+            raise _unfetched(name, f"found no {file}")
+        folder = path.parents[file.count("/")]
+    return folder
 
-    `optional` patterns are fetched with the others, but a repository need not have them.
-    """
-    if Path(name).expanduser().is_dir():
-        return Path(name).expanduser()
-    from huggingface_hub import snapshot_download
 
-    with suppress(Exception):  # a model that is here already needs no network
-        folder = Path(snapshot_download(name, allow_patterns=list(patterns), local_files_only=True))
-        if all(any(folder.glob(pattern)) for pattern in patterns):
-            return folder
+def fetch_model(name: str) -> Path:
+    """The folder of a transformers model, with its settings and safetensors weights."""
+    folder = fetch(name, "config.json")
+    if not Path(name).expanduser().is_dir():
+        # The weights come last, so a folder that has any of them has all the settings.
+        if not any(folder.glob("*.safetensors")):
+            for file in (*_SETTINGS, _SHARD_INDEX, _WEIGHTS):
+                _download(name, file)
+            folder = fetch(name, "config.json")  # the repository may have a newer revision by now
+        if (index := folder / _SHARD_INDEX).exists():
+            fetch(name, *sorted(set(json.loads(index.read_bytes())["weight_map"].values())))
+    if not any(folder.glob("*.safetensors")):
+        raise ModelError(f"{name} has no .safetensors weights. Pickled weights are never loaded.")
+    return folder
+
+
+def _download(name: str, file: str) -> Path | None:
+    """None if the repository has no such file. A file that is here already needs no network."""
+    from huggingface_hub import hf_hub_download
+
+    with suppress(OSError, ValueError):
+        return Path(hf_hub_download(name, file, local_files_only=True))
     try:
-        return Path(snapshot_download(name, allow_patterns=[*patterns, *optional]))
+        return Path(hf_hub_download(name, file))
     except Exception as error:  # the client raises its own errors, its HTTP library's and the OS's
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise ModelError(
-            f"The model {name!r} is not a folder here, and could not be fetched from the Hugging "
-            f"Face Hub ({cause}). Check the name and the network, run `hf auth login` if it is "
-            "gated, or give --model a folder that holds it."
-        ) from error
+        # A mirror's 404 lacks the Hub's headers, so the client wraps it in another error.
+        responses = (getattr(each, "response", None) for each in (error, error.__cause__))
+        if any(response is not None and response.status_code == 404 for response in responses):
+            return None
+        raise _unfetched(name, first_line(error)) from error
+
+
+def _unfetched(name: str, cause: str) -> ModelError:
+    return ModelError(
+        f"The model {name!r} is not a folder here, and could not be fetched from the Hugging "
+        f"Face Hub ({cause}). Check the name and the network, run `hf auth login` if it is "
+        "gated, or give --model a folder that holds it."
+    )

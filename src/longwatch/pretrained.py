@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import transformers
 
-from longwatch.errors import LongwatchError, ModelError, is_out_of_memory
+from longwatch.errors import LongwatchError, ModelError, first_line, is_out_of_memory
 
 
 @contextmanager
@@ -34,20 +34,19 @@ def loading(name: str) -> Iterator[None]:
     except Exception as error:  # each file format's library has errors of its own
         if isinstance(error, LongwatchError) or is_out_of_memory(error):
             raise
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise ModelError(
-            f"{name} could not be loaded ({cause}). Check that it is the right kind of model, "
-            "and that its files are complete."
+            f"{name} could not be loaded ({first_line(error)}). Check that it is the right kind "
+            "of model, and that its files are complete."
         ) from error
 
 
-def load_network(kind: Any, name: str, folder: Path, device: torch.device) -> Any:
-    """In float32 on every device, so that results from different machines can be mixed."""
-    if not any(folder.glob("*.safetensors")):
-        raise ModelError(f"{name} has no .safetensors weights. Pickled weights are never loaded.")
+def load_network(
+    kind: Any, name: str, folder: Path, device: torch.device, dtype: torch.dtype = torch.float32
+) -> Any:
+    """The default is float32 on every device, so that different machines' results can be mixed."""
     network, report = kind.from_pretrained(
         folder,
-        dtype=torch.float32,
+        dtype=dtype,
         use_safetensors=True,
         trust_remote_code=False,
         output_loading_info=True,

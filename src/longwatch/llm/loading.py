@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from longwatch.errors import LongwatchError, ModelError, OptionError, is_out_of_memory
-from longwatch.hub import fetch
+from longwatch.hub import fetch, fetch_model
 from longwatch.llm.interface import Model
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -67,9 +67,7 @@ def load_model(name: str | os.PathLike[str] | None = None, **options: Any) -> Mo
     config = _read_config(name, fetch(name, "config.json"))  # before gigabytes are downloaded
     if config["model_type"] != "smolvlm":
         _refuse_smolvlm_options(settings, _FAMILIES[config["model_type"]])
-    folder = fetch(name, "*.json", "*.safetensors")
-    if not any(folder.glob("*.safetensors")):
-        raise ModelError(f"{name} has no .safetensors weights. Pickled weights are never loaded.")
+    folder = fetch_model(name)
     try:
         if config["model_type"] == "smolvlm":
             from longwatch.llm.smolvlm import SmolVLM

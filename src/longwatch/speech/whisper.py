@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from longwatch.errors import ModelError, OptionError
-from longwatch.hub import fetch
+from longwatch.hub import fetch_model
 from longwatch.nn.devices import choose_device
 from longwatch.pretrained import load_network, loading, quietly
 from longwatch.progress import Progress, silent
@@ -26,7 +26,7 @@ _SLACK_S = 0.2
 
 class Whisper:
     def __init__(self, name: str, language: str | None, device: str | None) -> None:
-        folder = fetch(name, "*.json", "*.safetensors")
+        folder = fetch_model(name)
         with loading(name):
             if transformers.AutoConfig.from_pretrained(folder).model_type != "whisper":
                 raise ModelError(f"{name} is not a Whisper model. Try openai/whisper-base.")
