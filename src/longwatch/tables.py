@@ -9,7 +9,7 @@ from pathlib import Path
 from longwatch.errors import OptionError
 from longwatch.video.formats import SUFFIXES
 
-_MAX_BYTES = 200_000_000
+MAX_TABLE_MB = 200
 _TITLE_LINES = 50
 
 
@@ -23,15 +23,6 @@ class Table:
 
 def column_key(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).lower()
-
-
-def read_text(path: Path) -> str:
-    if path.stat().st_size > _MAX_BYTES:
-        raise OptionError(f"{path} is over the limit of {_MAX_BYTES // 10**6} MB. Split it.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def find_table(text: str, path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:

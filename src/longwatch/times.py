@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import NamedTuple
 
 from longwatch.errors import OptionError
 
@@ -10,6 +11,17 @@ _SPELLINGS = (
     re.compile(rf"(?:(?:(\d+):(?=[0-5]?\d:))?(\d+):(?=[0-5]?\d(?!\d)))?{_NUMBER}"),
     re.compile(rf"(?=.)(?:{_NUMBER} ?h ?)?(?:{_NUMBER} ?m(?:in)? ?)?(?:{_NUMBER} ?s)?"),
 )
+
+
+class Interval(NamedTuple):
+    """A stretch of a video, from `start_s` until just before `end_s`."""
+
+    start_s: float = 0.0
+    end_s: float = math.inf
+
+    def gap_s(self, other: "Interval") -> float:
+        """The time between the two, which is negative if they overlap."""
+        return max(self.start_s, other.start_s) - min(self.end_s, other.end_s)
 
 
 def parse_time(value: str | float) -> float:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from longwatch import OptionError, Video
 from longwatch.speech.voice import RATE, voiced_windows
-from longwatch.video.tracks import sound
+from longwatch.video.streams import sound
 from tests.support import DATA, needs_data, with_sound
 
 TIMES_S = np.arange(40 * RATE) / RATE

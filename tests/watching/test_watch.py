@@ -17,7 +17,7 @@ from longwatch import Library, OptionError, Video, VideoError, watch
 from longwatch.sampling import AdaptiveSampler
 from longwatch.video.live import without_secrets
 from longwatch.watching.events import Events
-from longwatch.watching.wall import Wall
+from longwatch.watching.wall_clock import WallClock
 from tests.support import run_cli
 from tests.watching.cameras import PASSWORD, Camera, encoded, pictures
 
@@ -144,7 +144,7 @@ def test_no_password_shows(password, form):
 
 
 def test_the_wall_clock_follows_a_drifting_camera_but_not_a_fast_pipe():
-    drifting, fast = Wall(0, 1000, 1000), Wall(0, 1000, 1000)
+    drifting, fast = WallClock(0, 1000, 1000), WallClock(0, 1000, 1000)
     for second in range(3600):
         drifting.note(second * 1.001, 1000 + second), fast.note(second * 50, 1000 + second)
     assert drifting.at(3600 * 1.001).timestamp() == pytest.approx(4600, abs=0.2)

@@ -37,7 +37,7 @@ def option(
 
 
 def with_options(*options: inspect.Parameter) -> Callable[[Command], Command]:
-    """Offer `options` on a command that takes them as `**options`; only those given are passed."""
+    """Offer `options` on a command that takes them as keywords. Only those given are passed."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -48,7 +48,7 @@ def with_options(*options: inspect.Parameter) -> Callable[[Command], Command]:
             command(**given)
 
         own = inspect.signature(command).parameters.values()
-        parameters = [*(each for each in own if each.kind is not each.VAR_KEYWORD), *options]
+        parameters = [*(each for each in own if each.kind is each.POSITIONAL_OR_KEYWORD), *options]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run

@@ -14,7 +14,7 @@ from longwatch.evaluation.qa import checked
 from longwatch.evaluation.question import Question
 from longwatch.evaluation.question_sets import Source, read_questions
 from longwatch.evaluation.scores import score
-from longwatch.folders import writable_folder
+from longwatch.files import writable_folder
 from longwatch.llm import Footage, Model, Session
 from longwatch.progress import Progress, silent
 

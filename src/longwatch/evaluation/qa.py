@@ -7,7 +7,7 @@ from longwatch.errors import VideoError
 from longwatch.evaluation.exam import Exam, Shard
 from longwatch.evaluation.question_sets import Source, read_questions
 from longwatch.evaluation.scores import Scores, score
-from longwatch.folders import writable_folder
+from longwatch.files import writable_folder
 from longwatch.llm import Model
 from longwatch.progress import Progress, silent
 from longwatch.results import as_json

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from longwatch.errors import OptionError
-from longwatch.tables import column_key, find_table, read_text
+from longwatch.files import read_text
+from longwatch.tables import MAX_TABLE_MB, column_key, find_table
 
 Rows = dict[str, dict[str, Any]]
 """Each row by column key, under words that say where it is, such as `line 7`."""
@@ -16,9 +17,9 @@ def read_rows(path: Path, is_header: Callable[[Collection[str]], bool]) -> Rows:
     if path.suffix.lower() == ".parquet":
         rows = _parquet(path)
     elif path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        rows = _json(read_text(path), path)
+        rows = _json(read_text(path, MAX_TABLE_MB), path)
     else:
-        rows = _csv(read_text(path), path, is_header)
+        rows = _csv(read_text(path, MAX_TABLE_MB), path, is_header)
     for place, row in rows.items():
         if not isinstance(row, dict):
             raise OptionError(f"{path}, {place}: a question must be an object, in braces.")

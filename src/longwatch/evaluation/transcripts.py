@@ -6,9 +6,10 @@ from typing import Any
 
 from longwatch.errors import OptionError
 from longwatch.evaluation.question import Question
+from longwatch.files import read_text
 from longwatch.speech import Cue
 from longwatch.speech.subtitles import read_subtitles
-from longwatch.tables import read_text
+from longwatch.tables import MAX_TABLE_MB
 from longwatch.times import parse_time
 
 _UNENDED_S = 5.0  # a transcript's last line may have no end
@@ -20,7 +21,9 @@ def cues_of(question: Question) -> list[Cue] | None:
         return None
     if path.suffix.lower() == ".json" and path.is_file():
         try:
-            cues = [_from_longvideobench(line) for line in json.loads(read_text(path))]
+            cues = [
+                _from_longvideobench(line) for line in json.loads(read_text(path, MAX_TABLE_MB))
+            ]
         except (ValueError, KeyError, TypeError) as error:
             raise OptionError(f"{path} is not LongVideoBench's subtitles ({error!r}).") from error
     else:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from longwatch.errors import OptionError, VideoError
-from longwatch.folders import free_name
+from longwatch.files import free_name
 from longwatch.library.results import Hit
 from longwatch.library.store import Record
 from longwatch.progress import Progress

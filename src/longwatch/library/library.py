@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from longwatch.errors import OptionError
-from longwatch.folders import writable_folder
+from longwatch.files import writable_folder
 from longwatch.library.changes import absolute, find_changes, staleness
 from longwatch.library.clips import cut_clips
 from longwatch.library.cluster import Cluster

@@ -2,13 +2,13 @@
 
 import json
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from longwatch.errors import LongwatchError, ModelError, OptionError, is_out_of_memory
 from longwatch.hub import fetch, fetch_model
 from longwatch.llm.interface import Model
+from longwatch.llm.options import ModelKeywords, ModelOptions
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
@@ -16,41 +16,9 @@ _FAMILIES = {"smolvlm": "SmolVLM2", "qwen2_5_vl": "Qwen2.5-VL", "qwen3_vl": "Qwe
 _SMOLVLM_ONLY = ("reuse", "drop", "int8")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelOptions:
-    """The keywords of `ask` that shape the model. None leaves the family's default.
-
-    Attributes:
-        base_url: an OpenAI-compatible server, which is then sent the frames.
-        timeout_s: how long that server may stay silent.
-        exact: turn every saving off.
-        positions: `1d`, as SmolVLM2 was trained, or `3d`, with true time, as Qwen was.
-        reuse: SmolVLM2: recompute only the blocks of a frame that changed.
-        drop: SmolVLM2: leave unchanged tokens out of the prompt.
-        int8: SmolVLM2 on a CPU: write the answer with 8-bit weights.
-    """
-
-    device: str | None = None
-    base_url: str | None = None
-    timeout_s: float | None = None
-    exact: bool = False
-    positions: str | None = None
-    reuse: bool | None = None
-    drop: bool | None = None
-    int8: bool | None = None
-
-    def __post_init__(self) -> None:
-        if self.positions is not None and self.positions.lower() not in ("1d", "3d"):
-            raise OptionError(f"--positions must be 1d or 3d, not {self.positions!r}.")
-        if self.exact and (self.reuse or self.drop or self.int8):
-            raise OptionError(
-                "--exact turns off --reuse, --drop and --int8. Give one or the other."
-            )
-        if self.timeout_s is not None and not (self.base_url and self.timeout_s > 0):
-            raise OptionError("--timeout takes a positive number of seconds, with --base-url.")
-
-
-def load_model(name: str | os.PathLike[str] | None = None, **options: Any) -> Model:
+def load_model(
+    name: str | os.PathLike[str] | None = None, **options: Unpack[ModelKeywords]
+) -> Model:
     """A model by its Hub name or folder, or by its name on the server at `base_url`."""
     name, settings = None if name is None else os.fspath(name), ModelOptions(**options)
     if settings.base_url is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from longwatch.errors import OptionError
 from longwatch.sampling.change import Change, Detector, PictureDetector
 from longwatch.sampling.features import FeatureDetector
-from longwatch.sampling.pace import Pace
+from longwatch.sampling.rate_limiter import RateLimiter
 from longwatch.sampling.regions import overlap, union, watched_mask
 from longwatch.sampling.types import Box, Pick, Picture, Sampler, signal_of
 
@@ -60,7 +60,7 @@ class AdaptiveSampler(Sampler):
         self._sensitivity = sensitivity
         self._watched = watched_mask(regions, ignore)
         self._detector: Detector
-        self._pace = Pace()
+        self._pace = RateLimiter()
         self._picks: list[Pick] = []
         self._stories = itertools.count()
         self._clock_s = self._checked_s = self._fading_s = -math.inf

@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from longwatch.sampling import kernels
+from longwatch.sampling.background import BackgroundModel
 from longwatch.sampling.kernels import CELL
 from longwatch.sampling.regions import slices_of
 from longwatch.sampling.types import Box
-from longwatch.sampling.usual import Usual
 
 _LEAST_PIXELS = 6.0  # of the thumbnail's 14,400: 0.04% of the picture
 _LEARN_S = 0.11  # every frame is tested, but quiet ones are learnt from only this often
@@ -79,7 +79,7 @@ class PictureDetector:
     def __init__(
         self, time_s: float, picture: np.ndarray, watched: np.ndarray, sensitivity: float
     ) -> None:
-        self._usual = Usual(picture, watched, sensitivity)
+        self._usual = BackgroundModel(picture, watched, sensitivity)
         self._watched = watched
         self._least = _LEAST_PIXELS / sensitivity
         self._before, self._time_s, self._reviewed_s = picture, time_s, time_s

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from longwatch.errors import OptionError
 from longwatch.sampling.adaptive import AdaptiveSampler
@@ -27,6 +28,30 @@ _RANGES = {
     "max_gap": (1, math.inf),
 }
 
+Boxes = Sequence[str | Sequence[float]]
+
+
+class ReadingKeywords(TypedDict, total=False):
+    """The keywords that say which part of a file to read, and how. See `SamplingOptions`."""
+
+    start: float | str | None
+    end: float | str | None
+    stream: int | None
+    source_fps: float | None
+    hardware: bool
+
+
+class SamplingKeywords(ReadingKeywords, total=False):
+    method: str | None
+    max_frames: int | None
+    fps: float | None
+    sensitivity: float | None
+    regions: Boxes | None
+    ignore: Boxes | None
+    threshold: float | None
+    min_gap: int | None
+    max_gap: int | None
+
 
 @dataclass(frozen=True, kw_only=True)
 class SamplingOptions:
@@ -48,8 +73,8 @@ class SamplingOptions:
     end: float | str | None = None
     fps: float | None = None
     sensitivity: float | None = None
-    regions: Sequence[str | Sequence[float]] | None = None
-    ignore: Sequence[str | Sequence[float]] | None = None
+    regions: Boxes | None = None
+    ignore: Boxes | None = None
     threshold: float | None = None
     min_gap: int | None = None
     max_gap: int | None = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from longwatch.errors import OptionError
-from longwatch.folders import writable_folder
+from longwatch.files import writable_folder
 from longwatch.progress import Progress
 from longwatch.results import as_json
 from longwatch.sampling import KeyFrame

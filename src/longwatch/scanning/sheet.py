@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from longwatch.errors import OptionError
-from longwatch.folders import writable_file
+from longwatch.files import writable_file
 from longwatch.progress import Progress
 from longwatch.sampling import KeyFrame
 from longwatch.scanning.stills import stills

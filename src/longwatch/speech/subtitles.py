@@ -12,7 +12,7 @@ from longwatch.errors import OptionError
 from longwatch.speech.cue import Cue
 from longwatch.times import parse_time
 from longwatch.video import Video
-from longwatch.video.tracks import embedded_subtitles
+from longwatch.video.streams import embedded_subtitles
 
 _MAX_BYTES = 20_000_000
 _TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*(?:[-–—]+\s*>|→)\s*(\d[\d:.,]*)(?:\s.*)?")

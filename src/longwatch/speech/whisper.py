@@ -15,7 +15,7 @@ from longwatch.speech.cue import Cue
 from longwatch.speech.voice import RATE, Window, voiced_windows
 from longwatch.times import format_time
 from longwatch.video import Video
-from longwatch.video.tracks import has_sound, sound
+from longwatch.video.streams import has_sound, sound
 
 _NO_SPEECH = 0.5  # the model's own probability that it hears none
 _LEAST_LOG_PROBABILITY = -1.0  # the mean for a token; Whisper's authors use the same

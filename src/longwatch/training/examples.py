@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from longwatch.errors import OptionError
-from longwatch.tables import find_table, names_a_video, read_text
+from longwatch.files import read_text
+from longwatch.tables import MAX_TABLE_MB, find_table, names_a_video
 from longwatch.times import parse_time
 from longwatch.video.folders import videos_in
 from longwatch.video.formats import SUFFIXES
@@ -98,7 +99,7 @@ def _from_folder(folder: Path, labelled: bool, warn: Warn) -> list[Example]:
 
 
 def _from_file(path: Path, labelled: bool, warn: Warn) -> list[Example]:
-    text, examples = read_text(path), []
+    text, examples = read_text(path, MAX_TABLE_MB), []
     for number, row in _table(text, path, labelled) or _list(text.split("\n"), path, labelled):
         try:
             if empty := [name for name in ("path", "label")[: 1 + labelled] if not row.get(name)]:

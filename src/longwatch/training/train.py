@@ -12,7 +12,7 @@ import torch
 from accelerate import Accelerator
 
 from longwatch.errors import OptionError, TrainingError
-from longwatch.folders import writable_folder
+from longwatch.files import writable_folder
 from longwatch.progress import Progress, silent
 from longwatch.training import checkpoint
 from longwatch.training.experiment import Experiment, Source, prepare

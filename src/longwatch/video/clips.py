@@ -12,7 +12,7 @@ from av.container import OutputContainer
 from av.video.reformatter import Colorspace
 
 from longwatch.video.reader import Video
-from longwatch.video.tracks import has_sound, sound
+from longwatch.video.streams import has_sound, sound
 
 _TICK = Fraction(1, 90_000)
 _RATE = 48_000

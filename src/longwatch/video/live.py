@@ -15,7 +15,7 @@ from longwatch.errors import VideoError
 from longwatch.video.container import MAX_PIXELS
 from longwatch.video.display import Display, Geometry
 from longwatch.video.frame import Frame
-from longwatch.video.tape import Tape
+from longwatch.video.packet_buffer import PacketBuffer
 
 URL = re.compile(r"(rtsps?|https?)://\S", re.I)
 PATIENCE_S = 10.0  # a stream that is silent for this long has dropped
@@ -43,11 +43,11 @@ class Live:
         has_end: it states a length, so it is a recording.
         damaged: how many packets have failed to decode.
         assumed_fps: set if frames are timed by counting them at a guessed rate.
-        tape: the latest packets, if they are being kept.
+        buffer: the latest packets, if they are being kept.
     """
 
     def __init__(
-        self, source: str | io.BufferedIOBase, source_fps: float | None, taped: bool
+        self, source: str | io.BufferedIOBase, source_fps: float | None, buffered: bool
     ) -> None:
         remote = isinstance(source, str)
         self.name = without_secrets(source) if isinstance(source, str) else "standard input"
@@ -76,7 +76,7 @@ class Live:
         guessed = float(stream.codec_context.framerate or stream.guessed_rate or 25)
         self.assumed_fps = guessed if untimed and not (remote or source_fps) else None
         self._counted_fps, self._by_arrival = source_fps or self.assumed_fps, untimed
-        self.tape = Tape(stream) if taped else None
+        self.buffer = PacketBuffer(stream) if buffered else None
 
     def frames(self) -> Iterator[Frame]:
         """Until the stream ends. If it breaks, a `VideoError` says how."""
@@ -86,8 +86,8 @@ class Live:
             if display is None:
                 display = Display(Geometry.of(picture, aspect, self._stream.sample_aspect_ratio))
                 first_ms = picture.pts or 0
-                if self.tape:
-                    self.tape.origin_ms = first_ms
+                if self.buffer:
+                    self.buffer.origin_ms = first_ms
             last_ms = max((picture.pts or 0) - first_ms, last_ms + 1)
             yield Frame(last_ms / 1000, last_ms / 1000, picture, aspect, display)
 
@@ -98,8 +98,8 @@ class Live:
     def _pictures(self) -> Iterator[av.VideoFrame]:
         decoder, started = self._stream.codec_context, False
         for packet in self._packets():
-            if self.tape and packet:
-                self.tape.add(packet)
+            if self.buffer and packet:
+                self.buffer.add(packet)
             try:
                 pictures = decoder.decode(packet)
             except av.FFmpegError:

@@ -11,7 +11,7 @@ from longwatch.video.live import Live
 from longwatch.watching.events import Event, Events
 from longwatch.watching.notice import LiveFrame, Notice
 from longwatch.watching.recorder import Recorder
-from longwatch.watching.wall import Wall
+from longwatch.watching.wall_clock import WallClock
 
 _GAP_S, _GAP_STEPS = 2.0, 5  # frames further apart than both of these have lost some between
 _BEHIND_S = 5.0
@@ -31,7 +31,7 @@ class Connection:
     ) -> None:
         self._live, self._opened, self._before = live, opened, before
         self._events, self._recorder = Events(sampler), recorder
-        self._wall: Wall
+        self._clock: WallClock
         self._offset_s, self._warned = 0.0, dict[str, float]()
 
     def notices(self, is_over: Callable[[float], bool]) -> Generator[Notice, None, Notice]:
@@ -45,7 +45,7 @@ class Connection:
                 elif time_s - last_s > max(_GAP_S, _GAP_STEPS * step_s):
                     yield self._notice("gap", last_s, time_s, message="The stream sent no frames.")
                 step_s, last_s = step_s if last_s is None else time_s - last_s, time_s
-                late_s = self._wall.note(time_s, now)
+                late_s = self._clock.note(time_s, now)
                 yield from self._report(self._events.push(time_s, frame))
                 yield from self._warnings(time_s, late_s)
                 if is_over(self._offset_s + time_s):
@@ -58,9 +58,9 @@ class Connection:
         return self._notice("lost", last_s, last_s, message=cause)
 
     def _begin(self, now: float) -> Iterator[Notice]:
-        self._wall = Wall(0, self._opened, now)
+        self._clock = WallClock(0, self._opened, now)
         if (lost := self._before) is not None:
-            end = max(self._wall.at(0), lost.start)
+            end = max(self._clock.at(0), lost.start)
             self._offset_s = round(lost.start_s + (end - lost.start).total_seconds(), 3)
             yield replace(lost, type="gap", end=end, end_s=self._offset_s)
         if fps := self._live.assumed_fps:
@@ -71,13 +71,15 @@ class Connection:
         if event is None:
             return
         clip, trouble = None, None
-        if self._recorder and self._live.tape:
+        if self._recorder and self._live.buffer:
             try:
-                clip = self._recorder.save(event, self._wall.at(event.start_s), self._live.tape)
+                clip = self._recorder.save(event, self._clock.at(event.start_s), self._live.buffer)
             except (VideoError, OSError) as error:
                 trouble = f"The event was not saved: {error}."
         frames = [
-            LiveFrame(self._wall.at(p.time_s), round(self._offset_s + p.time_s, 3), p.reason, p.box)
+            LiveFrame(
+                self._clock.at(p.time_s), round(self._offset_s + p.time_s, 3), p.reason, p.box
+            )
             for p in event.picks
         ]
         times_s = event.start_s, event.end_s
@@ -103,4 +105,4 @@ class Connection:
 
     def _notice(self, kind: str, start_s: float, end_s: float, **more: Any) -> Notice:
         times_s = round(self._offset_s + start_s, 3), round(self._offset_s + end_s, 3)
-        return Notice(kind, self._wall.at(start_s), self._wall.at(end_s), *times_s, **more)
+        return Notice(kind, self._clock.at(start_s), self._clock.at(end_s), *times_s, **more)

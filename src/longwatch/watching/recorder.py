@@ -8,12 +8,12 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from longwatch.folders import free_name
+from longwatch.files import free_name
 from longwatch.library import Library
 from longwatch.library.reading import Hearing, Job, Reading, Seeing
 from longwatch.library.space import Space
 from longwatch.scanning import Scan
-from longwatch.video.tape import Tape
+from longwatch.video.packet_buffer import PacketBuffer
 from longwatch.watching.events import Event
 
 _BACKLOG = 500  # clips
@@ -40,9 +40,9 @@ class Recorder:
             )
             self._thread.start()
 
-    def save(self, event: Event, start: datetime, tape: Tape) -> Path:
-        path = free_name(self._folder, f"{self._name}_{start:%Y-%m-%d_%H-%M-%S}", tape.suffix)
-        first_s, last_s = tape.save(event.start_s, path)
+    def save(self, event: Event, start: datetime, buffer: PacketBuffer) -> Path:
+        path = free_name(self._folder, f"{self._name}_{start:%Y-%m-%d_%H-%M-%S}", buffer.suffix)
+        first_s, last_s = buffer.save(event.start_s, path)
         picks = [replace(pick, time_s=round(pick.time_s - first_s, 3)) for pick in event.picks]
         picks = [replace(pick, lead_s=min(pick.lead_s, pick.time_s)) for pick in picks]
         scan = Scan(picks, 0.0, round(last_s - first_s + 1e-3, 3), 0, []) if picks else None

@@ -16,7 +16,7 @@ from typing import cast
 import numpy as np
 
 from longwatch.errors import OptionError, VideoError
-from longwatch.folders import writable_folder
+from longwatch.files import writable_folder
 from longwatch.library import Library
 from longwatch.sampling import AdaptiveSampler, SamplingOptions
 from longwatch.sampling.regions import parse_box
@@ -64,7 +64,7 @@ def watch(
         boxes = {"regions": [*map(parse_box, regions)], "ignore": [*map(parse_box, ignore)]}
         sampler = AdaptiveSampler(sensitivity=sensitivity, **boxes)
         opened = time.time()
-        with closing(Live(source, source_fps, taped=recorder is not None)) as live:
+        with closing(Live(source, source_fps, buffered=recorder is not None)) as live:
             connection = Connection(live, opened, sampler, recorder, before)
             lost = yield from connection.notices(lambda t: t >= end_s or stopped.is_set())
         return lost, isinstance(source, str) and not live.has_end

@@ -14,7 +14,7 @@ from longwatch.library.queries import MAX_TOP, checked_text
 from longwatch.scanning import timeline
 from longwatch.web import media
 from longwatch.web.catalogue import Catalogue, Item
-from longwatch.web.lanes import Job, Lane
+from longwatch.web.job_queues import Job, JobQueue
 from longwatch.web.responses import as_response, outcome, streamed
 
 Time = Annotated[float, Query(ge=0, le=1e9, description="Seconds, as a player shows them.")]
@@ -28,8 +28,8 @@ class Asking(BaseModel):
 
 def video_routes(catalogue: Catalogue, library: Library) -> APIRouter:
     router = APIRouter(prefix="/api/videos")
-    scans, previews = Lane("scans", room=4), Lane("previews", room=4)
-    pictures = Lane("pictures", room=64, width=2)
+    scans, previews = JobQueue("scans", room=4), JobQueue("previews", room=4)
+    pictures = JobQueue("pictures", room=64, width=2)
 
     @router.get("")
     def videos() -> Response:
@@ -88,7 +88,7 @@ def video_routes(catalogue: Catalogue, library: Library) -> APIRouter:
 
 def model_routes(catalogue: Catalogue, library: Library, desk: Desk) -> APIRouter:
     router = APIRouter(prefix="/api")
-    searches, questions = Lane("searches", room=8), Lane("questions", room=3)
+    searches, questions = JobQueue("searches", room=8), JobQueue("questions", room=3)
 
     def indexed() -> Library:
         if not catalogue.has_index():
@@ -124,7 +124,7 @@ def model_routes(catalogue: Catalogue, library: Library, desk: Desk) -> APIRoute
 
 
 def index_routes(catalogue: Catalogue, library: Library, options: dict[str, Any]) -> APIRouter:
-    router, lane = APIRouter(prefix="/api/index"), Lane("indexing", room=1)
+    router, lane = APIRouter(prefix="/api/index"), JobQueue("indexing", room=1)
     latest: Job | None = None
 
     @router.get("")

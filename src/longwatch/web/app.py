@@ -20,7 +20,7 @@ from longwatch.library.store import Store
 from longwatch.web.api import index_routes, model_routes, video_routes
 from longwatch.web.catalogue import Catalogue
 from longwatch.web.guard import Guard, refusal
-from longwatch.web.lanes import BusyError
+from longwatch.web.job_queues import BusyError
 
 Name = str | os.PathLike[str]
 

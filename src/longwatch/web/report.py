@@ -14,7 +14,7 @@ from typing import Any
 from PIL import Image
 
 from longwatch.errors import OptionError
-from longwatch.folders import writable_file
+from longwatch.files import writable_file
 from longwatch.progress import Progress, silent
 from longwatch.results import as_json
 from longwatch.sampling import KeyFrame, SamplingOptions

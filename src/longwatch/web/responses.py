@@ -11,7 +11,7 @@ from fastapi.responses import Response, StreamingResponse
 
 from longwatch.results import as_json
 from longwatch.web.catalogue import id_of
-from longwatch.web.lanes import Job
+from longwatch.web.job_queues import Job
 
 
 def dumps(value: Any) -> str:

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from longwatch.llm import change
 from longwatch.llm.interface import Footage, Model, TimedImage, Turn
-from longwatch.llm.loading import ModelOptions
 from longwatch.llm.local import (
     TALK_TOKENS,
     Features,
@@ -21,6 +20,7 @@ from longwatch.llm.local import (
     clock,
     compute_dtype,
 )
+from longwatch.llm.options import ModelOptions
 from longwatch.llm.smolvlm import prompt as prompts
 from longwatch.llm.smolvlm.language import Decoder
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 
 from longwatch.nn.scan import cpu_kernels
-from longwatch.nn.scan.lanes import LOG2_E, WIDTH
 from longwatch.nn.scan.shapes import Inputs, new_states
+from longwatch.nn.scan.simd import LOG2_E, WIDTH
 
 # The backward pass has about this many tasks. It is fixed, so that sums, and therefore results,
 # do not depend on the number of threads.

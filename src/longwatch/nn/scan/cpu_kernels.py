@@ -12,8 +12,8 @@ Arrays are float32 with any strides, so reversing or transposing a sequence copi
 import numba
 import numpy as np
 
-from longwatch.nn.scan.lanes import LOG2_E, WIDTH, exp2, fill, load, sigmoid, softplus, store, total
 from longwatch.nn.scan.shapes import CHUNK
+from longwatch.nn.scan.simd import LOG2_E, WIDTH, exp2, fill, load, sigmoid, softplus, store, total
 from longwatch.nn.threads import Threaded, compiled
 
 Array = np.ndarray

@@ -3,7 +3,7 @@ import pytest
 
 from longwatch import Video
 from longwatch.video.clips import cut_clip
-from longwatch.video.tracks import sound
+from longwatch.video.streams import sound
 from tests.support import number_of, numbered, with_sound, write
 
 

@@ -22,7 +22,7 @@ class _Group:
     packets: list[tuple[int, bytes]] = field(default_factory=list)
 
 
-class Tape:
+class PacketBuffer:
     """`origin_ms` is the stamp of time 0."""
 
     def __init__(self, stream: av.VideoStream) -> None:

@@ -40,7 +40,7 @@ _CLOCK_CELLS = 8  # a restless spot of no more cells than this may be a clock's 
 _CLOCK_REACH = 5  # cells to either side, to hold its hours
 
 
-class Usual:
+class BackgroundModel:
     """Attributes are per thumbnail pixel.
 
     Attributes:

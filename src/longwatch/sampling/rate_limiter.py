@@ -20,7 +20,7 @@ _CAMERA_SPREAD = 0.42
 _CAMERA_DEMAND_FPS = 4.0  # what it counts as asking, so that a lull in a pan brings no flurry
 
 
-class Pace:
+class RateLimiter:
     """`interval_s` is the present time between frames."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ _ASTRAY_S = 0.15
 _PROBING_S = 0.7  # opening a stream reads up to this much of it
 
 
-class Wall:
+class WallClock:
     """It is set right whenever the stream keeps real time, as frames then come as they are made.
 
     So neither a camera's drift nor a buffer at the start stays in the times. A recording that is

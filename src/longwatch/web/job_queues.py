@@ -91,7 +91,7 @@ class Job:
             self._loop.call_soon_threadsafe(self._updates.put_nowait, update)
 
 
-class Lane:
+class JobQueue:
     """Runs `width` jobs at a time, and lets `room` more wait."""
 
     def __init__(self, what: str, *, room: int, width: int = 1) -> None:
