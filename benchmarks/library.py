@@ -17,9 +17,12 @@ from benchmarks.assembly import join
 from benchmarks.footage import DATA
 from benchmarks.measure import best_seconds, main, table
 from benchmarks.search import haystacks, library, msrvtt
-from longwatch import Library, Video
-from longwatch.library.moments import Moment
-from longwatch.library.reading import Hearing, Job, Reading, Seeing, Seen
+from longwatch import KeyFrame, Library, Video
+from longwatch.embedder import Embedder
+from longwatch.library.embedding import DEFAULT_EMBEDDING_MODEL
+from longwatch.library.storage import records
+from longwatch.library.storage.frames import FrameVectors
+from longwatch.library.storage.store import Store
 
 FRAMES_A_VIDEO = 1000
 BASELINE_S = 200  # of the hour; embedding all of it at 1 fps would take twenty minutes
@@ -31,11 +34,12 @@ def indexing() -> None:
     with tempfile.TemporaryDirectory() as folder:
         archive = Library(Path(folder, "hour.db"))
         archive.index(DATA / "speech" / "bbaf2n.mpg")
+        embedder = Embedder(DEFAULT_EMBEDDING_MODEL)
         started = time.perf_counter()
         archive.index(video)
         indexed = time.perf_counter()
         frames = Video(video).frames_at(range(BASELINE_S))
-        archive._finder.reader().embedder.pictures(frame.image() for frame in frames)
+        embedder.pictures(frame.image() for frame in frames)
         ours_s, fixed_s = indexed - started, (time.perf_counter() - indexed) * 3600 / BASELINE_S
         kept = next(entry.frames for entry in archive.videos() if entry.video == video)
     table(
@@ -44,48 +48,53 @@ def indexing() -> None:
     )
 
 
-def _fill(archive: Library, count: int) -> None:
+def _vectors(store: Store) -> np.ndarray:
+    with store.reading() as db:
+        return FrameVectors.load(db, store.space().probe.shape[1], None).whole
+
+
+def _fill(archive: Store, count: int) -> None:
     """Real MSR-VTT vectors, each disturbed a little, through the library's own writer."""
-    real = library("msrvtt")
-    real.index(DATA / "msrvtt")
-    real.search("anything")
-    vectors, rng = real._finder._frames.whole, np.random.default_rng(count)
-    for number in range(len(archive.videos()), count // FRAMES_A_VIDEO):
+    library("msrvtt").index(DATA / "msrvtt")
+    real = Store(library("msrvtt").path)
+    vectors, rng = _vectors(real), np.random.default_rng(count)
+    for number in range(len(archive.records()), count // FRAMES_A_VIDEO):
         rows = vectors[(rng.integers(len(vectors)) + np.arange(FRAMES_A_VIDEO)) % len(vectors)]
         rows = rows + rng.normal(0, 0.01, rows.shape)
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-        moments = [
-            Moment(2 * n, 2 * n, 2 * n + 2, "burst", None, b"", row, None)
+        frames = [
+            records.EmbeddedFrame(KeyFrame(2 * n, 2, "burst"), 2 * n, b"", row, None)
             for n, row in enumerate(rows)
         ]
-        seen = Seen("", "", 2 * FRAMES_A_VIDEO, moments, [])
-        job = Job(Path(f"/videos/{number}.mp4"), Seeing(), Hearing())
-        archive._store.put(Reading(job, seen, [], []), real._store.space())
+        settings, path = records.PictureSettings(), Path(f"/videos/{number}.mp4")
+        pictures = records.IndexedPictures(settings, "", "", 2 * FRAMES_A_VIDEO, frames, [])
+        video = records.IndexedVideo(path, pictures, records.SpeechSettings(), [], [])
+        archive.put(video, real.space())
 
 
 def scale() -> None:
     """Against the faster of torch's and NumPy's float32 product of the vectors with one query."""
 
-    def rows(archive: Library, path: Path) -> Iterator[list[object]]:
+    def rows(path: Path) -> Iterator[list[object]]:
         fresh = (f"{row['caption']} {n}" for n in itertools.count() for row in msrvtt())
         for count in (50_000, 500_000):
-            _fill(archive, count)
-            archive._finder._frames = None
-            archive.search("a dog", videos="0.mp4")
-            archive._finder._frames, started = None, time.perf_counter()
+            _fill(Store(path), count)
+            archive = Library(path)
+            archive.prepare()  # so that the first search is timed without loading the model
+            started = time.perf_counter()
             archive.search("a dog")
             first_s = time.perf_counter() - started
             peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3
-            matrix = archive._finder._frames.whole.astype(np.float32)
+            matrix = _vectors(Store(path)).astype(np.float32)
             jobs = {
-                "new": lambda: archive.search(next(fresh)),
-                "embedded": lambda: archive.search("a dog"),
+                "new": lambda a=archive: a.search(next(fresh)),
+                "embedded": lambda a=archive: a.search("a dog"),
                 "torch": lambda m=torch.from_numpy(matrix): m @ m[0],  # noqa: B008
             }
             best = best_seconds(jobs, 15)
             # Apart, as NumPy's idle threads would spin under the others.
             product_s = min(best["torch"], best_seconds({"": lambda m=matrix: m @ m[0]}, 15)[""])
-            del matrix, jobs
+            del matrix, jobs, archive
             times = [best["new"], best["embedded"]]
             yield [
                 f"{count:,}",
@@ -99,9 +108,8 @@ def scale() -> None:
     header = ["frames", "product, ms", "search, ms", "with the query embedded already, ms"]
     header += ["× product", "× product, embedded", "first search, s", "peak MB", "file MB"]
     with tempfile.TemporaryDirectory() as folder:
-        archive = Library(path := Path(folder, "large.db"))
-        archive.index([])
-        table(header, rows(archive, path))
+        Library(path := Path(folder, "large.db")).index([])
+        table(header, rows(path))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from benchmarks.assembly import PART_S, THINGS, excerpt, part, scatter, with_thi
 from benchmarks.footage import DATA, MADE, clip_frames, encode
 from benchmarks.measure import ROOT, main, table
 from longwatch import Library
-from longwatch.library.store import Store
+from longwatch.library.storage.store import Store
 
 STAGES = ("room", "table", "street", "avenue")
 # Things that are in none of the footage (model-labelled).
@@ -86,8 +86,8 @@ def needles() -> None:
     def rows() -> Iterator[list[object]]:
         videos = list(haystacks())
         library("haystacks").index([video for video, _ in videos])
-        whole = Library(Store(None, library("haystacks")._store.content()))
-        with whole._store.writing() as db:  # what --no-crops stores, without scanning again
+        whole = Library(store := Store(None, Store(library("haystacks").path).content()))
+        with store.writing() as db:  # what --no-crops stores, without scanning again
             db.execute("UPDATE frames SET crop = NULL, crop_baseline = NULL")
         for crops, archive in ((True, library("haystacks")), (False, whole)):
             right, refused = {"clip": 0, "object": 0}, []

@@ -19,76 +19,46 @@ from longwatch.errors import (
 if TYPE_CHECKING:
     from longwatch.agents import serve_mcp
     from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
-    from longwatch.classifying import Classification, Embedding, classify, embed
+    from longwatch.classifying import Classification, Embedding, Label, Segment, classify, embed
     from longwatch.evaluation import Ablation, Scores, ablate, evaluate_qa
-    from longwatch.library import Hits, Indexing, Library, Order, order, search
+    from longwatch.library import Entry, Event, Hit, Hits, Indexing, Library, Order, order, search
+    from longwatch.results import as_json
     from longwatch.sampling import KeyFrame
     from longwatch.scanning import Sampling, Timeline, sample, sample_frames, timeline
-    from longwatch.training import Evaluation, Training, evaluate, find_lr, train
-    from longwatch.video import Video
+    from longwatch.speech import Cue
+    from longwatch.times import Interval
+    from longwatch.training import Evaluation, RateSearch, Training, evaluate, find_lr, train
+    from longwatch.video import Frame, Video
     from longwatch.watching import Notice, watch
     from longwatch.web import Report, report, serve
 
 __all__ = [
-    "Ablation",
-    "Answer",
-    "Classification",
-    "Conversation",
-    "Embedding",
-    "Evaluation",
-    "Hits",
-    "Indexing",
-    "KeyFrame",
-    "Library",
-    "LibraryError",
-    "LongwatchError",
-    "ModelError",
-    "Notice",
-    "OptionError",
-    "Order",
-    "Report",
-    "Sampling",
-    "Scores",
-    "Timeline",
-    "Training",
-    "TrainingError",
-    "Video",
-    "VideoError",
-    "ablate",
-    "ask",
-    "chat_messages",
-    "classify",
-    "embed",
-    "evaluate",
-    "evaluate_qa",
-    "find_lr",
-    "order",
-    "processor_inputs",
-    "report",
-    "sample",
-    "sample_frames",
-    "search",
-    "serve",
-    "serve_mcp",
-    "timeline",
-    "train",
-    "watch",
-]
+    "Ablation", "Answer", "Classification", "Conversation", "Cue", "Embedding", "Entry",
+    "Evaluation", "Event", "Frame", "Hit", "Hits", "Indexing", "Interval", "KeyFrame", "Label",
+    "Library", "LibraryError", "LongwatchError", "ModelError", "Notice", "OptionError", "Order",
+    "RateSearch", "Report", "Sampling", "Scores", "Segment", "Timeline", "Training",
+    "TrainingError", "Video", "VideoError", "ablate", "as_json", "ask", "chat_messages", "classify",
+    "embed", "evaluate", "evaluate_qa", "find_lr", "order", "processor_inputs", "report", "sample",
+    "sample_frames", "search", "serve", "serve_mcp", "timeline", "train", "watch",
+]  # fmt: skip
 
 _HOMES = {
-    "agents": ("serve_mcp",),
-    "asking": ("Answer", "Conversation", "ask", "chat_messages", "processor_inputs"),
-    "classifying": ("Classification", "Embedding", "classify", "embed"),
-    "evaluation": ("Ablation", "Scores", "ablate", "evaluate_qa"),
-    "library": ("Hits", "Indexing", "Library", "Order", "order", "search"),
-    "llm": (),
-    "nn": (),
-    "sampling": ("KeyFrame",),
-    "scanning": ("Sampling", "Timeline", "sample", "sample_frames", "timeline"),
-    "training": ("Evaluation", "Training", "evaluate", "find_lr", "train"),
-    "video": ("Video",),
-    "watching": ("Notice", "watch"),
-    "web": ("Report", "report", "serve"),
+    "agents": "serve_mcp",
+    "asking": "Answer Conversation ask chat_messages processor_inputs",
+    "classifying": "Classification Embedding Label Segment classify embed",
+    "evaluation": "Ablation Scores ablate evaluate_qa",
+    "library": "Entry Event Hit Hits Indexing Library Order order search",
+    "llm": "",
+    "nn": "",
+    "results": "as_json",
+    "sampling": "KeyFrame",
+    "scanning": "Sampling Timeline sample sample_frames timeline",
+    "speech": "Cue",
+    "times": "Interval",
+    "training": "Evaluation RateSearch Training evaluate find_lr train",
+    "video": "Frame Video",
+    "watching": "Notice watch",
+    "web": "Report report serve",
 }
 
 
@@ -96,6 +66,6 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return import_module(f"longwatch.{name}")
     for home, names in _HOMES.items():
-        if name in names:
+        if name in names.split():
             return getattr(import_module(f"longwatch.{home}"), name)
     raise AttributeError(f"module 'longwatch' has no attribute {name!r}")

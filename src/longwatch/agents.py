@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, Unpack
 
 import anyio
 from mcp.server.mcpserver import Context, Image, MCPServer
@@ -15,9 +15,12 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from longwatch import library as libraries
-from longwatch.asking.desk import Desk
+from longwatch.asking.conversation_cache import ConversationCache
+from longwatch.asking.options import AnswerKeywords
 from longwatch.errors import LongwatchError, OptionError
-from longwatch.library.queries import Name, listed
+from longwatch.files import AnyPath, Paths, as_list
+from longwatch.keywords import only
+from longwatch.library.embedding import EmbeddingKeywords
 from longwatch.progress import Progress
 from longwatch.results import as_json
 from longwatch.scanning import timeline
@@ -40,12 +43,12 @@ Time = Annotated[float | str | None, Field(description="Seconds, or 1:02:03.5.")
 
 
 class Folders:
-    """Links are followed before the check, so that none leads out."""
+    """The folders that an agent may read. Links are followed first, so that none leads out."""
 
-    def __init__(self, folders: Sequence[Name]) -> None:
+    def __init__(self, folders: Sequence[AnyPath]) -> None:
         self._roots = [Path(folder).expanduser().resolve() for folder in folders]
         if not self._roots or not all(root.is_dir() for root in self._roots):
-            raise OptionError("Name one or more folders that exist. An agent sees only those.")
+            raise OptionError("AnyPath one or more folders that exist. An agent sees only those.")
 
     def holds(self, path: Path) -> bool:
         return any(Path(os.path.realpath(path)).is_relative_to(root) for root in self._roots)
@@ -65,33 +68,29 @@ class Folders:
 
 
 def serve_mcp(
-    folders: Name | Sequence[Name], *, library: Name | None = None, **options: Any
+    folders: Paths, *, library: AnyPath | None = None, **options: Unpack[AnswerKeywords]
 ) -> None:
     """Serve until the client hangs up. `options` are those of `ask` that choose the models."""
-    create_server(Folders(listed(folders)), library, options).run()
+    create_server(Folders(as_list(folders)), library, options).run()
 
 
-def create_server(folders: Folders, library: Name | None, options: dict[str, Any]) -> MCPServer:
+def create_server(folders: Folders, library: AnyPath | None, options: AnswerKeywords) -> MCPServer:
     server = MCPServer(
         "longwatch", instructions=_INSTRUCTIONS, version=version("longwatch"), log_level="WARNING"
     )
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
-    embedding = {name: options.get(name) for name in ("embedding_model", "device")}
+    embedding = only(EmbeddingKeywords, options)
     opened = None if library is None else libraries.Library(library, **embedding)
-    desk, run = Desk(**options), _Runner()
+    conversations, run = ConversationCache(options), _Runner()
 
     def indexed(video: str | None) -> list[Path]:
         """The library's videos within the folders: all of them, or the one named if it is there."""
-        known = (
-            [each.video for each in opened.videos() if folders.holds(each.video)] if opened else []
-        )
-        if video is None and not known:
+        known = [e.video for e in opened.videos() if folders.holds(e.video)] if opened else []
+        if video is not None:
+            return [each for each in known if each.resolve() == folders.video(video).resolve()]
+        if not known:
             raise OptionError("No library holds videos from these folders. Give a video.")
-        return (
-            known
-            if video is None
-            else [each for each in known if each.resolve() == folders.video(video).resolve()]
-        )
+        return known
 
     if opened:
         opened.videos()  # a library that cannot be read fails now
@@ -116,11 +115,11 @@ def create_server(folders: Folders, library: Name | None, options: dict[str, Any
 
         def work(progress: Progress) -> list[str | Image]:
             path = folders.video(video)
-            story = timeline(path, progress=progress, max_frames=max_frames, start=start, end=end)
-            about = {"start_s": story.start_s, "end_s": story.end_s, "bursts": len(story.bursts)}
-            parts: list[str | Image] = [json.dumps(about | {"warnings": story.warnings})]
-            images = stills(Video(path), [frame.time_s for frame in story.frames], side, progress)
-            for frame, image in zip(story.frames, images, strict=True):
+            result = timeline(path, progress=progress, max_frames=max_frames, start=start, end=end)
+            about = {"start_s": result.start_s, "end_s": result.end_s, "bursts": len(result.bursts)}
+            parts: list[str | Image] = [json.dumps(about | {"warnings": result.warnings})]
+            images = stills(Video(path), [frame.time_s for frame in result.frames], side, progress)
+            for frame, image in zip(result.frames, images, strict=True):
                 facts = {"time": format_time(frame.time_s, 2), **as_json(frame)}
                 del facts["path"]
                 parts += [json.dumps(facts), Image(data=jpeg_of(image), format="jpeg")]
@@ -165,8 +164,8 @@ def create_server(folders: Folders, library: Name | None, options: dict[str, Any
 
         def work(progress: Progress) -> object:
             if opened and (videos := indexed(video)):
-                return desk.ask(opened, question, videos, progress)
-            return desk.ask(_one(folders, video), question, progress=progress)
+                return conversations.ask(opened, question, videos, progress)
+            return conversations.ask(_one(folders, video), question, progress=progress)
 
         return as_json(await run(context, work))
 

@@ -8,3 +8,8 @@ Progress = Callable[[str, float, float | None], None]
 
 def silent(stage: str, done: float, total: float | None) -> None:
     """The default: report nothing."""
+
+
+def labelled(progress: Progress, label: str) -> Progress:
+    """`progress`, with `label` after the name of every stage."""
+    return lambda stage, done, total: progress(stage + label, done, total)

@@ -5,15 +5,21 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+ONLY_IF_SET = {"only_if_set": True}
+"""The metadata of a field that is left out of the JSON while it is None."""
 
-def as_json(value: Any) -> Any:
-    """A result as the dicts, lists and strings that `--json` prints."""
+
+def as_json(value: object) -> Any:
+    """Any result of longwatch as the dicts, lists, numbers and strings that `--json` prints."""
     if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        items = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
+        value = {f.name: item for f, item in items if item is not None or f.metadata != ONLY_IF_SET}
     if isinstance(value, dict):
         return {key: as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [as_json(item) for item in value]
     if isinstance(value, datetime):
         return value.isoformat(timespec="milliseconds")
+    if hasattr(value, "tolist"):  # an array
+        return value.tolist()
     return str(value) if isinstance(value, Path) else value

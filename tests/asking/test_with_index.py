@@ -7,9 +7,9 @@ import pytest
 
 import longwatch
 from longwatch import Conversation, Library, ModelError
-from longwatch.asking.material import hits_for
+from longwatch.asking.evidence import hits_for
 from longwatch.library import Hit
-from longwatch.library.reading import Reader
+from longwatch.library.embedding import EmbeddingModel
 from longwatch.llm import load_model
 from tests.llm.tiny import FAMILIES
 from tests.support import showing, srt
@@ -54,7 +54,7 @@ def test_over_budget_the_question_chooses_the_frames(crowded, model):
 
 
 def test_a_question_that_needs_no_index_loads_none(crowded, model, monkeypatch):
-    monkeypatch.setattr(Reader, "embedder", None)
+    monkeypatch.setattr(EmbeddingModel, "embedder", None)
     blind = longwatch.sample(crowded, max_frames=3).frames
     options = {"model": model, "max_frames": 3}
     assert longwatch.ask(crowded, "What happens?", **options).evidence == blind
@@ -105,7 +105,7 @@ def test_without_an_embedding_model_there_is_still_an_answer(crowded, model, mon
     def missing(self):
         raise ModelError("No network.")
 
-    monkeypatch.setattr(Reader, "embedder", property(missing))
+    monkeypatch.setattr(EmbeddingModel, "embedder", property(missing))
     answer = longwatch.ask(crowded, "When is it red?", model=model)
     assert answer.answer and "not searched for the question. No network." in answer.warnings[-1]
     with pytest.raises(ModelError):

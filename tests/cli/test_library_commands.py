@@ -1,7 +1,9 @@
 import json
+import shlex
 import sys
 
 import pytest
+import typer
 
 from longwatch import cli
 from tests.support import showing, srt
@@ -49,10 +51,37 @@ def test_one_video_needs_no_library(run):
     assert [event["time_s"] for event in events] == [4, 12, None]
 
 
+def test_a_folder_needs_no_library(run, tmp_path, server):
+    showing(tmp_path / "v" / "yard" / "gate.mp4", ("green", 2, 3), seconds=6)
+    for places in (["v"], ["v/door.mp4", "v/yard"], ["--video", "v"]):
+        hit = run("search", "green", *places, "--json")["hits"][0]
+        assert (hit["video"], hit["start_s"]) == (str(tmp_path / "v/yard/gate.mp4"), 2)
+    answer = run("ask", "v", "When is it green?", "--model", "any", "--base-url", server.url)
+    assert "[gate.mp4 at 0:02.0]" in answer and not list(tmp_path.rglob("*.db"))
+
+
+def test_offline_videos_are_listed_until_pruned(run, tmp_path):
+    run("index", "v", "--library", "a.db")
+    (tmp_path / "v" / "door.mp4").unlink()
+    assert "1 offline" in run("index", "v", "--library", "a.db")
+    assert "door.mp4 (offline)" in run("list", "--library", "a.db")
+    assert "Removed" in run("index", "v", "--library", "a.db", "--prune")
+    assert run("list", "--library", "a.db", "--json") == {"videos": []}
+
+
+@pytest.mark.parametrize("name", [command.name for command in cli.app.registered_commands])
+def test_help_ends_with_examples_that_parse(run, name):
+    _, examples = run(name, "--help").split("For example:")
+    lines = [shlex.split(line) for line in examples.splitlines() if line.strip()]
+    assert lines and all(line[:2] == ["longwatch", name] for line in lines)
+    for line in lines:
+        typer.main.get_command(cli.app).commands[name].make_context(name, line[2:])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("search red", "--library FILE, or one --video"),
+        ("search red", "a video, a folder, or --library FILE"),
         ("search red --library none.db", "There is no library at none.db"),
         ("search red --video gone.mp4", "does not exist"),
         ("index gone --library a.db", "does not exist"),
@@ -60,7 +89,10 @@ def test_one_video_needs_no_library(run):
         ("index v --library no/such/a.db", "Check that its folder exists"),
         ("index v --library a.db --workers 2", "is for --ray"),
         ("index v --library a.db --language zh", "for --transcribe"),
-        ("ask", "a VIDEO, or --library"),
+        ("ask", "a VIDEO, a folder, or --library"),
+        ("search red gone", "does not exist"),
+        ("ask v Who? --subtitles v/door.srt", "is for one video"),
+        ("search red --library a.db --sensitivity 2", "give it to `longwatch index`"),
     ],
 )
 def test_mistakes(run, arguments, message):

@@ -43,7 +43,7 @@ class Seen(Session):
 @pytest.fixture
 def seer(colours, monkeypatch):
     model = Seer()
-    monkeypatch.setattr("longwatch.evaluation.exam.load_model", lambda *_, **__: model)
+    monkeypatch.setattr("longwatch.asking.opening.load_model", lambda *_, **__: model)
     return model
 
 

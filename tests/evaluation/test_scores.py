@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longwatch.evaluation.exam import Shard
+from longwatch.evaluation.evaluator import Shard
 from longwatch.evaluation.question import Question
 from longwatch.evaluation.scores import share
 
@@ -34,13 +34,13 @@ def question(listed="a.mp4", **fields):
     ],
 )
 def test_a_reply_is_understood_or_left_unparsed(reply, letter):
-    assert question(options=("a car", "a red car", "a dog", "a book")).understand(reply) == letter
+    assert question(options=("a car", "a red car", "a dog", "a book")).parse_reply(reply) == letter
 
 
 def test_an_open_answer_is_right_if_it_holds_the_words():
     asked = question(answer="No")
-    assert asked.is_right(asked.understand("No, it is shut."))
-    assert not asked.is_right(asked.understand("I know nothing."))
+    assert asked.is_right(asked.parse_reply("No, it is shut."))
+    assert not asked.is_right(asked.parse_reply("I know nothing."))
 
 
 def test_independent_questions_get_wilsons_interval():

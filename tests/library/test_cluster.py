@@ -42,7 +42,7 @@ def contents(library):
 def test_a_cluster_that_loses_a_worker_equals_one_process(
     address, folder, tmp_path, tiny_clip, monkeypatch
 ):
-    from longwatch.library.cluster import Cluster
+    from longwatch.library.ingest.cluster import Cluster
 
     for seed in range(5):
         showing(folder / f"{seed}.mp4", ("red", seed, seed + 2), seed=seed)

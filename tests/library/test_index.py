@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from longwatch import Library, LibraryError, OptionError
-from longwatch.library.reading import Reader
+from longwatch.library.embedding import EmbeddingModel
+from longwatch.library.ingest.reader import VideoReader
 from tests.library import models
 from tests.support import showing, srt
 
@@ -28,7 +29,7 @@ def test_unchanged_videos_cost_nothing(library, folder, monkeypatch):
     (folder / "._a.mp4").write_text("a file manager's droppings")
     assert library.index([folder, videos[0]]).indexed == videos
     os.utime(videos[0], (1, 1))
-    monkeypatch.setattr(Reader, "embedder", None)
+    monkeypatch.setattr(EmbeddingModel, "embedder", None)
     report = library.index(folder)
     assert (report.indexed, report.skipped, report.failed) == ([], videos, [])
 
@@ -40,7 +41,7 @@ def test_changed_moved_and_deleted_videos_are_noticed(library, folder):
     moved = b.rename(folder / "deep" / "renamed.mp4")
     c.unlink()
     assert "no longer there" in " ".join(library.search("blue").warnings)
-    report = library.index(folder)
+    report = library.index(folder, prune=True)
     assert (report.indexed, report.removed) == ([a], [c])
     assert [(move.was, move.video) for move in report.moved] == [(b, moved)]
     found = [where(library, colour) for colour in ("red", "yellow", "green", "blue")]
@@ -73,7 +74,49 @@ def test_linked_and_mounted_folders_below(library, folder, tmp_path):
     assert library.index(folder).indexed == [a, b, c]
     a.unlink(), c.unlink()
     report = library.index(folder)
-    assert report.removed == [a] and "deep is empty" in report.warnings[0]
+    assert (report.offline, report.removed) == ([a, c], [])
+
+
+def test_a_folder_that_is_taken_away_goes_offline_and_comes_back(library, folder, tmp_path):
+    videos = three(folder)
+    library.index(folder)
+    (folder / "deep").rename(tmp_path / "unmounted")
+    report = library.index(folder)
+    assert (report.offline, report.removed) == (videos[2:], []) and "--prune" in report.warnings[0]
+    assert [entry.offline for entry in library.videos()] == [False, False, True]
+    assert where(library, "blue") == videos[2]
+    (tmp_path / "unmounted").rename(folder / "deep")
+    assert library.index(folder).skipped == videos
+    assert not any(entry.offline for entry in library.videos())
+
+
+def test_pruning_forgets_only_what_is_gone_from_the_folders_given(library, folder, tmp_path):
+    a, b, c = three(folder)
+    library.index([folder, other := showing(tmp_path / "other" / "d.mp4", seconds=2)])
+    shutil.rmtree(folder / "deep"), other.unlink()
+    assert library.index(folder, prune=True).removed == [c]
+    assert [entry.video for entry in library.videos()] == [other, a, b]
+
+
+@pytest.mark.parametrize(("file", "copy"), [("a.db", "there"), ("db/a.db", "backup/of/here")])
+def test_a_library_that_is_copied_with_its_videos_has_each_once(colours, tmp_path, file, copy):
+    here, there = tmp_path / "here", tmp_path / copy
+    shutil.copy(three(here / "cams")[0], here / "cams" / "deep")  # the same name and content twice
+    (here / file).parent.mkdir(exist_ok=True)
+    videos = Library(here / file).index(here / "cams").indexed
+    shutil.copytree(here, there)
+    copies = [there / video.relative_to(here) for video in videos]
+    report = Library(there / file).index(there / "cams")
+    assert [(move.was, move.video) for move in report.moved] == [*zip(videos, copies, strict=True)]
+    assert [entry.video for entry in Library(there / file).videos()] == copies
+    assert report.indexed == [] and Library(here / file).index(here / "cams").skipped == videos
+
+
+def test_a_copy_of_only_the_videos_is_indexed_beside_them(library, folder, tmp_path):
+    three(folder)
+    library.index(folder)
+    report = library.index(shutil.copytree(folder, tmp_path / "backup"))
+    assert (len(report.indexed), report.moved, len(library.videos())) == (3, [], 6)
 
 
 def test_a_bad_file_is_reported_and_the_rest_go_on(library, folder):
@@ -88,7 +131,7 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(library, folder):
 def test_new_subtitles_leave_the_pictures_alone(library, folder, monkeypatch):
     video = showing(folder / "talk.mp4", seconds=6)
     library.index(folder)
-    monkeypatch.setattr(Reader, "_see", None)
+    monkeypatch.setattr(VideoReader, "_pictures", None)
     srt(folder / "Talk.en.SRT", (1, 2, "eigenvalues"))
     assert library.index(folder).indexed == [video] and where(library, "eigenvalue") == video
     (folder / "Talk.en.SRT").write_bytes("café".encode("utf-16"))
@@ -129,7 +172,7 @@ def test_models_are_never_mixed(folder, tmp_path, tiny_clip):
 
 def test_another_hub_name_is_refused_without_a_download(library, folder, tmp_path, monkeypatch):
     library.index(three(folder))
-    monkeypatch.setattr(Reader, "embedder", None)
+    monkeypatch.setattr(EmbeddingModel, "embedder", None)
     with pytest.raises(OptionError, match=r"built with .*siglip.*not some/clip"):
         Library(tmp_path / "videos.db", embedding_model="some/clip").index(folder)
 
@@ -149,9 +192,9 @@ def test_a_full_disk_keeps_every_finished_video(library, folder, tmp_path):
 def test_a_kill_in_mid_write_keeps_every_finished_video(library, folder, tmp_path):
     a, *rest = three(folder)
     script = """if 1:
-        import os, sys, longwatch.library.reading, longwatch.library.store as store
+        import os, sys, longwatch.embedder, longwatch.library.storage.store as store
         from tests.library.models import ColourEmbedder
-        longwatch.library.reading.Reader.embedder = ColourEmbedder("google/siglip-base-patch16-224")
+        longwatch.embedder.Embedder = ColourEmbedder
         def die(self, video, cues):
             if video == 2:  # with enough written that it has spilled into the file
                 with self.writing() as db:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import longwatch
-from longwatch.library.ordering import _first_showing
+from longwatch.library.search.ordering import _first_showing
 from tests.support import DATA, needs_data, showing
 
 
@@ -21,7 +21,7 @@ def test_two_states_that_both_fit_every_frame(step):
     on_table = np.array([-5, 9, 9.5, 10, 8, -5])[::step]
     in_hand = np.array([-5, 4, 4.2, 7, 6.5, -5])[::step]
     starts = [
-        _first_showing(own, rival[None], 2, np.array([2]), sure=5)[1].start
+        _first_showing(own, 2, rival[None], np.array([2]), sure=5)[1].start
         for own, rival in ((on_table, in_hand), (in_hand, on_table))
     ]
     assert (starts[0] < starts[1]) == (step == 1)
@@ -32,7 +32,7 @@ def test_two_states_that_both_fit_every_frame(step):
 )
 def test_a_weaker_earlier_showing_counts_if_it_is_close_or_sure(earlier, best, counts):
     own = np.array([-5, earlier, -5, -5, best, -5], float)
-    peak, _ = _first_showing(own, np.empty((0, 6)), 2, np.empty(0), sure=6)
+    peak, _ = _first_showing(own, 2, np.empty((0, 6)), np.empty(0), sure=6)
     assert peak == (1 if counts else 4)
 
 

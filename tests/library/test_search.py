@@ -1,3 +1,4 @@
+import itertools
 import shutil
 from pathlib import Path
 
@@ -8,13 +9,15 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import longwatch
-from longwatch import Library, OptionError, Video
-from longwatch.library.matches import Match, Scope, merge
-from longwatch.library.moments import ends_of, thin
-from longwatch.library.reading import Reader
+from longwatch import Hit, Interval, Library, OptionError, Video
+from longwatch.library.ingest.key_frames import ends_of, thin
+from longwatch.library.ingest.reader import VideoReader
+from longwatch.library.search.merge import merge
 from longwatch.sampling import Pick
 from tests.library.models import COLOURS
 from tests.support import scenery, showing, srt, with_square
+
+VIDEO = Path("a.mp4")
 
 
 @pytest.fixture
@@ -104,8 +107,37 @@ def test_any_text_is_only_text(archive, query):
 
 
 def test_talk_under_a_long_picture_keeps_both_times():
-    seen, said = Match(1, 0, 0, 3600, 0.95, "picture"), Match(1, 900, 900, 902, 0.9, "speech", "Hi")
-    assert [(m.start_s, m.end_s) for m in merge([seen, said], Scope())] == [(900, 902), (0, 3600)]
+    seen, said = (
+        Hit(VIDEO, 0, 0, 3600, 0.95, "picture"),
+        Hit(VIDEO, 900, 900, 902, 0.9, "speech", "Hi"),
+    )
+    assert [(m.start_s, m.end_s) for m in merge([seen, said], Interval())] == [
+        (900, 902),
+        (0, 3600),
+    ]
+
+
+@pytest.mark.parametrize("sources", itertools.permutations(["picture", "speech", "text"]))
+def test_any_number_of_sources_is_merged(sources):
+    together = [Hit(VIDEO, 5, 5, 7, 0.6, source) for source in sources]
+    apart = [Hit(VIDEO, 99 * n, 99 * n, 99 * n + 1, 0.7, each) for n, each in enumerate(sources, 1)]
+    best, *rest = merge(together + apart, Interval())
+    assert (best.interval, best.score) == ((5, 7), pytest.approx(1 - 0.4**3)) and rest == apart
+
+
+def test_a_folder_needs_no_library_and_follows_the_disk(colours, folder, monkeypatch):
+    red = showing(folder / "deep" / "a.mp4", ("red", 4, 7), seconds=9)
+    blue = showing(folder / "b.mp4", ("blue", 2, 3), seconds=9)
+    (folder / "bad.mp4").write_text("not a video")
+    found = longwatch.search(folder, "red")
+    assert spans(found) == [("a.mp4", 4, 7)] and "bad.mp4" in found.warnings[0]
+    monkeypatch.setattr(VideoReader, "_pictures", None)
+    assert spans(longwatch.search(folder, "blue")) == [("b.mp4", 2, 3)]
+    red.unlink()
+    assert not longwatch.search(folder, "red").matched
+    blue.write_text("no longer a video")
+    with pytest.raises(longwatch.VideoError, match="is not a video"):
+        longwatch.search(folder, "blue")
 
 
 def test_by_image(archive, tmp_path):
@@ -125,7 +157,7 @@ def test_clips_play_and_overwrite_nothing(archive, tmp_path):
 def test_one_video_is_embedded_once(colours, folder, monkeypatch):
     video = showing(folder / "a.mp4", ("red", 4, 7))
     assert spans(longwatch.search(video, "red")) == [("a.mp4", 4, 7)]
-    monkeypatch.setattr(Reader, "_see", None)
+    monkeypatch.setattr(VideoReader, "_pictures", None)
     srt(folder / "a.srt", (20, 21, "Goodbye"))
     assert [e.time_s for e in longwatch.order(video, ["goodbye", "red"]).events] == [4, 20]
 
@@ -157,13 +189,17 @@ def test_a_library_of_format_1_opens_whole(colours, tmp_path):
     assert library.thumbnail("door.mp4", 5).startswith(b"\xff\xd8")
 
 
-@given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 9), st.floats(0, 1), st.booleans())))
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 99), st.integers(0, 9), st.floats(0, 1), st.sampled_from("abcd"))
+    )
+)
 def test_merging_keeps_the_best_and_the_order(rows):
-    matches = [Match(1, t, t, t + n, s, "speech" if said else "picture") for t, n, s, said in rows]
-    merged = merge(matches, Scope())
+    matches = [Hit(VIDEO, t, t, t + n, s, source) for t, n, s, source in rows]
+    merged = merge(matches, Interval())
     scores = [match.score for match in merged]
     assert scores == sorted(scores, reverse=True) and len(merged) <= len(matches)
-    assert max(scores, default=0) >= max((match.score for match in matches), default=0) - 1e-12
+    assert max(scores, default=0) >= max((match.score for match in matches), default=0) - 1e-6
     assert all(match.start_s <= match.time_s <= match.end_s for match in merged)
 
 

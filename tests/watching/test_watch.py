@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from longwatch import Library, OptionError, Video, VideoError, watch
 from longwatch.sampling import AdaptiveSampler
 from longwatch.video.live import without_secrets
-from longwatch.watching.events import Events
+from longwatch.watching.events import EventDetector
 from longwatch.watching.wall_clock import WallClock
 from tests.support import run_cli
 from tests.watching.cameras import PASSWORD, Camera, encoded, pictures
@@ -152,7 +152,12 @@ def test_the_wall_clock_follows_a_drifting_camera_but_not_a_fast_pipe():
 
 
 def test_memory_is_flat_over_a_day_that_never_rests():
-    events, rng, sizes, longest_s = Events(AdaptiveSampler()), np.random.default_rng(0), [], 0
+    events, rng, sizes, longest_s = (
+        EventDetector(AdaptiveSampler()),
+        np.random.default_rng(0),
+        [],
+        0,
+    )
     for hour in range(24):
         if hour == 20:
             tracemalloc.start()

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from longwatch import Library, OptionError, Video, serve
-from longwatch.library.reading import Reader
+from longwatch.library.ingest.reader import VideoReader
 
 
 def ids(site):
@@ -84,14 +84,14 @@ def test_index_then_search_and_ask_across_the_library(serving, recordings, tmp_p
 
 
 def test_indexing_can_be_cancelled_and_goes_on_later(serving, recordings, tmp_path, monkeypatch):
-    read, started, resume = Reader.read, [], threading.Event()
+    read, started, resume = VideoReader.read, [], threading.Event()
 
     def slowly(self, job, progress):
         started.append(job)
         assert len(started) == 1 or resume.wait(60)
         return read(self, job, progress)
 
-    monkeypatch.setattr(Reader, "read", slowly)
+    monkeypatch.setattr(VideoReader, "read", slowly)
     site = serving(recordings, library=tmp_path / "a.db")
     site.http.post("/api/index"), until(lambda: len(started) == 2)
     assert site.http.post("/api/index").status_code == 409

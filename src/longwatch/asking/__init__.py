@@ -1,7 +1,7 @@
-"""The `ask` use case: scan a video, show a model the frames that fit, and put questions to it."""
+"""Scan a video, show a model the frames that fit, and put questions to it."""
 
 from longwatch.asking.answer import Answer
 from longwatch.asking.conversation import Conversation, ask
-from longwatch.asking.pipeline import chat_messages, processor_inputs
+from longwatch.asking.inputs import chat_messages, processor_inputs
 
 __all__ = ["Answer", "Conversation", "ask", "chat_messages", "processor_inputs"]

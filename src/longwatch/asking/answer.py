@@ -27,20 +27,13 @@ class Cost:
 
 @dataclass(frozen=True)
 class Answer:
-    """Attributes:
-    evidence: every frame that the model saw. From a library, each also has its `video`.
-    at_1_fps: what a fixed rate would cost.
-    hits: the moments that were found for the question, if it was searched for.
-    events: for a question of time or order, where its subjects were found, earliest first.
-    """
-
     answer: str
-    evidence: list[KeyFrame]
+    evidence: list[KeyFrame]  # every frame that the model saw
     visual_tokens: int
-    at_1_fps: Cost
+    at_1_fps: Cost  # what a fixed rate would have cost
     seconds: Seconds
     duration_s: float
     model: str
     warnings: list[str]
-    hits: list[Hit] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
+    hits: list[Hit] = field(default_factory=list)  # what a search found, if there was one
+    events: list[Event] = field(default_factory=list)  # for a question of time; earliest first

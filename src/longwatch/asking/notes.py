@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from longwatch.asking.gist import Gist
+from longwatch.asking.plan import QuestionPlan
 from longwatch.library import Event, Hit
 from longwatch.llm import Turn
 from longwatch.sampling import KeyFrame
 from longwatch.speech import Cue
-from longwatch.times import format_time
+from longwatch.times import Interval, format_time
 
 _AROUND_HIT_S = 8.0  # an answer often comes a sentence after the words that matched
 _LONGEST_LINE = 400
@@ -35,22 +35,22 @@ class Notes:
         told = {line for turn in history for line in turn.notes.split("\n")}
         in_order = sorted(self.lines, key=lambda line: line.place)
         spoken = [line.text for line in in_order if line.text not in told]
-        parts = ["\n".join(["What is said:", *spoken])] * bool(spoken) + [self.findings]
+        parts = ["\n".join(["What is said:", *spoken]) if spoken else "", self.findings]
         return "".join(f"{part}\n\n" for part in parts if part)
 
 
 def speech_lines(
     cues: Sequence[Cue], frames: Sequence[KeyFrame], hits: Sequence[Hit], name: str = ""
 ) -> list[Line]:
-    """First those round what matched the question; then the rest, by nearness to a frame."""
+    """Lines around what matched the question rank first, and the rest by nearness to a frame."""
     times_s, lines = [frame.time_s for frame in frames], []
     said = [(round((1 - hit.score) * 1000), hit) for hit in hits if hit.text]
     for cue in cues:
         after = bisect.bisect(times_s, cue.start_s)
         near = times_s[max(after - 1, 0) : after + 1]
-        ranks = [(1001, _gap_s(cue, time_s, time_s)) for time_s in near]
+        ranks = [(1001, _gap_s(cue, Interval(time_s, time_s))) for time_s in near]
         for rank, hit in said:
-            if (gap_s := _gap_s(cue, hit.start_s, hit.end_s)) <= _AROUND_HIT_S:
+            if (gap_s := _gap_s(cue, hit.interval)) <= _AROUND_HIT_S:
                 ranks.append((rank, gap_s))
         if ranks:
             stamp = f"{name} {format_time(cue.start_s, 0)}".strip()
@@ -68,18 +68,18 @@ def best_lines(lines: Sequence[Line], characters: int) -> list[Line]:
     return kept
 
 
-def findings(events: Sequence[Event], gist: Gist, label: Callable[[Path], str]) -> str:
+def findings(events: Sequence[Event], plan: QuestionPlan, label: Callable[[Path], str]) -> str:
     """The conclusion is spelt out, since a small model cannot compare or subtract times."""
     found = [(event.text, event.evidence) for event in events if event.evidence]
     sentences = []
     for text, hit in found:
         verb = _verb(hit, label)
-        if gist.timing == "length":
+        if plan.timing == "length":
             sentences.append(f"{text} {verb} for about {_length(hit.end_s - hit.start_s)}.")
         else:
             sentences.append(f"{text} {verb} at {format_time(hit.start_s)}.")
     starts_s, videos = {hit.start_s for _, hit in found}, {hit.video for _, hit in found}
-    if gist.timing == "order" and len(starts_s) == len(found) > len(videos) == 1:
+    if plan.timing == "order" and len(starts_s) == len(found) > len(videos) == 1:
         first, *middle, last = (text for text, _ in found)
         then = "".join(f", then {text}" for text in middle)
         # Told both ends when it was asked for one, a small model often repeats the other.
@@ -88,7 +88,7 @@ def findings(events: Sequence[Event], gist: Gist, label: Callable[[Path], str]) 
             "last": f'So the last to appear is "{last}".',
             None: f"So {first} appears first{then}, and {last} appears last.",
         }
-        sentences.append(conclusions[gist.pick])
+        sentences.append(conclusions[plan.pick])
     return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
 
 
@@ -105,11 +105,11 @@ def _verb(hit: Hit, label: Callable[[Path], str]) -> str:
     return f"{verb} in {name}" if (name := label(hit.video)) else verb
 
 
-def _gap_s(cue: Cue, start_s: float, end_s: float) -> float:
-    return max(cue.start_s - end_s, start_s - cue.end_s, 0)
+def _gap_s(cue: Cue, interval: Interval) -> float:
+    return max(interval.gap_s(Interval(cue.start_s, cue.end_s)), 0)
 
 
 def _length(seconds: float) -> str:
     amount, unit = (seconds / 60, "minute") if seconds >= 59.5 else (seconds, "second")
     number = f"{round(amount, 1 if amount < 3 else 0):g}"
-    return f"{number} {unit}{'s' * (number != '1')}"
+    return f"1 {unit}" if number == "1" else f"{number} {unit}s"

@@ -7,6 +7,7 @@ from PIL import Image
 from longwatch.llm import Footage, TimedImage
 from longwatch.progress import Progress, silent
 from longwatch.sampling import Box, KeyFrame
+from longwatch.sampling.regions import area_of
 from longwatch.video import Video
 
 _LONGEST_SIDE = 1024  # more than any model here looks at; it bounds memory for 8K too
@@ -37,20 +38,16 @@ class Pictures:
             self._progress("Fetching frames", done, len(missing))
             image = picture.image()
             views = [TimedImage(frame.time_s, whole := _bounded(image), box=frame.box)]
-            if self._close_ups and frame.box and _TINY_BOX < _area(frame.box) < _WANTED_BOX:
+            if self._close_ups and frame.box and _TINY_BOX < area_of(frame.box) < _WANTED_BOX:
                 close_up = _close_up(image, frame.box, whole.size)
                 views.append(TimedImage(frame.time_s, close_up, True, frame.box))
             self._seen[frame.time_s] = views
 
         pictures = []
         for frame in frames:
-            small = frame.reason == "event" and frame.box and _area(frame.box) < _SMALL_BOX
+            small = frame.reason == "event" and frame.box and area_of(frame.box) < _SMALL_BOX
             pictures += self._seen[frame.time_s][: 2 if small or frame.time_s in wanted_s else 1]
         return Footage(pictures, self._end_s)
-
-
-def _area(box: Box) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _bounded(image: Image.Image) -> Image.Image:

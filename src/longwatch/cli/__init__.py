@@ -18,27 +18,35 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: dict[str, Command] = {
-    "ask": ask.ask,
-    "sample": sample.sample,
-    "report": sample.report,
-    "serve": serve.serve,
-    "watch": watch.watch,
-    "mcp": serve.mcp,
-    "index": library.index,
-    "search": search.search,
-    "order": search.order,
-    "list": library.list_videos,
-    "remove": library.remove,
-    "train": train.train,
-    "evaluate": train.evaluate,
-    "evaluate-qa": evaluation.evaluate_qa,
-    "ablate": evaluation.ablate,
-    "classify": classify.classify,
-    "embed": classify.embed,
+# Each command, and the examples that its help ends with.
+_COMMANDS: dict[Command, tuple[str, ...]] = {
+    ask.ask: ('ask lobby.mp4 "Who comes in?"', 'ask recordings/ "When does a van come?"'),
+    sample.sample: ("sample lobby.mp4 --max-frames 48 --out frames/",),
+    sample.report: ("report lobby.mp4 --out report.html",),
+    serve.serve: ("serve recordings/ --library cams.db",),
+    watch.watch: ("watch rtsp://camera/stream --clips events/",),
+    serve.mcp: ("mcp recordings/ --library cams.db",),
+    library.index: (
+        "index recordings/ --library cams.db",
+        "index talks/ --library a.db --transcribe",
+    ),
+    search.search: ('search "a red van" recordings/', 'search "a red van" --library cams.db'),
+    search.order: ('order lobby.mp4 "the door is open" "the door is shut"',),
+    library.list_videos: ("list --library cams.db",),
+    library.remove: ('remove "door_*" --library cams.db',),
+    train.train: ("train clips/ --out model", "train labels.csv --out model --recipe scratch"),
+    train.evaluate: ("evaluate model test/ --plot confusion.png",),
+    evaluation.evaluate_qa: ("evaluate-qa questions.csv --out scores/",),
+    evaluation.ablate: ("ablate questions.csv --out table/ --row 1-fps",),
+    classify.classify: (
+        "classify clip.mp4 --model model",
+        "classify day.mp4 --model model --timeline",
+    ),
+    classify.embed: ("embed clip.mp4 --model model --out clip.npy",),
 }
-for name, command in _COMMANDS.items():
-    app.command(name)(command)
+for command, examples in _COMMANDS.items():
+    lines = "\n\n".join(f"longwatch {example}" for example in examples)
+    app.command(examples[0].split()[0], epilog=f"For example:\n\n{lines}")(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,20 +6,20 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
 
 import longwatch
 from longwatch.cli.options import (
-    HEARING,
+    ANSWERING,
     MODEL,
     SAMPLING,
-    TREATMENT,
-    DeviceOption,
+    SPEECH,
     JsonFlag,
     LibraryFlag,
     option,
+    switch,
     with_options,
 )
 from longwatch.cli.output import (
@@ -33,10 +33,12 @@ from longwatch.cli.output import (
     warn,
 )
 from longwatch.errors import OptionError
+from longwatch.files import as_list
 from longwatch.times import format_time
 
 if TYPE_CHECKING:
     from longwatch import Answer
+    from longwatch.asking.options import AskKeywords
 
 _HANGING: dict[str, Any] = {
     "initial_indent": "Frames at  ",
@@ -45,36 +47,36 @@ _HANGING: dict[str, Any] = {
     "break_on_hyphens": False,
 }
 _INDEX = (
-    option("videos", list[str], "Index", "With --library: only this one.", "VIDEO", "--video"),
-    option("speech", bool, "Speech", "Tell the model what is said.", flag="--speech/--no-speech"),
+    option("videos", list[str], "Index", "Of a folder or library: only this.", "VIDEO", "--video"),
+    switch("speech", "Speech", "Tell the model what is said."),
     option("subtitles", Path, "Speech", "Use these, not the video's own.", "FILE"),
 )
 
 
-@with_options(*MODEL, *TREATMENT, *_INDEX, *HEARING, *SAMPLING)
+@with_options(*MODEL, *ANSWERING, *_INDEX, *SPEECH, *SAMPLING)
 def ask(
     video: Annotated[
-        str | None, typer.Argument(metavar="VIDEO", help="A video file. Optional with --library.")
+        str | None,
+        typer.Argument(metavar="PATH", help="A video or folder. Optional with --library."),
     ] = None,
     question: Annotated[
         str | None, typer.Argument(metavar="QUESTION", help="Leave it out for a conversation.")
     ] = None,
     library: LibraryFlag = None,
     max_answer_tokens: Annotated[int, typer.Option(metavar="N", help="The longest answer.")] = 256,
-    device: DeviceOption = None,
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[AskKeywords]",
 ) -> None:
-    """Answer a question about a video or a library, from the frames that matter."""
+    """Answer a question about a video, a folder or a library, from the frames that matter."""
     subject: str | longwatch.Library
     if library is not None:
         if question is None:
             video, question = None, video
-        options["videos"] = [*options.get("videos", []), *filter(None, [video])]
-        model = options.pop("embedding_model", None)
+        options["videos"] = [*as_list(options.get("videos", [])), *filter(None, [video])]
+        model, device = options.get("embedding_model"), options.get("device")
         subject = longwatch.Library(library, embedding_model=model, device=device)
-    elif video is None or "videos" in options:
-        raise OptionError("Say what to ask about: a VIDEO, or --library FILE.")
+    elif video is None:
+        raise OptionError("Say what to ask about: a VIDEO, a folder, or --library FILE.")
     else:
         subject = video
     if question is None and json:
@@ -85,7 +87,7 @@ def ask(
             progress.clear()
             print(piece, end="", flush=True)
 
-        options |= {"device": device, "progress": progress}
+        options["progress"] = progress
         reply: dict[str, Any] = {
             "max_answer_tokens": max_answer_tokens,
             "on_text": None if json else stream,
@@ -131,13 +133,13 @@ def _questions() -> Iterator[str]:
 
 
 def _print_evidence(answer: "Answer") -> None:
-    several = hasattr(answer.evidence[0], "video")
+    several = answer.evidence[0].video is not None
     lines = [
         f"Located    {'not found' if e.time_s is None else format_time(e.time_s):9} {e.text}"
         + (f", in {short_path(e.evidence.video)}" if e.evidence and several else "")
         for e in answer.events
     ]
-    for video, frames in itertools.groupby(answer.evidence, lambda f: getattr(f, "video", None)):
+    for video, frames in itertools.groupby(answer.evidence, lambda f: f.video):
         times = " ".join(format_time(frame.time_s) for frame in frames)
         times += f" in {short_path(video)}" if video else ""
         lines += textwrap.wrap(times, 88, **_HANGING)

@@ -1,25 +1,27 @@
 """`longwatch evaluate-qa` and `longwatch ablate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 import longwatch
 from longwatch.cli.options import (
-    HEARING,
+    ANSWERING,
     MODEL,
     SAMPLING,
-    TREATMENT,
-    DeviceOption,
+    SPEECH,
     JsonFlag,
     option,
+    switch,
     with_options,
 )
 from longwatch.cli.output import ProgressBar, counted, print_json, show, warn
 
 if TYPE_CHECKING:
+    from longwatch.asking.options import EvaluationKeywords
     from longwatch.evaluation.scores import Share
+    from longwatch.library.embedding import EmbeddingKeywords
 
 QuestionsArgument = Annotated[
     Path,
@@ -30,19 +32,11 @@ QuestionsArgument = Annotated[
     ),
 ]
 OutOption = Annotated[Path, typer.Option(metavar="DIR", help="For the replies and the results.")]
-_EXAM = (
+_QUESTIONS = (
     option("videos", Path, "Questions", "The videos' folder, if it is elsewhere.", "DIR"),
     option("shard", str, "Questions", "Take the Kth of every N videos.", "K/N"),
-    option(
-        "subtitles", bool, "Questions", "Give the model them.", flag="--subtitles/--no-subtitles"
-    ),
-    option(
-        "likelihood",
-        bool,
-        "Questions",
-        "Take the likeliest letter, from one forward pass.",
-        flag="--likelihood/--no-likelihood",
-    ),
+    switch("subtitles", "Questions", "Give the model them."),
+    switch("likelihood", "Questions", "Take the likeliest letter, from one forward pass."),
 )
 _ROWS = (
     option("rows", list[str], "Rows", "Only this row, beside the default.", "NAME", "--row"),
@@ -50,19 +44,16 @@ _ROWS = (
 )
 
 
-@with_options(*_EXAM, *MODEL, *TREATMENT, *HEARING, *SAMPLING)
+@with_options(*_QUESTIONS, *MODEL, *ANSWERING, *SPEECH, *SAMPLING)
 def evaluate_qa(
     questions: QuestionsArgument,
     out: OutOption,
-    device: DeviceOption = None,
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[EvaluationKeywords]",
 ) -> None:
     """Score a model on questions about videos. Run it again to go on after an interruption."""
     with ProgressBar() as progress:
-        scores = longwatch.evaluate_qa(
-            questions, out=out, device=device, progress=progress, **options
-        )
+        scores = longwatch.evaluate_qa(questions, out=out, progress=progress, **options)
     warn([*scores.warnings, *(f"Counted as wrong: {error}" for error in scores.errors)])
     if json:
         return print_json(scores)
@@ -81,17 +72,16 @@ def evaluate_qa(
     )
 
 
-@with_options(*_EXAM, *_ROWS, *MODEL)
+@with_options(*_QUESTIONS, *_ROWS, *MODEL)
 def ablate(
     questions: QuestionsArgument,
     out: OutOption,
-    device: DeviceOption = None,
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[EmbeddingKeywords]",
 ) -> None:
     """Ask the same questions under each way of sampling, and write a table and a plot."""
     with ProgressBar() as progress:
-        result = longwatch.ablate(questions, out=out, device=device, progress=progress, **options)
+        result = longwatch.ablate(questions, out=out, progress=progress, **options)
     warn(result.warnings)
     if json:
         return print_json(result)

@@ -1,22 +1,24 @@
 """`longwatch index`, `list` and `remove`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 import longwatch
 from longwatch.cli.options import (
-    HEARING,
+    PICTURES,
     SAMPLING,
-    SEEING,
-    DeviceOption,
+    SPEECH,
     JsonFlag,
     option,
     with_options,
 )
 from longwatch.cli.output import ProgressBar, counted, fail, print_json, show, warn
 from longwatch.times import format_time
+
+if TYPE_CHECKING:
+    from longwatch.library.ingest.options import IndexKeywords
 
 LibraryOption = Annotated[Path, typer.Option(metavar="FILE", help="The library's file.")]
 _CLUSTER = (
@@ -25,21 +27,23 @@ _CLUSTER = (
 )
 
 
-@with_options(*SEEING, *HEARING, *_CLUSTER, *SAMPLING)
+@with_options(*PICTURES, *SPEECH, *_CLUSTER, *SAMPLING)
 def index(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Videos and folders.", readable=False)
     ],
     library: LibraryOption,
-    device: DeviceOption = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Forget videos that are gone.")] = False,
     json: JsonFlag = False,
-    **options: Any,
+    *,
+    embedding_model: str | None = None,
+    device: str | None = None,
+    **options: "Unpack[IndexKeywords]",
 ) -> None:
     """Add videos to a library, and bring it up to date with their folders."""
-    model = options.pop("embedding_model", None)
     with ProgressBar() as progress:
-        opened = longwatch.Library(library, embedding_model=model, device=device)
-        report = opened.index(paths, progress=progress, **options)
+        opened = longwatch.Library(library, embedding_model=embedding_model, device=device)
+        report = opened.index(paths, prune=prune, progress=progress, **options)
     warn(report.warnings)
     for failure in report.failed:
         fail(failure.error)
@@ -52,7 +56,7 @@ def index(
             show(f"Removed  {video}, which is gone")
         show(
             f"Indexed {counted(len(report.indexed), 'video')}; {len(report.skipped):,} unchanged, "
-            f"{len(report.failed):,} failed."
+            f"{len(report.offline):,} offline, {len(report.failed):,} failed."
         )
     if report.failed and not (report.indexed or report.skipped or report.moved):
         raise typer.Exit(2)
@@ -65,7 +69,9 @@ def list_videos(library: LibraryOption, json: JsonFlag = False) -> None:
         return print_json({"videos": entries})
     show(f"{'length':>9} {'frames':>7} {'speech':>7}  video", style="bold")
     for each in entries:
-        show(f"{format_time(each.duration_s, 0):>9} {each.frames:7,} {each.lines:7,}  {each.video}")
+        state = " (offline)" if each.offline else " (changed)" if each.changed else ""
+        length = format_time(each.duration_s, 0)
+        show(f"{length:>9} {each.frames:7,} {each.lines:7,}  {each.video}{state}")
         for warning in each.warnings:
             show(f"{'':27}{warning}", style="yellow")
 

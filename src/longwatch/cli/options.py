@@ -27,13 +27,18 @@ def option(
 ) -> inspect.Parameter:
     flag = flag or "--" + name.replace("_", "-")
     plain_flag = kind is bool and "/" not in flag  # --this/--no-this has a third state: not given
-    info = typer.Option(*flag.split(), help=text, metavar=metavar, rich_help_panel=panel)
+    info = typer.Option(*flag.split(), help=text, metavar=metavar, rich_help_panel=panel or None)
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
         default=False if plain_flag else None,
         annotation=Annotated[kind if plain_flag else kind | None, info],
     )
+
+
+def switch(name: str, panel: str, text: str) -> inspect.Parameter:
+    flag = name.replace("_", "-")
+    return option(name, bool, panel, text, flag=f"--{flag}/--no-{flag}")
 
 
 def with_options(*options: inspect.Parameter) -> Callable[[Command], Command]:
@@ -56,6 +61,7 @@ def with_options(*options: inspect.Parameter) -> Callable[[Command], Command]:
     return decorate
 
 
+DEVICE = option("device", str, "", "cpu, cuda, cuda:1 or mps. By default, the best.", "NAME")
 _BOX = "X0,Y0,X1,Y1"
 READING = (
     option("start", str, "Reading", "Begin here: seconds, or 1:02:03.5.", "TIME"),
@@ -77,11 +83,12 @@ SAMPLING = (
     *READING,
 )
 _CLIP_LIKE = "A CLIP-like model's Hub name or folder."
-SEEING = (
+PICTURES = (
     option("embedding_model", str, "Pictures", _CLIP_LIKE, "NAME", "--model --embedding-model"),
-    option("crops", bool, "Pictures", "Embed small changes enlarged.", flag="--crops/--no-crops"),
+    switch("crops", "Pictures", "Embed small changes enlarged."),
+    DEVICE,
 )
-HEARING = (
+SPEECH = (
     option("transcribe", bool, "Speech", "Run Whisper on a video that has no subtitles."),
     option("speech_model", str, "Speech", "Another Whisper than openai/whisper-base.", "NAME"),
     option("language", str, "Speech", "Its code, such as zh. Otherwise it is detected.", "CODE"),
@@ -92,15 +99,14 @@ MODEL = (
     option("base_url", str, "Model", "Send the frames to this OpenAI-compatible server.", "URL"),
     option("timeout_s", float, "Model", "Seconds to wait for that server.", "S", "--timeout"),
     option("embedding_model", str, "Model", "The CLIP-like model that searches.", "NAME"),
+    DEVICE,
 )
-TREATMENT = (
-    option("close_ups", bool, "Model", "Enlarge small events.", flag="--close-ups/--no-close-ups"),
-    option(
-        "relevance", bool, "Model", "Search for the question.", flag="--relevance/--no-relevance"
-    ),
+ANSWERING = (
+    switch("close_ups", "Model", "Enlarge small events."),
+    switch("relevance", "Model", "Search for the question."),
     option("exact", bool, "Model", "Turn every saving off."),
     option("positions", str, "Model", "1d, or 3d with true time.", "1d|3d"),
-    option("reuse", bool, "SmolVLM2", "Recompute only what changed.", flag="--reuse/--no-reuse"),
-    option("drop", bool, "SmolVLM2", "Leave out unchanged tokens.", flag="--drop/--no-drop"),
-    option("int8", bool, "SmolVLM2", "Write with 8-bit weights.", flag="--int8/--no-int8"),
+    switch("reuse", "SmolVLM2", "Recompute only what changed."),
+    switch("drop", "SmolVLM2", "Leave out unchanged tokens."),
+    switch("int8", "SmolVLM2", "Write with 8-bit weights."),
 )

@@ -33,7 +33,7 @@ def short_path(path: Path) -> Path:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _printable(text: str) -> str:

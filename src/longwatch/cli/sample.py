@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
@@ -10,6 +10,9 @@ import longwatch
 from longwatch.cli.options import SAMPLING, JsonFlag, VideoArgument, with_options
 from longwatch.cli.output import ProgressBar, counted, print_json, show, stdout, warn
 from longwatch.times import format_time
+
+if TYPE_CHECKING:
+    from longwatch.sampling.options import SamplingKeywords
 
 
 @with_options(*SAMPLING)
@@ -22,7 +25,7 @@ def sample(
         Path | None, typer.Option(metavar="OUT.jpg", help="Draw them all on one contact sheet.")
     ] = None,
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[SamplingKeywords]",
 ) -> None:
     """List the frames where something happens."""
     with ProgressBar() as progress:
@@ -48,7 +51,7 @@ def report(
     video: VideoArgument,
     out: Annotated[Path, typer.Option(metavar="OUT.html", help="The page to write.")],
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[SamplingKeywords]",
 ) -> None:
     """Write a video's timeline and key frames as one page, to open or send."""
     with ProgressBar() as progress:

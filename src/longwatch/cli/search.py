@@ -1,16 +1,16 @@
 """`longwatch search` and `longwatch order`."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 import longwatch
 from longwatch.cli.options import (
-    HEARING,
+    PICTURES,
     SAMPLING,
-    SEEING,
-    DeviceOption,
+    SPEECH,
     JsonFlag,
     LibraryFlag,
     VideoArgument,
@@ -19,43 +19,54 @@ from longwatch.cli.options import (
 )
 from longwatch.cli.output import ProgressBar, print_json, short_path, show, warn
 from longwatch.errors import OptionError
+from longwatch.files import as_list
+from longwatch.keywords import only
 from longwatch.times import format_time
 
 if TYPE_CHECKING:
     from longwatch.library import Hit
+    from longwatch.library.cached import DirectSearchKeywords, LibraryKeywords
 
 _SEARCH = (
     option("image", Path, "Search", "Search by this picture instead of text.", "FILE"),
+    option(
+        "videos", list[str], "Search", "Only this video, folder or pattern.", "VIDEO", "--video"
+    ),
     option("top", int, "Search", "How many hits: 10.", "N"),
     option("source", str, "Search", "Search only one of them.", "picture|speech"),
     option("clips", Path, "Search", "Cut the good hits out to this folder.", "DIR"),
 )
 
 
-@with_options(*_SEARCH, *SEEING, *HEARING, *SAMPLING)
+@with_options(*_SEARCH, *PICTURES, *SPEECH, *SAMPLING)
 def search(
     query: Annotated[
         str | None, typer.Argument(metavar="QUERY", help="What is seen or said.")
     ] = None,
-    library: LibraryFlag = None,
-    videos: Annotated[
-        list[str] | None,
-        typer.Option("--video", metavar="VIDEO", help="Only this video; or folder or pattern."),
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="Videos and folders to search.")
     ] = None,
-    device: DeviceOption = None,
+    library: LibraryFlag = None,
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[DirectSearchKeywords]",
 ) -> None:
-    """Find moments by what is seen or said, in a library or in one video."""
+    """Find moments by what is seen or said, in videos, folders or a library."""
+    places = [*(paths or []), *as_list(options.pop("videos", []))]
+    if "image" in options and query is not None and Path(query).exists():
+        places.insert(0, query)  # --image takes the place of QUERY
+        query = None
     with ProgressBar() as progress:
         if library is not None:
-            model = options.pop("embedding_model", None)
-            opened = longwatch.Library(library, embedding_model=model, device=device)
-            result = opened.search(query, videos=videos or [], progress=progress, **options)
-        elif videos and len(videos) == 1:
-            result = longwatch.search(videos[0], query, device=device, progress=progress, **options)
+            from longwatch.library.search.options import SearchKeywords
+
+            searching = only(SearchKeywords, options) | {"videos": places}
+            result = _opened(library, options, but=searching).search(
+                query, progress=progress, **searching
+            )
+        elif places:
+            result = longwatch.search(places, query, progress=progress, **options)
         else:
-            raise OptionError("Say where to search: --library FILE, or one --video VIDEO.")
+            raise OptionError("Say where to search: a video, a folder, or --library FILE.")
     if json:
         warn(result.warnings)
         return print_json(result)
@@ -66,30 +77,24 @@ def search(
         show(f"{hit.score:.2f}  {short_path(hit.video)}  {_describe(hit)}", style=style)
         if hit.clip:
             show(f"      cut to {hit.clip}", style="dim")
-    warn(result.warnings[not result.matched :])
+    warn(result.warnings if result.matched else result.warnings[1:])
 
 
-@with_options(*SEEING, *HEARING, *SAMPLING)
+@with_options(*PICTURES, *SPEECH, *SAMPLING)
 def order(
     video: VideoArgument,
     events: Annotated[list[str], typer.Argument(metavar="EVENT...", help="Each, described.")],
     library: LibraryFlag = None,
-    device: DeviceOption = None,
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[LibraryKeywords]",
 ) -> None:
     """Find each described event in a video, and put them in order."""
     with ProgressBar() as progress:
         if library is None:
-            result = longwatch.order(video, events, device=device, progress=progress, **options)
+            result = longwatch.order(video, events, progress=progress, **options)
         else:
-            from longwatch.library.queries import refuse_with_library
-
-            model = options.pop("embedding_model", None)
-            refuse_with_library(options)
             progress("Searching", 0, None)
-            opened = longwatch.Library(library, embedding_model=model, device=device)
-            result = opened.order(video, events)
+            result = _opened(library, options).order(video, events)
     warn(result.warnings)
     if json:
         return print_json(result)
@@ -100,8 +105,16 @@ def order(
             show(f"{'':11}score {event.score:.2f}, {_describe(event.evidence)}", style="dim")
 
 
+def _opened(path: Path, options: "LibraryKeywords", but: Iterable[str] = ()) -> "longwatch.Library":
+    from longwatch.library.ingest.options import refuse_with_library
+
+    refuse_with_library(options, but=[*but, "embedding_model", "device"])
+    model, device = options.get("embedding_model"), options.get("device")
+    return longwatch.Library(path, embedding_model=model, device=device)
+
+
 def _describe(hit: "Hit") -> str:
-    best = f", best at {format_time(hit.time_s)}" * (hit.time_s != hit.start_s)
+    best = f", best at {format_time(hit.time_s)}" if hit.time_s != hit.start_s else ""
     where = f" in {','.join(f'{edge:.2f}' for edge in hit.box)}" if hit.box else ""
     said = f': "{hit.text}"' if hit.text else ""
     times = f"{format_time(hit.start_s)} to {format_time(hit.end_s)}{best}"

@@ -2,13 +2,16 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 import longwatch
-from longwatch.cli.options import HEARING, MODEL, DeviceOption, JsonFlag, option, with_options
+from longwatch.cli.options import MODEL, SPEECH, JsonFlag, option, with_options
 from longwatch.cli.output import print_json
+
+if TYPE_CHECKING:
+    from longwatch.asking.options import AnswerKeywords
 
 LibraryOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A library to search.")]
 _ADDRESS = (
@@ -18,24 +21,25 @@ _ADDRESS = (
 )
 
 
-@with_options(*_ADDRESS, *MODEL, *HEARING)
+@with_options(*_ADDRESS, *MODEL, *SPEECH)
 def serve(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[PATH]...", help="Videos and folders.", readable=False),
     ] = None,
     library: LibraryOption = None,
-    device: DeviceOption = None,
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[AnswerKeywords]",
 ) -> None:
     """Browse, search and question videos in a web page on this machine."""
 
     def announce(url: str) -> None:
-        print_json({"url": url}) if json else print(f"Open {url} (Ctrl-C stops it)", flush=True)
+        if json:
+            return print_json({"url": url})
+        print(f"Open {url} (Ctrl-C stops it)", flush=True)
 
     with suppress(KeyboardInterrupt):
-        longwatch.serve(paths or [], library=library, device=device, on_ready=announce, **options)
+        longwatch.serve(paths or [], library=library, on_ready=announce, **options)
 
 
 @with_options(*MODEL)
@@ -44,9 +48,8 @@ def mcp(
         list[Path], typer.Argument(metavar="FOLDER...", help="All that an agent may read.")
     ],
     library: LibraryOption = None,
-    device: DeviceOption = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
-    **options: Any,
+    **options: "Unpack[AnswerKeywords]",
 ) -> None:
     """Give an agent tools to sample, search, order and ask, as an MCP server on stdio."""
-    longwatch.serve_mcp(folders, library=library, device=device, **options)
+    longwatch.serve_mcp(folders, library=library, **options)

@@ -3,12 +3,12 @@
 import signal
 import threading
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, TypedDict, Unpack
 
 import typer
 
 import longwatch
-from longwatch.cli.options import SAMPLING, DeviceOption, option, with_options
+from longwatch.cli.options import DEVICE, SAMPLING, option, with_options
 from longwatch.cli.output import print_json, warn
 
 _WATCHING = (
@@ -20,7 +20,17 @@ _WATCHING = (
 )
 
 
-@with_options(*_WATCHING)
+class _WatchKeywords(TypedDict, total=False):
+    clips: Path
+    name: str
+    duration: str
+    sensitivity: float
+    regions: list[str]
+    ignore: list[str]
+    source_fps: float
+
+
+@with_options(*_WATCHING, DEVICE)
 def watch(
     source: Annotated[
         str, typer.Argument(metavar="SOURCE", help="An rtsp:// or http:// address, or - for stdin.")
@@ -28,13 +38,17 @@ def watch(
     library: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add each event to this library.")
     ] = None,
-    device: DeviceOption = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
-    **options: Any,
+    *,
+    embedding_model: str | None = None,
+    device: str | None = None,
+    **options: Unpack[_WatchKeywords],
 ) -> None:
     """Print a live stream's events as they end, one line of JSON each."""
-    model, stop = options.pop("embedding_model", None), threading.Event()
-    opened = library and longwatch.Library(library, embedding_model=model, device=device)
+    opened, stop = (
+        library and longwatch.Library(library, embedding_model=embedding_model, device=device),
+        threading.Event(),
+    )
 
     def finish(number: int, frame: object) -> None:
         """The event under way is still reported and stored. A second signal ends it outright."""

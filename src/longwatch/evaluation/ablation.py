@@ -6,47 +6,50 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from longwatch.asking.options import AnswerKeywords
 from longwatch.errors import OptionError
+from longwatch.evaluation.answerer import ModelAnswerer
 from longwatch.evaluation.comparison import Ablation, Row, in_full, write
-from longwatch.evaluation.exam import Exam, Shard
+from longwatch.evaluation.evaluator import Shard, collect_replies
 from longwatch.evaluation.journal import Reply
 from longwatch.evaluation.qa import checked
 from longwatch.evaluation.question import Question
-from longwatch.evaluation.question_sets import Source, read_questions
+from longwatch.evaluation.question_sets import read_questions
 from longwatch.evaluation.scores import score
-from longwatch.files import writable_folder
+from longwatch.files import AnyPath, writable_folder
+from longwatch.keywords import only
 from longwatch.llm import Footage, Model, Session
-from longwatch.progress import Progress, silent
+from longwatch.progress import Progress, labelled, silent
 
 _PLAIN = {"exact": True, "close_ups": False, "relevance": False}
 
 
 @dataclass(frozen=True)
-class _Way:
+class _Variant:
     title: str
     options: dict[str, Any] = field(default_factory=dict)
     budgeted: bool = False
 
 
-_WAYS = {
-    "no-frames": _Way("No frames", _PLAIN | {"fps": 1, "max_frames": 1}),
-    "1-fps": _Way("1 fps, truncated", _PLAIN | {"fps": 1}),
-    "0.2-fps": _Way("0.2 fps", _PLAIN | {"fps": 0.2}),
-    "uniform": _Way("Uniform, at equal tokens", _PLAIN | {"method": "uniform"}),
-    "cosine": _Way("Cosine", _PLAIN | {"method": "cosine"}, budgeted=True),
-    "adaptive-1d": _Way("Adaptive, 1D positions", _PLAIN | {"positions": "1d"}, budgeted=True),
-    "adaptive-3d": _Way("Adaptive, 3D-RoPE", _PLAIN | {"positions": "3d"}, budgeted=True),
-    "default": _Way("Default", budgeted=True),
+_VARIANTS = {
+    "no-frames": _Variant("No frames", _PLAIN | {"fps": 1, "max_frames": 1}),
+    "1-fps": _Variant("1 fps, truncated", _PLAIN | {"fps": 1}),
+    "0.2-fps": _Variant("0.2 fps", _PLAIN | {"fps": 0.2}),
+    "uniform": _Variant("Uniform, at equal tokens", _PLAIN | {"method": "uniform"}),
+    "cosine": _Variant("Cosine", _PLAIN | {"method": "cosine"}, budgeted=True),
+    "adaptive-1d": _Variant("Adaptive, 1D positions", _PLAIN | {"positions": "1d"}, budgeted=True),
+    "adaptive-3d": _Variant("Adaptive, 3D-RoPE", _PLAIN | {"positions": "3d"}, budgeted=True),
+    "default": _Variant("Default", budgeted=True),
 }
-_ON_A_SERVER = {"adaptive-1d": _Way("Adaptive", _PLAIN, budgeted=True)}
+_ON_A_SERVER = {"adaptive-1d": _Variant("Adaptive", _PLAIN, budgeted=True)}
 
 
 def ablate(
-    questions: Source,
+    questions: AnyPath,
     *,
-    out: Source,
-    videos: Source | None = None,
-    model: Source | None = None,
+    out: AnyPath,
+    videos: AnyPath | None = None,
+    model: AnyPath | None = None,
     rows: Sequence[str] = (),
     subtitles: bool = False,
     likelihood: bool | None = None,
@@ -57,7 +60,7 @@ def ablate(
     device: str | None = None,
     base_url: str | None = None,
     timeout_s: float | None = None,
-    embedding_model: Source | None = None,
+    embedding_model: AnyPath | None = None,
 ) -> Ablation:
     """Write `ablation.md`, `.json` and `.png` in `out`. It resumes as `evaluate_qa` does.
 
@@ -67,43 +70,38 @@ def ablate(
         max_tokens: the budget of the cosine, adaptive and default rows.
         context_frames: the most that a fixed rate may show, if not all that the context holds.
     """
-    ways, part = _ways(rows, on_server=base_url is not None), Shard.of(shard)
+    ways, part = _variants(rows, on_server=base_url is not None), Shard.of(shard)
     if context_frames is not None and context_frames < 1:
         raise OptionError(f"--context-frames must be at least 1, not {context_frames}.")
     asked, folder = part.take(read_questions(questions, videos)), writable_folder(out, "--out")
     likelihood = base_url is None if likelihood is None else likelihood
-    shared: dict[str, Any] = {"device": device, "base_url": base_url, "timeout_s": timeout_s}
+    shared = {"model": model, "device": device, "base_url": base_url, "timeout_s": timeout_s}
     replies: dict[str, Mapping[str, Reply]] = {}
     for name in sorted(ways, key=lambda name: name != "default"):  # the others are sized by it
         way = ways[name]
         options = shared | way.options | ({"max_tokens": max_tokens} if way.budgeted else {})
         options |= {"embedding_model": embedding_model} if name == "default" else {}
-        exam = Exam(model, subtitles, likelihood, options)
-        exam.settings |= {"context_frames": context_frames} if name.endswith("fps") else {}
-        exam.settings |= {"equal_to": max_tokens} if name == "uniform" else {}
 
-        def adjust(own: list[Question], name: str = name, exam: Exam = exam) -> dict[str, Any]:
+        def adjust(loaded: Model, own: Sequence[Question], name: str = name) -> dict[str, Any]:
             default = [replies["default"][q.key] for q in own] if replies else []
-            return _sized(name, exam.model, default, context_frames)
+            return _sized(name, loaded, default, context_frames)
 
-        def report(stage: str, done: float, total: float | None, way: _Way = way) -> None:
-            progress(f"{stage} ({way.title})", done, total)
-
-        replies[name] = exam.sit(
-            asked, writable_folder(folder / name, "--out"), part, report, adjust
-        )
+        answerer = ModelAnswerer(only(AnswerKeywords, options), subtitles, likelihood, adjust)
+        answerer.settings |= {"context_frames": context_frames} if name.endswith("fps") else {}
+        answerer.settings |= {"equal_to": max_tokens} if name == "uniform" else {}
+        own, report = writable_folder(folder / name, "--out"), labelled(progress, f" ({way.title})")
+        replies[name] = collect_replies(answerer, asked, own, part, report)
         checked(score(asked, replies[name]))
 
     table = [Row.of(name, way.title, score(asked, replies[name])) for name, way in ways.items()]
     if "1-fps" in ways:
-        table.insert(
-            list(ways).index("1-fps"), in_full(asked, replies["1-fps"], replies["default"])
-        )
-    return write(table, exam.name, folder / f"ablation{part.suffix}")
+        row = in_full(asked, replies["1-fps"], replies["default"])
+        table.insert(list(ways).index("1-fps"), row)
+    return write(table, answerer.settings["model"], folder / f"ablation{part.suffix}")
 
 
-def _ways(names: Sequence[str], on_server: bool) -> dict[str, _Way]:
-    ways = dict(_WAYS)
+def _variants(names: Sequence[str], on_server: bool) -> dict[str, _Variant]:
+    ways = dict(_VARIANTS)
     if on_server:  # its positions cannot be chosen
         ways |= _ON_A_SERVER
         del ways["adaptive-3d"]
@@ -120,7 +118,7 @@ def _sized(
     answered = [reply for reply in default if reply.error is None]
     most = min(context_frames or model.max_pictures, model.max_pictures)
     if name == "no-frames":
-        return {"model": _Blindfolded(model), "end": 1 if _lasts(answered, 1) else None}
+        return {"model": _WithoutFrames(model), "end": 1 if _lasts(answered, 1) else None}
     if name == "1-fps":
         return {"max_frames": most, "end": most if _lasts(answered, most) else None}
     if name == "0.2-fps":  # thinned evenly, if even that is too many
@@ -135,7 +133,7 @@ def _lasts(replies: Sequence[Reply], seconds: float) -> bool:
     return not replies or replies[0].duration_s > seconds
 
 
-class _Blindfolded(Model):
+class _WithoutFrames(Model):
     def __init__(self, model: Model) -> None:
         self._model, self.name = model, model.name
         self.tokens_per_picture = model.tokens_per_picture

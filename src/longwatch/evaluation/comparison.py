@@ -11,6 +11,7 @@ from typing import Any, Self
 from longwatch.evaluation.journal import Reply
 from longwatch.evaluation.question import Question
 from longwatch.evaluation.scores import Scores, Share
+from longwatch.files import staged, write_text
 from longwatch.results import as_json
 
 _HEADER = ("Frames", "Tokens", "Vision, s", "Prefill, s", "Accuracy, %", "Order, %")
@@ -83,9 +84,10 @@ def in_full(
 def write(rows: list[Row], model: str, stem: Path) -> Ablation:
     warnings = list(dict.fromkeys(warning for row in rows for warning in row.warnings))
     result = Ablation(model, rows, stem.with_suffix(".md"), stem.with_suffix(".png"), warnings)
-    stem.with_suffix(".json").write_text(json.dumps(as_json(result), indent=1))
-    result.table.write_text(markdown(rows), encoding="utf-8")
-    _plot([row for row in rows if row.overall], result.plot)
+    write_text(stem.with_suffix(".json"), json.dumps(as_json(result), indent=1))
+    write_text(result.table, markdown(rows))
+    with staged(result.plot) as partial:
+        _plot([row for row in rows if row.overall], partial)
     return result
 
 
@@ -97,10 +99,11 @@ def markdown(rows: Sequence[Row]) -> str:
 
     lines = [_HEADER, ("---", *["---:"] * 5)]
     for row in rows:
-        times = (f"{each:.1f}{' †' * row.extrapolated}" for each in (row.vision_s, row.prefill_s))
+        mark = " †" if row.extrapolated else ""
+        times = (f"{each:.1f}{mark}" for each in (row.vision_s, row.prefill_s))
         tokens = f"{row.visual_tokens:,.0f}"
         lines.append((row.title, tokens, *times, percent(row.overall), percent(row.order)))
-    notes = [_NOTE, *[_EXTRAPOLATED] * any(row.extrapolated for row in rows)]
+    notes = [_NOTE, _EXTRAPOLATED] if any(row.extrapolated for row in rows) else [_NOTE]
     notes += [
         f"{row.title}: {row.unparsed} unparsed and {row.failed} failed, counted as wrong."
         for row in rows

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from longwatch.errors import OptionError
+from longwatch.files import write_text
 
 FORMAT, VERSION = "longwatch-replies", 1
 
@@ -41,10 +42,10 @@ class Journal:
             self._read(path)
 
     def add(self, reply: Reply) -> None:
+        if not (self._path.exists() and self._path.stat().st_size):
+            header = {"format": FORMAT, "version": VERSION, "settings": self._settings}
+            write_text(self._path, json.dumps(header))
         with self._path.open("a", encoding="utf-8") as file:
-            if not file.tell():
-                header = {"format": FORMAT, "version": VERSION, "settings": self._settings}
-                file.write(json.dumps(header))
             # The break comes first, so that a line torn by a crash never runs into the next.
             file.write("\n" + json.dumps(asdict(reply)))
         self.replies[reply.key] = reply

@@ -1,29 +1,31 @@
 """`evaluate_qa`."""
 
 import json
-from typing import Any
+from typing import Unpack
 
+from longwatch.asking.options import AnswerKeywords, EvaluationKeywords
 from longwatch.errors import VideoError
-from longwatch.evaluation.exam import Exam, Shard
-from longwatch.evaluation.question_sets import Source, read_questions
+from longwatch.evaluation.answerer import ModelAnswerer
+from longwatch.evaluation.evaluator import Shard, collect_replies
+from longwatch.evaluation.question_sets import read_questions
 from longwatch.evaluation.scores import Scores, score
-from longwatch.files import writable_folder
+from longwatch.files import AnyPath, writable_folder, write_text
 from longwatch.llm import Model
 from longwatch.progress import Progress, silent
 from longwatch.results import as_json
 
 
 def evaluate_qa(
-    questions: Source,
+    questions: AnyPath,
     *,
-    out: Source,
-    videos: Source | None = None,
-    model: Source | Model | None = None,
+    out: AnyPath,
+    videos: AnyPath | None = None,
+    model: AnyPath | Model | None = None,
     subtitles: bool = False,
     likelihood: bool = False,
     shard: str | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[EvaluationKeywords],
 ) -> Scores:
     """Score a model on questions about videos. Replies that `out` holds are not asked for again.
 
@@ -34,10 +36,11 @@ def evaluate_qa(
         shard: `2/4` takes the second of every four videos.
         options: those of `ask`.
     """
-    exam, part = Exam(model, subtitles, likelihood, options), Shard.of(shard)
+    answerer = ModelAnswerer(AnswerKeywords(**options, model=model), subtitles, likelihood)
+    part = Shard.of(shard)
     asked, folder = part.take(read_questions(questions, videos)), writable_folder(out, "--out")
-    scores = checked(score(asked, exam.sit(asked, folder, part, progress)))
-    (folder / f"scores{part.suffix}.json").write_text(json.dumps(as_json(scores), indent=1))
+    scores = checked(score(asked, collect_replies(answerer, asked, folder, part, progress)))
+    write_text(folder / f"scores{part.suffix}.json", json.dumps(as_json(scores), indent=1))
     return scores
 
 

@@ -17,24 +17,17 @@ _SEVERAL = re.compile(r"\b[A-H]\W*(?:,|/|\bor\b|\band\b)\W*[A-H]\b(?! [a-z])")
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
-    """Attributes:
-    listed: its video, as the file of questions names it.
-    answer: a letter; or, with no `options`, words that a right reply holds. None if withheld.
-    twin: questions that share this are right in the order score only if all of them are.
-    subtitles: a file of them, whose clock is at `subtitles_start_s` when the video starts.
-    """
-
     id: str
     video: Path
-    listed: str
+    listed: str  # the video, as the file of questions names it
     text: str
     options: tuple[str, ...] = ()
-    answer: str | None = None
+    answer: str | None = None  # a letter, or words that a right reply holds; None if withheld
     duration: str = ""
     task: str = ""
-    twin: str = ""
+    twin: str = ""  # questions that share this count for order only if all of them are right
     subtitles: Path | None = None
-    subtitles_start_s: float = 0.0
+    subtitles_start_s: float = 0.0  # the time in `subtitles` at which the video starts
 
     @property
     def letters(self) -> str:
@@ -49,7 +42,7 @@ class Question:
 
     @property
     def key(self) -> str:
-        """What a stored reply must have been to. It outlasts a move, or a mended answer."""
+        """Identifies the question's stored reply, even after a move or a corrected answer."""
         asked = json.dumps([self.listed, self.text, self.options])
         return hashlib.sha256(asked.encode()).hexdigest()[:24]
 
@@ -57,7 +50,7 @@ class Question:
     def is_of_order(self) -> bool:
         return bool(self.twin or _ORDER_TASK.search(self.task))
 
-    def understand(self, reply: str) -> str | None:
+    def parse_reply(self, reply: str) -> str | None:
         """The letter that a reply gives, or the words of an open one. None if it is unclear."""
         if not self.options:
             return words_of(reply) or None

@@ -12,9 +12,9 @@ from typing import Any
 from longwatch.errors import OptionError
 from longwatch.evaluation.question import LETTERS, Question, words_of
 from longwatch.evaluation.rows import read_rows
+from longwatch.files import AnyPath
 from longwatch.video.formats import SUFFIXES
 
-Source = str | os.PathLike[str]
 Row = dict[str, Any]
 
 _PUBLISHED = ("lvb_val.json", "validation-*.parquet", "videomme/test-*.parquet", "test-*.parquet")
@@ -33,7 +33,7 @@ _OPTION_COLUMN = re.compile(r"(?:option|choice)(\d{1,2}|[a-z])|([a-j])")
 _LETTER = re.compile(r"\(?([A-Za-z])(?:[.):]\s*(.*))?", re.S)
 
 
-def read_questions(source: Source, videos: Source | None = None) -> list[Question]:
+def read_questions(source: AnyPath, videos: AnyPath | None = None) -> list[Question]:
     """`source` is a file, or a published set's folder. Videos are beside it, or in `videos`."""
     path = _file_in(Path(source).expanduser().absolute())
     folder = None if videos is None else Path(videos).expanduser().absolute()
@@ -120,7 +120,8 @@ def _options(row: Row) -> tuple[list[str], bool]:
     if given is None:
         found = {m[1] or m[2]: _text(row[k]) for k in row if (m := _OPTION_COLUMN.fullmatch(k))}
         options = [found[name] for name in sorted(found, key=lambda name: (len(name), name))]
-        while options and options[-1] in ("", "N/A" * ("option0" in row)):  # LongVideoBench's none
+        blanks = ("", "N/A") if "option0" in row else ("",)  # the second is LongVideoBench's
+        while options and options[-1] in blanks:
             options.pop()
         if "" in options:
             raise ValueError(f"option {options.index('') + 1} is empty, but a later one is not.")
@@ -144,7 +145,7 @@ def _answer(given: str, options: list[str], lettered: bool) -> str | None:
     meanings = by_letter if lettered and by_letter else by_letter | by_text
     if len(meanings) != 1:
         trouble = "could be several of" if meanings else "is none of"
-        number = " A number could count from 0 or from 1." * given.isdecimal()
+        number = " A number could count from 0 or from 1." if given.isdecimal() else ""
         raise ValueError(
             f"the answer {given[:60]!r} {trouble} the options.{number} Letter the options, and "
             f"give one of {', '.join(letters)}."
@@ -163,18 +164,16 @@ def _numbered_answer(given: str, options: list[str]) -> str | None:
 def _placed(question: Question, row: Row, home: Path, videos: Path | None) -> Question:
     """With its files. One that is missing gets the path where it should be, to be reported."""
     name, subtitles = question.listed, _get(row, "subtitles").replace("\\", "/")
-    folders, spoken = [home], [home / subtitles] * bool(subtitles)
+    folders, spoken = [home], [home / subtitles] if subtitles else []
     if "correctchoice" in row or "startingtimestampforsubtitles" in row:  # LongVideoBench
         folders.insert(0, home / "videos")
-        spoken[:0] = [home / "subtitles" / subtitles] * bool(subtitles)
+        spoken[:0] = [home / "subtitles" / subtitles] if subtitles else []
     elif name == _text(row.get("videoid")):  # Video-MME, where only some videos have subtitles
         root = home.parent if home.name == "videomme" and not (home / "data").is_dir() else home
         folders.insert(0, root / "data")
         spoken += filter(Path.exists, [root / "subtitle" / f"{name}.srt"])
     suffixes = [""] if Path(name).suffix.lower() in SUFFIXES else [".mp4", ".MP4", ".mkv", ""]
-    files = [
-        each / f"{name}{end}" for each in ([videos] if videos else folders) for end in suffixes
-    ]
+    files = [f / f"{name}{end}" for f in ([videos] if videos else folders) for end in suffixes]
     return replace(
         question,
         video=_first(files),

@@ -122,7 +122,7 @@ def share(marks: Sequence[tuple[object, bool]]) -> Share:
 
 
 def _outcome(question: Question, reply: Reply) -> Outcome:
-    understood = None if reply.error else question.understand(reply.text)
+    understood = None if reply.error else question.parse_reply(reply.text)
     if understood is None:
         result = "failed" if reply.error else "unparsed"
     elif question.answer is None:

@@ -1,8 +1,8 @@
 """Index videos once; then find any moment by what is seen or said, and tell what came first."""
 
+from longwatch.library.cached import order, search
 from longwatch.library.library import Library
 from longwatch.library.results import GOOD, Entry, Event, Hit, Hits, Indexing, Order
-from longwatch.library.single import order, search
 
 __all__ = [
     "GOOD",

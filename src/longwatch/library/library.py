@@ -2,131 +2,158 @@
 
 import itertools
 import os
+import threading
 from collections.abc import Sequence
-from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, Unpack
 
 from longwatch.errors import OptionError
-from longwatch.files import writable_folder
-from longwatch.library.changes import absolute, find_changes, staleness
-from longwatch.library.clips import cut_clips
-from longwatch.library.cluster import Cluster
-from longwatch.library.finder import Finder
-from longwatch.library.indexing import IndexOptions, ThisProcess, Workers, apply
-from longwatch.library.matches import Scope
-from longwatch.library.queries import (
-    Name,
-    SearchOptions,
-    checked_events,
-    listed,
-    refuse_with_library,
-)
-from longwatch.library.results import GOOD, Entry, Hits, Indexing, Order
-from longwatch.library.store import Record, Store
+from longwatch.files import AnyPath, Paths, absolute, as_list, writable_folder
+from longwatch.library.embedding import DEFAULT_EMBEDDING_MODEL
+from longwatch.library.ingest.changes import Changes, find_changes
+from longwatch.library.ingest.cluster import Cluster
+from longwatch.library.ingest.options import IndexKeywords, IndexOptions, refuse_with_library
+from longwatch.library.ingest.pipeline import ThisProcess, ingest
+from longwatch.library.ingest.reader import Job, VideoReader
+from longwatch.library.results import GOOD, Entry, Hits, Indexing, Order, Scope
+from longwatch.library.search.clips import cut_clips
+from longwatch.library.search.options import SearchKeywords, checked_events, checked_search
+from longwatch.library.search.searcher import Searcher
+from longwatch.library.storage.records import PictureSettings, SpeechSettings, VideoRecord
+from longwatch.library.storage.store import Store
 from longwatch.progress import Progress, silent
+from longwatch.sampling import KeyFrame
+from longwatch.scanning import Scan
 from longwatch.speech import Cue
 
 
 class Library:
     """Key frames, their embeddings and speech, in one SQLite file. Threads may share it.
 
+    Methods name videos by a path, a folder, a file name or a pattern such as `cam2_*`.
+
     Args:
-        path: the file. `index` creates it.
-        embedding_model: a CLIP-like model's Hub name or folder, for a new library. One that has
-            videos knows its own.
+        path: the file, which `index` creates. With None, the library lives in memory.
+        embedding_model: a CLIP-like model's Hub name or folder, for a new library. A library that
+            has videos knows its own.
     """
 
     def __init__(
-        self, path: Name | Store, *, embedding_model: Name | None = None, device: str | None = None
+        self,
+        path: AnyPath | Store | None,
+        *,
+        embedding_model: AnyPath | None = None,
+        device: str | None = None,
     ) -> None:
-        self._store = path if isinstance(path, Store) else Store(Path(path).expanduser())
-        model = None if embedding_model is None else os.fspath(embedding_model)
-        self._finder = Finder(self._store, model, device)
+        self._store = path if isinstance(path, Store) else Store(path)
+        self.path = self._store.path
+        self._model = None if embedding_model is None else os.fspath(embedding_model)
+        if self._model and Path(self._model).expanduser().is_dir():
+            self._model = str(absolute(self._model))  # so that it is found from any other folder
+        self._device, self._lock = device, threading.Lock()
+        self._loaded: VideoReader | None = None
+        self._searcher = Searcher(self._store, lambda: self._reader().model)
 
     def index(
         self,
-        paths: Name | Sequence[Name],
+        paths: Paths,
         *,
+        prune: bool = False,
         ray: str | None = None,
         workers: int | None = None,
         progress: Progress = silent,
-        **options: Any,
+        **options: Unpack[IndexKeywords],
     ) -> Indexing:
         """Bring the library up to date with these files and folders.
 
         Args:
+            prune: forget the videos whose files are gone from these folders.
             ray: the address of a Ray cluster to read the videos on, with this many `workers`.
-            options: the fields of `IndexOptions` and `SamplingOptions`.
         """
-        settings, reader = IndexOptions.of(options), self._finder.reader()
+        settings, reader = IndexOptions.of(options), self._reader()
         if workers is not None and ray is None:
             raise OptionError("--workers is for --ray. Give both, or neither.")
-        readers: Workers = (
-            ThisProcess(reader)
-            if ray is None
-            else Cluster(ray, workers, reader.model, reader.device)
-        )
-        with self._store.writing():  # a library that cannot be written fails before any work
-            records = self._store.records()
-        places = [absolute(Path(path)) for path in listed(paths)]
-        changes = find_changes(places, records, settings.seeing, settings.hearing(), progress)
-        if self._store.path is None:
-            changes.jobs = [replace(job, cache_scan=True) for job in changes.jobs]
-        return apply(changes, self._store, readers, progress)
+        readers = ThisProcess(reader) if ray is None else Cluster(ray, workers, reader.model)
+        places = [absolute(path) for path in as_list(paths)]
+        changes = find_changes(places, self._store, settings, prune, progress)
+        return ingest(changes, self._store, readers, progress)
 
-    def videos(self) -> list[Entry]:
-        return self._store.entries()
+    def index_scanned(self, video: Path, scan: Scan | None) -> Indexing:
+        """Add a clip with the key frames that were picked while it was recorded, if any were."""
+        job = Job(absolute(video), PictureSettings(), SpeechSettings(), scan=scan)
+        return ingest(Changes([job]), self._store, ThisProcess(self._reader()), silent)
 
-    def remove(self, videos: Name | Sequence[Name]) -> list[Path]:
-        """Forget videos, named as for `search`. Their files are not touched."""
-        records = self._finder.named(listed(videos))
-        self._store.remove(records)
+    def prepare(self) -> None:
+        """Load the model and try the file now, so that a mistake does not wait for a video."""
+        with self._store.writing():
+            own = self._store.space()
+        space = self._reader().model.space
+        (own or space).check(space.model, space.probe)
+
+    def is_empty(self) -> bool:
+        return not self._store.exists() or self._store.space() is None
+
+    def videos(self, names: Paths = ()) -> list[Entry]:
+        """The videos with these names, or all of them."""
+        records = self._store.named(as_list(names)) if names else self._store.records()
+        return [self._store.entry(record) for record in records]
+
+    def remove(self, videos: Paths) -> list[Path]:
+        """Forget videos. Their files are not touched."""
+        self._store.remove(records := self._store.named(as_list(videos)))
         return [record.video for record in records]
 
     def search(
-        self, query: str | None = None, *, progress: Progress = silent, **options: Any
+        self,
+        query: str | None = None,
+        *,
+        progress: Progress = silent,
+        **options: Unpack[SearchKeywords],
     ) -> Hits:
-        """Find moments by what is seen or said. `options` are the fields of `SearchOptions`."""
-        refuse_with_library(options, but=(each.name for each in fields(SearchOptions)))
-        settings = SearchOptions(**options)
-        wanted, names = settings.query(query), listed(settings.videos)
-        videos = [record.id for record in self._finder.named(names)] if names else None
-        folder = None if settings.clips is None else writable_folder(settings.clips, "--clips")
+        """Find moments by what is seen or said."""
+        refuse_with_library(options, but=SearchKeywords.__annotations__)
+        wanted, interval, top, sources = checked_search(query, options)
+        names, clips = as_list(options.get("videos", ())), options.get("clips")
+        videos = [record.id for record in self._store.named(names)] if names else None
+        folder = None if clips is None else writable_folder(clips, "--clips")
         progress("Searching", 0, None)
-        source = settings.source and settings.source.lower()
-        hits = self._finder.search(wanted, Scope(videos, *settings.times_s()), settings.top, source)
+        hits = self._searcher.search(wanted, Scope(videos, interval), top, sources)
 
         good = [hit for hit in hits if hit.score >= GOOD]
-        records = self._store.records(paths=[hit.video for hit in hits])
-        warnings = [warning for record in records if (warning := staleness(record))]
+        entries = [self._store.entry(r) for r in self._store.records(hit.video for hit in hits)]
+        warnings = [entry.problem for entry in entries if entry.problem]
         if not good:
-            nearest = " These are only the nearest." * bool(hits)
+            nearest = " These are only the nearest." if hits else ""
             warnings.insert(0, f"Nothing matched well.{nearest}")
         if folder is not None:
-            cut, troubles = cut_clips(good, records, folder, progress)
+            cut, troubles = cut_clips(good, entries, folder, progress)
             hits, warnings = [*cut, *hits[len(good) :]], warnings + troubles
         return Hits(hits, bool(good), warnings)
 
-    def order(self, video: Name, events: Sequence[str]) -> Order:
+    def order(self, video: AnyPath, events: Sequence[str]) -> Order:
         """Find where each described event begins in one of the library's videos."""
         texts, record = checked_events(events), self._one(video)
-        located = self._finder.locate(texts, record.id)
+        located = self._searcher.locate(texts, record.id)
         found = sorted((e for e in located if e.time_s is not None), key=lambda e: e.time_s or 0)
-        warnings = [warning for warning in [staleness(record)] if warning]
-        warnings += [
-            f"{first.text!r} and {second.text!r} were found at the same time."
-            for first, second in itertools.pairwise(found)
-            if first.time_s == second.time_s
-        ]
+        warnings = [problem] if (problem := self._store.entry(record).problem) else []
+        for first, second in itertools.pairwise(found):
+            if first.time_s == second.time_s:
+                warnings.append(f"{first.text!r} and {second.text!r} were found at the same time.")
         return Order([*found, *(event for event in located if event.time_s is None)], warnings)
 
-    def speech(self, video: Name) -> list[Cue]:
+    def key_frames(self, video: AnyPath) -> list[KeyFrame]:
+        with self._store.reading():
+            return self._store.key_frames(self._one(video))
+
+    def speech(self, video: AnyPath) -> list[Cue]:
         """A video's subtitles or transcript, in time order."""
         with self._store.reading():
             return self._store.cues(self._one(video).id)
 
-    def thumbnail(self, video: Name, time_s: float) -> bytes:
+    def replace_speech(self, video: AnyPath, cues: Sequence[Cue]) -> None:
+        self._store.put_speech(self._one(video).id, cues)
+
+    def thumbnail(self, video: AnyPath, time_s: float) -> bytes:
         """A small JPEG of the key frame that stands at `time_s`. It needs no video file."""
         with self._store.reading():
             return self._store.thumbnail(self._one(video).id, time_s)
@@ -140,8 +167,19 @@ class Library:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _one(self, video: Name) -> Record:
-        records = self._finder.named([video])
+    def _one(self, video: AnyPath) -> VideoRecord:
+        records = self._store.named([video])
         if len(records) > 1:
             raise OptionError(f"{video} means {len(records)} videos. Give the path of one.")
         return records[0]
+
+    def _reader(self) -> VideoReader:
+        """The reader for the model that was asked for, or else for the library's own."""
+        own = self._store.space() if self._store.exists() else None
+        name = self._model or (own.model if own else DEFAULT_EMBEDDING_MODEL)
+        if own and name != own.model and not any(Path(n).is_absolute() for n in (name, own.model)):
+            own.check(name, None)  # two names on the Hub differ, so neither need be downloaded
+        with self._lock:
+            if self._loaded is None or self._loaded.model.name != name:
+                self._loaded = VideoReader(name, self._device)
+            return self._loaded

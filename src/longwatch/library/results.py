@@ -1,9 +1,11 @@
-"""What a library returns. These are the JSON of its commands."""
+"""What a library returns, which is also what its commands print as JSON."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from longwatch.sampling import Box
+from longwatch.times import Interval
 
 GOOD = 0.5
 """Scores run from 0 to 1. From this one on, a match stands out from chance."""
@@ -18,6 +20,17 @@ class Entry:
     frames: int
     lines: int
     warnings: list[str]
+    offline: bool = False  # its file cannot be found now
+    changed: bool = False  # its file is no longer the one that was indexed
+    sampling: dict[str, Any] = field(default_factory=dict)  # the options that it was indexed with
+
+    @property
+    def problem(self) -> str | None:
+        if self.offline:
+            return f"{self.video} is no longer there. Index its new place, or remove it."
+        if self.changed:
+            return f"{self.video} has changed since it was indexed. Index it again."
+        return None
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Indexing:
-    """`moved` videos were known by their content, and `removed` ones are gone from the disk."""
+    """A video whose file is gone is `offline`, or `removed` if the run was told to prune."""
 
     indexed: list[Path] = field(default_factory=list)
     skipped: list[Path] = field(default_factory=list)
@@ -42,28 +55,34 @@ class Indexing:
     moved: list[Move] = field(default_factory=list)
     removed: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    offline: list[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where to search: in the videos with these ids, or in all, and in this part of each."""
+
+    videos: list[int] | None = None
+    interval: Interval = field(default_factory=Interval)
 
 
 @dataclass(frozen=True)
 class Hit:
-    """A stretch that matches, and does so best at `time_s`.
-
-    Attributes:
-        source: `picture` or `speech`, whichever matches better.
-        text: what is said there, if that matches.
-        box: the part of the picture that matches, if not the whole.
-        clip: the file that it was cut out to.
-    """
+    """A stretch that matches, and does so best at `time_s`."""
 
     video: Path
     time_s: float
     start_s: float
     end_s: float
     score: float
-    source: str
-    text: str | None = None
-    box: Box | None = None
-    clip: Path | None = None
+    source: str  # `picture` or `speech`, whichever matches better
+    text: str | None = None  # what is said there, if that matches
+    box: Box | None = None  # the part of the picture that matches, if not the whole
+    clip: Path | None = None  # the file that it was cut out to
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.start_s, self.end_s)
 
 
 @dataclass(frozen=True)

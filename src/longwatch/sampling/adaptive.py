@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from longwatch.errors import OptionError
+from longwatch.sampling.activity import QUIET_S, Activity
 from longwatch.sampling.change import Change, Detector, PictureDetector
 from longwatch.sampling.features import FeatureDetector
 from longwatch.sampling.rate_limiter import RateLimiter
 from longwatch.sampling.regions import overlap, union, watched_mask
 from longwatch.sampling.types import Box, Pick, Picture, Sampler, signal_of
 
-_QUIET_S = 0.6  # a burst is over after this long without change
 _OPENING_S = 0.2  # a shot's first frame is kept once its contrast has not risen for this long…
 _DARK_OPENING_S = 2.0  # …or, if it is dark, this long: a fade-in may yet follow
 _FADE_RISE = 1.02
@@ -32,7 +32,7 @@ _WHOLE = (0.0, 0.0, 1.0, 1.0)
 
 
 @dataclass(slots=True)
-class _View:
+class _Observation:
     time_s: float
     signal: np.ndarray
     change: Change
@@ -60,21 +60,21 @@ class AdaptiveSampler(Sampler):
         self._sensitivity = sensitivity
         self._watched = watched_mask(regions, ignore)
         self._detector: Detector
-        self._pace = RateLimiter()
+        self._rate = RateLimiter()
         self._picks: list[Pick] = []
         self._stories = itertools.count()
         self._clock_s = self._checked_s = self._fading_s = -math.inf
-        self._latest: _View | None = None
-        self._kept: _View | None = None  # the last frame picked
+        self._latest: _Observation | None = None
+        self._kept: _Observation | None = None  # the last frame picked
         self._plateaus: deque[np.ndarray] = deque(maxlen=_REMEMBERED_PLATEAUS)
-        self._black: _View | None = None  # the first of a run of black frames
-        self._opening: _View | None = None  # the best first frame of a shot so far
-        self._best: _View | None = None  # of the burst's current phase
-        self._active_s: float | None = None  # in a burst: when something last changed
-        self._reach: Box | None = None  # and all that it has touched
-        self._still_s = math.inf  # and the first frame since then
-        self._told_s = -math.inf  # the onset of the newest event picked
-        self._night = False  # black has lasted, and is watched like any other scene
+        self._black: _Observation | None = None  # the first of a run of black frames
+        self._opening: _Observation | None = None  # the best first frame of a shot so far
+        self._best: _Observation | None = None  # of the burst's current phase
+        self._burst = Activity()
+        self._reach: Box | None = None  # all that the burst has touched
+        self._still_s = math.inf  # the first frame since its last change
+        self._last_onset_s = -math.inf  # the onset of the newest event picked
+        self._stays_black = False  # black has lasted, and is watched like any other scene
         self._events: deque[tuple[float, int]] = deque(maxlen=16)  # onsets, with their stories
         self._shot = 0  # the story of the shot, and of any action that is no event
 
@@ -124,97 +124,95 @@ class AdaptiveSampler(Sampler):
 
     def _step(self, now_s: float, frame_s: float, signal: np.ndarray) -> Change:
         change = self._detector.update(now_s, signal)
-        view = self._latest = _View(frame_s, signal, change)
+        seen = self._latest = _Observation(frame_s, signal, change)
         step_s = now_s - self._clock_s if self._clock_s > -math.inf else 0.0
         self._clock_s = now_s
-        self._pace.advance(step_s, change)
+        self._rate.advance(step_s, change)
         if change.fading:
             self._fading_s = now_s
 
-        self._night &= change.black
-        if change.black and not self._night:
-            self._on_black(view, now_s)
+        self._stays_black &= change.black
+        if change.black and not self._stays_black:
+            self._on_black(seen, now_s)
         elif change.cut or self._black is not None or not (self._kept or self._opening):
             faint = self._opening and self._opening.change
             if faint and faint.dark and faint.contrast < _LEADER_CONTRAST * change.contrast:
                 self._opening = None
             self._close_shot()
-            self._black, self._opening = None, view
+            self._black, self._opening = None, seen
         elif self._opening is not None:
-            self._on_opening(view, self._opening)
+            self._on_opening(seen, self._opening)
         elif change.area or change.busy:
-            self._on_burst(view)
-        elif self._active_s is not None:
+            self._on_burst(seen)
+        elif self._burst.interval:
             self._still_s = min(self._still_s, frame_s)
-            if now_s - max(self._active_s, self._fading_s) >= _QUIET_S:
+            if self._burst.has_ended(now_s) and now_s - self._fading_s >= QUIET_S:
                 self._close_phase()
-                self._settle(view)
+                self._settle(seen)
         elif now_s - max(self._checked_s, self._fading_s) >= _DRIFT_CHECK_S:
             self._checked_s = now_s
-            self._keep_if_drifted(view, "drift")
+            self._keep_if_drifted(seen, "drift")
         return change
 
-    def _on_black(self, view: _View, now_s: float) -> None:
+    def _on_black(self, seen: _Observation, now_s: float) -> None:
         if self._black is None:
             self._close_shot()
-            self._black = view
+            self._black = seen
         elif now_s - self._black.time_s >= _LONG_BLACK_S:
             self._keep_stretch(self._black, "black")
-            self._black, self._night = None, True
+            self._black, self._stays_black = None, True
 
-    def _on_opening(self, view: _View, opening: _View) -> None:
-        wait_s = _DARK_OPENING_S if opening.change.dark and not view.change.area else _OPENING_S
-        now, then = view.change, opening.change
+    def _on_opening(self, seen: _Observation, opening: _Observation) -> None:
+        wait_s = _DARK_OPENING_S if opening.change.dark and not seen.change.area else _OPENING_S
+        now, then = seen.change, opening.change
         if now.fading and (
             now.contrast > _FADE_RISE * then.contrast or now.luma > _FADE_RISE * then.luma
         ):
-            self._opening = view
+            self._opening = seen
         elif self._clock_s - opening.time_s >= wait_s:
             self._close_shot()
-            if view.change.area:
-                self._on_burst(view)
+            if seen.change.area:
+                self._on_burst(seen)
 
-    def _on_burst(self, view: _View) -> None:
-        self._active_s, self._reach = self._clock_s, union(self._reach, view.change.box)
-        self._still_s = math.inf
-        if self._best is not None and self._are_apart(self._best.change, view.change):
+    def _on_burst(self, seen: _Observation) -> None:
+        self._burst.note(self._clock_s, self._clock_s)
+        self._reach, self._still_s = union(self._reach, seen.change.box), math.inf
+        if self._best is not None and self._are_apart(self._best.change, seen.change):
             self._close_phase()
-        if self._best is None or self._merit(view) >= self._merit(self._best):
-            self._best = view
-        if self._pace.due and not view.change.fading:
+        if self._best is None or self._rank(seen) >= self._rank(self._best):
+            self._best = seen
+        if self._rate.due and not seen.change.fading:
             self._close_phase()
 
     def _are_apart(self, held: Change, now: Change) -> bool:
         """Whether a second event has begun elsewhere before the first has had its frame."""
-        if self._pace.throttled or held.box is None or now.box is None:
+        if self._rate.throttled or held.box is None or now.box is None:
             return False
-        return self._told_s < held.onset_s < now.onset_s and not overlap(held.box, now.box)
+        return self._last_onset_s < held.onset_s < now.onset_s and not overlap(held.box, now.box)
 
-    def _merit(self, view: _View) -> tuple[bool, bool, bool, float]:
+    def _rank(self, seen: _Observation) -> tuple[bool, bool, bool, float]:
         """The best frame is outside fades, of a new event, not just after the last, and large."""
-        change = view.change
-        new = change.area > 0 and change.onset_s > self._told_s
-        spaced = self._kept is None or view.time_s - self._kept.time_s >= self._pace.interval_s / 2
-        if self._pace.camera_moves:
-            return not change.fading, True, True, view.time_s
+        change = seen.change
+        new = change.area > 0 and change.onset_s > self._last_onset_s
+        spaced = self._kept is None or seen.time_s - self._kept.time_s >= self._rate.interval_s / 2
+        if self._rate.camera_moves:
+            return not change.fading, True, True, seen.time_s
         return not change.fading, new, spaced, change.area
 
     def _close_phase(self) -> None:
         best, self._best = self._best, None
-        half_due = self._pace.half_due
-        self._pace.spend()
+        half_due = self._rate.half_due
+        self._rate.spend()
         if best is None or self._kept is None or (best.change.fading and best.change.dark):
             return
         change = best.change
-        new = change.area > 0 and change.onset_s > self._told_s
+        new = change.area > 0 and change.onset_s > self._last_onset_s
         shown = _WHOLE if change.busy else change.box
-        if (
-            not (new or half_due)
-            or not self._detector.difference(best.signal, self._kept.signal, shown)[0]
-        ):
+        differs = self._detector.difference
+        if not (new or half_due) or not differs(best.signal, self._kept.signal, shown)[0]:
             return
         if new:
-            self._told_s = change.onset_s
+            self._last_onset_s = change.onset_s
         since_s = change.onset_s if new else math.inf
         if change.area and not change.busy and self._returns(best, self._reach):
             # What changed is that something left.
@@ -226,16 +224,14 @@ class AdaptiveSampler(Sampler):
             story = dict(self._events).get(change.onset_s, self._shot)
             self._keep(best, "burst", change.box, story, change.area)
 
-    def _returns(self, view: _View, also: Box | None) -> bool:
+    def _returns(self, seen: _Observation, also: Box | None) -> bool:
         """Whether things are back as on a remembered plateau.
 
-        The plateaus since then are forgotten, so that what comes a second time is news again.
+        The plateaus since then are forgotten, so that what comes a second time is new again.
         """
         for depth, old in enumerate(reversed(self._plateaus)):
-            if (
-                self._detector.difference(view.signal, old, also)[0]
-                < _RETURN_AREA / self._sensitivity
-            ):
+            area, _ = self._detector.difference(seen.signal, old, also)
+            if area < _RETURN_AREA / self._sensitivity:
                 for _ in range(depth):
                     self._plateaus.pop()
                 return True
@@ -246,47 +242,49 @@ class AdaptiveSampler(Sampler):
             self._keep_stretch(self._opening, "cut" if self._kept else "start")
         elif self._best is not None and not self._best.change.fading:
             self._close_phase()
-        self._opening = self._best = self._active_s = self._reach = None
+        self._opening = self._best = self._reach = None
+        self._burst.close()
 
-    def _settle(self, view: _View) -> None:
+    def _settle(self, seen: _Observation) -> None:
         """A burst has ended. Keep what it left, unless its last frame already shows that."""
         assert self._kept is not None
-        reach, self._reach, self._active_s = self._reach, None, None
-        area, box = self._detector.difference(view.signal, self._plateaus[-1], reach)
-        novel = not self._returns(view, reach)
-        if self._detector.difference(view.signal, self._kept.signal, self._kept.change.box)[0]:
+        reach, self._reach = self._reach, None
+        self._burst.close()
+        area, box = self._detector.difference(seen.signal, self._plateaus[-1], reach)
+        novel = not self._returns(seen, reach)
+        if self._detector.difference(seen.signal, self._kept.signal, self._kept.change.box)[0]:
             story = next(self._stories) if novel else None
-            self._keep(view, "plateau", box, story, area, self._still_s)
+            self._keep(seen, "plateau", box, story, area, self._still_s)
         if novel:
-            self._plateaus.append(view.signal)
+            self._plateaus.append(seen.signal)
 
-    def _keep_if_drifted(self, view: _View, reason: str) -> None:
+    def _keep_if_drifted(self, seen: _Observation, reason: str) -> None:
         assert self._kept is not None
-        area, box = self._detector.difference(view.signal, self._kept.signal)
+        area, box = self._detector.difference(seen.signal, self._kept.signal)
         if area >= _DRIFT_AREA / self._sensitivity:
-            self._keep(view, reason, box, next(self._stories), area)
-            self._plateaus.append(view.signal)
+            self._keep(seen, reason, box, next(self._stories), area)
+            self._plateaus.append(seen.signal)
 
-    def _keep_stretch(self, view: _View, reason: str) -> None:
+    def _keep_stretch(self, seen: _Observation, reason: str) -> None:
         self._shot = next(self._stories)
-        self._pace.spend()
-        novel = view.change.busy or not self._returns(view, None)
-        self._keep(view, reason, None, self._shot if novel else None, 1.0)
+        self._rate.spend()
+        novel = seen.change.busy or not self._returns(seen, None)
+        self._keep(seen, reason, None, self._shot if novel else None, 1.0)
         if novel:
-            self._plateaus.append(view.signal)
+            self._plateaus.append(seen.signal)
 
     def _keep(
         self,
-        view: _View,
+        seen: _Observation,
         reason: str,
         box: Box | None,
         story: int | None,
         area: float,
         since_s: float = math.inf,
     ) -> None:
-        if self._kept is None or view.time_s > self._kept.time_s:
-            after_last = self._kept is not None and self._kept.time_s < since_s < view.time_s
-            lead_s = round(view.time_s - since_s, 6) if after_last else 0.0
-            self._kept = view
-            look = self._detector.look(view.signal).astype(np.float16)
-            self._picks.append(Pick(view.time_s, reason, box, story, area, look, lead_s))
+        if self._kept is None or seen.time_s > self._kept.time_s:
+            after_last = self._kept is not None and self._kept.time_s < since_s < seen.time_s
+            lead_s = round(seen.time_s - since_s, 6) if after_last else 0.0
+            self._kept = seen
+            look = self._detector.look(seen.signal).astype(np.float16)
+            self._picks.append(Pick(seen.time_s, reason, box, story, area, look, lead_s))

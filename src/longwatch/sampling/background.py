@@ -1,4 +1,4 @@
-"""What is usual at each place in the picture.
+"""The background model: what is expected at each place in the picture.
 
 A calm place is expected to look as it just did. A restless one (leaves, water, a clock, a screen)
 is expected to stay within the range that it has lately shown. Keeping the two apart means that a
@@ -30,7 +30,7 @@ _RESTLESS_MOST = 10
 # Or if it has stirred in this share of the seconds of the last minutes, as in gusts.
 _GUSTY_SHARE, _GUSTY_S = 0.15, 120.0
 
-# A restless place that keeps breaking its range (a screen, a road) has none worth the name. Each
+# A restless place that keeps breaking its range (a screen, a road) has no useful range. Each
 # second in which it does widens the slack by this many levels, and is forgotten over minutes.
 _ALARM_SLACK, _ALARM_S = 8.0, 600.0
 
@@ -41,7 +41,7 @@ _CLOCK_REACH = 5  # cells to either side, to hold its hours
 
 
 class BackgroundModel:
-    """Attributes are per thumbnail pixel.
+    """What is expected of each pixel of the thumbnail.
 
     Attributes:
         range: [2, 3, H, W], the low and high values expected.

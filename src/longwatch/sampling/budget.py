@@ -14,12 +14,13 @@ import numpy as np
 from longwatch.sampling.types import KeyFrame, Pick
 
 _CANDIDATES = 1500  # at least; the choice is quadratic, so more picks than this are thinned first
-_REACH = 4  # a pick covers others within this many fair shares of the video's time
+# A share is the video's length divided by the budget, and a hold is the time that a pick stands.
+_REACH = 4  # a pick covers others within this many shares
 _LONG_STORY_S = 30.0
 _OTHER_STORY = 0.6  # a look-alike from another event covers only this much
-_TIME_WEIGHT = 4.0  # of a pick that stands for a whole fair share
-_SHORTEST_STAY, _LONGEST_STAY = 0.15, 2.0  # in fair shares
-_RECALLED_STAYS = 16
+_TIME_WEIGHT = 4.0  # of a pick that stands for a whole share
+_SHORTEST_HOLD, _LONGEST_HOLD = 0.15, 2.0  # in shares
+_COMPARED_HOLDS = 16
 _RETURN_WEIGHT = 0.3  # of a pick that only shows that an event is over
 _WANTED = 2 / 3  # of a budget, at most, goes to what was asked for; the rest covers the video
 _AT_EDGE = 0.7  # a thing cut by the edge of the picture is shown only this well
@@ -43,10 +44,7 @@ def key_frames(
             chosen = _choose(picks, end_s, max_frames, wanted)
         picks = [picks[index] for index in chosen]
     ends_s = [pick.time_s for pick in picks[1:]] + [end_s]
-    return [
-        KeyFrame(pick.time_s, round(until_s - pick.time_s, 6), pick.reason, pick.box)
-        for pick, until_s in zip(picks, ends_s, strict=False)
-    ]
+    return [pick.until(until_s) for pick, until_s in zip(picks, ends_s, strict=False)]
 
 
 def _choose(picks: Sequence[Pick], end_s: float, budget: int, wanted: list[int]) -> list[int]:
@@ -57,15 +55,15 @@ def _choose(picks: Sequence[Pick], end_s: float, budget: int, wanted: list[int])
     areas = np.array([pick.area for pick in picks])
     # A story's picks share its weight: one unit for each tenfold of its area. Time adds more.
     weights = np.log10(3 + areas / 0.0005) / np.bincount(stories + 1)[stories + 1]
-    stays = _stays(picks, spans_s / share_s)
-    weights += _TIME_WEIGHT * stays
+    holds = _holds(picks, spans_s / share_s)
+    weights += _TIME_WEIGHT * holds
     weights[stories < 0] = _RETURN_WEIGHT
-    quality = np.maximum(_quality(picks, stories, areas), np.minimum(stays, 1))
+    quality = np.maximum(_quality(picks, stories, areas), np.minimum(holds, 1))
 
     kept = _thin(weights * quality, stories, max(_CANDIDATES, 4 * budget))
     kept = np.union1d(kept, wanted).astype(int)
     looks = np.stack([np.asarray(picks[index].look, np.float32) for index in kept])
-    cover = _Cover(times_s[kept], looks, stories[kept], weights[kept], quality[kept], share_s)
+    cover = _GreedyCover(times_s[kept], looks, stories[kept], weights[kept], quality[kept], share_s)
     stories = stories[kept]
     for index in np.searchsorted(kept, wanted).tolist():
         cover.take(index)
@@ -92,20 +90,20 @@ def _stories(picks: Sequence[Pick], share_s: float) -> np.ndarray:
     return stories
 
 
-def _stays(picks: Sequence[Pick], shares: np.ndarray) -> np.ndarray:
-    """How much a pick matters for the time it stands: little, if an earlier stay looked so."""
-    stays = np.minimum(shares, _LONGEST_STAY)
-    long = np.flatnonzero(shares >= _SHORTEST_STAY)
+def _holds(picks: Sequence[Pick], shares: np.ndarray) -> np.ndarray:
+    """How much a pick matters for the time it stands: little, if an earlier hold looked alike."""
+    holds = np.minimum(shares, _LONGEST_HOLD)
+    long = np.flatnonzero(shares >= _SHORTEST_HOLD)
     if len(long) > 1:
         looks = np.array([picks[index].look for index in long.tolist()], np.float32)
-        unlike = np.percentile(np.linalg.norm(np.diff(looks, axis=0), axis=1), 75) + 1e-6
+        typical_distance = np.percentile(np.linalg.norm(np.diff(looks, axis=0), axis=1), 75) + 1e-6
         starts = (shares.cumsum() - shares)[long]
-        # Those within a share are the same stay going on, and pool their weight.
+        # Those within a share are the same hold going on, and pool their weight.
         for n, earlier in enumerate(np.searchsorted(starts, starts - 1)):
-            recalled = looks[max(earlier - _RECALLED_STAYS, 0) : earlier]
+            recalled = looks[max(earlier - _COMPARED_HOLDS, 0) : earlier]
             nearest = np.linalg.norm(recalled - looks[n], axis=1).min(initial=np.inf)
-            stays[long[n]] *= min(2 * nearest / unlike, 1)
-    return stays
+            holds[long[n]] *= min(2 * nearest / typical_distance, 1)
+    return holds
 
 
 def _quality(picks: Sequence[Pick], stories: np.ndarray, areas: np.ndarray) -> np.ndarray:
@@ -116,20 +114,20 @@ def _quality(picks: Sequence[Pick], stories: np.ndarray, areas: np.ndarray) -> n
     return (0.5 + 0.5 * areas / largest[stories]) * np.where(at_edge, _AT_EDGE, 1)
 
 
-def _thin(merits: np.ndarray, stories: np.ndarray, most: int) -> np.ndarray:
-    """Indices of about `most` picks: the best of each run, where a story's best beats any phase."""
-    if len(merits) <= most:
-        return np.arange(len(merits))
-    by_merit = np.argsort(-merits)
-    leaders = by_merit[np.unique(stories[by_merit], return_index=True)[1]]
+def _thin(scores: np.ndarray, stories: np.ndarray, most: int) -> np.ndarray:
+    """Indices of about `most` picks: the best of each run, and the best of each story."""
+    if len(scores) <= most:
+        return np.arange(len(scores))
+    by_score = np.argsort(-scores)
+    leaders = by_score[np.unique(stories[by_score], return_index=True)[1]]
     if len(leaders) > most:
         runs = np.array_split(np.sort(leaders), most)
-        leaders = np.array([run[merits[run].argmax()] for run in runs] + [leaders[-1]])
-    runs = np.array_split(np.arange(len(merits)), most)
-    return np.unique([0, *leaders, *(run[merits[run].argmax()] for run in runs)])
+        leaders = np.array([run[scores[run].argmax()] for run in runs] + [leaders[-1]])
+    runs = np.array_split(np.arange(len(scores)), most)
+    return np.unique([0, *leaders, *(run[scores[run].argmax()] for run in runs)])
 
 
-class _Cover:
+class _GreedyCover:
     def __init__(
         self,
         times_s: np.ndarray,
@@ -143,7 +141,7 @@ class _Cover:
         self._times_s, self._stories, self._share_s = times_s, stories, share_s
         self._weights, self._quality = weights, quality
         self._covered = np.zeros(len(times_s))
-        self._told: set[int] = set()
+        self._covered_stories: set[int] = set()
         # In units of twice the typical step between picks, whatever the features' own scale.
         typical = np.median(np.linalg.norm(np.diff(looks, axis=0), axis=1))
         self._looks = (looks - looks.mean(axis=0)) / (2 * typical + 1e-6)
@@ -152,7 +150,7 @@ class _Cover:
     def take(self, index: int) -> None:
         near, cover = self._cover_by(index)
         self._covered[near] = np.maximum(self._covered[near], cover)
-        self._told.add(self._stories[index])
+        self._covered_stories.add(self._stories[index])
         self.chosen.append(index)
 
     def take_best(self, candidates: np.ndarray, total: int, *, one_per_story: bool) -> None:
@@ -161,7 +159,7 @@ class _Cover:
         heap = [(-np.inf, index) for index in candidates.tolist() if index not in taken]
         while heap and len(self.chosen) < total:
             _, index = heapq.heappop(heap)
-            if one_per_story and self._stories[index] in self._told:
+            if one_per_story and self._stories[index] in self._covered_stories:
                 continue
             near, cover = self._cover_by(index)
             gain = self._weights[near] @ np.maximum(cover - self._covered[near], 0)

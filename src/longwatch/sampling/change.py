@@ -1,4 +1,4 @@
-"""The change signal: how each frame departs from what is usual."""
+"""The change signal: how each frame departs from the background."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _SAME_THING_S = 0.6  # change near a change this recent is the same thing going 
 _YOUNG_S = 1.0  # for this long, a new thing is reported apart from all else that moves
 
 # A cut loses this much correlation, or shifts the average pixel this far…
-_CUT_UNLIKENESS, _CUT_LEVELS = 0.3, 45.0
+_CUT_DECORRELATION, _CUT_LEVELS = 0.3, 45.0
 # …and is this many times the step between the frames before it, which a fast pan is not.
 _CUT_RATIO, _CUT_MEMORY_S = 2.5, 0.3
 _CUT_EXTENT = 0.25  # of the picture; in a plain scene, one arrival can undo the correlation too
@@ -79,7 +79,7 @@ class PictureDetector:
     def __init__(
         self, time_s: float, picture: np.ndarray, watched: np.ndarray, sensitivity: float
     ) -> None:
-        self._usual = BackgroundModel(picture, watched, sensitivity)
+        self._background = BackgroundModel(picture, watched, sensitivity)
         self._watched = watched
         self._least = _LEAST_PIXELS / sensitivity
         self._before, self._time_s, self._reviewed_s = picture, time_s, time_s
@@ -90,38 +90,39 @@ class PictureDetector:
         self._cells = np.zeros([side // CELL for side in watched.shape], np.float32)
         self._seen_s = np.full(self._cells.shape, -1e9)
         self._born_s = np.zeros(self._cells.shape)
-        self._unlikeness = self._levels = self._contrast = 0.0  # recent peaks
+        self._decorrelation = self._levels = self._contrast = 0.0  # recent peaks
         self._luma = float(picture[0].mean())  # lately
         self._was_fading = False
 
     def update(self, time_s: float, signal: np.ndarray) -> Change:
-        usual, step_s = self._usual, time_s - self._time_s
-        low, high = usual.range
-        kernels.find_outliers(signal, low, high, usual.slack, self._changed)
-        unusual = kernels.count_cells(self._changed, usual.weight, self._least, self._cells)
+        background, step_s = self._background, time_s - self._time_s
+        low, high = background.range
+        kernels.find_outliers(signal, low, high, background.slack, self._changed)
+        unusual = kernels.count_cells(self._changed, background.weight, self._least, self._cells)
         if not unusual and step_s < _LEARN_S and self._quiet is not None:
             return self._quiet
         if not self._noise_known and step_s:
             self._noise_known = True
-            usual.note_noise(signal, self._before)
+            background.note_noise(signal, self._before)
             return self.update(time_s, signal)
 
         gain = kernels.find_outliers(
-            signal, usual.recent, usual.recent, usual.still_slack, self._moving
+            signal, background.recent, background.recent, background.still_slack, self._moving
         )
-        change = self._judge_whole(signal, gain, step_s)
+        change = self._global_change(signal, gain, step_s)
         change.busy = (
-            usual.restless_share >= _BUSY_RESTLESS and usual.stirring_share >= _BUSY_STIRRING
+            background.restless_share >= _BUSY_RESTLESS
+            and background.stirring_share >= _BUSY_STIRRING
         )
         if change.cut:
-            usual.restart(signal)
+            background.restart(signal)
         else:
             if unusual:
                 self._describe(change, time_s)
             blend = 1 - math.exp(-step_s / _RECENT_S)
-            usual.learn(signal, self._changed, self._moving, step_s, blend)
+            background.learn(signal, self._changed, self._moving, step_s, blend)
             if time_s - self._reviewed_s >= 1:
-                usual.review(signal, self._before, time_s - self._reviewed_s)
+                background.review(signal, self._before, time_s - self._reviewed_s)
                 self._reviewed_s = time_s
         self._before, self._time_s = signal, time_s
         self._quiet = None if unusual or change.cut or change.fading or not step_s else change
@@ -130,12 +131,12 @@ class PictureDetector:
     def difference(
         self, signal: np.ndarray, other: np.ndarray, also: Box | None = None
     ) -> tuple[float, Box | None]:
-        usual = self._usual
+        background = self._background
         flags, cells = np.empty_like(self._changed), np.empty_like(self._cells)
-        gain = kernels.find_outliers(signal, other, other, 1.5 * usual.still_slack, flags)
+        gain = kernels.find_outliers(signal, other, other, 1.5 * background.still_slack, flags)
         if not 1 / _RELIT_GAIN < gain < _RELIT_GAIN:
             return 1.0, None
-        weight = usual.weight * usual.calm
+        weight = background.weight * background.calm
         if abs(gain - 1) > _FADING_GAIN:  # a sky changes colour as it goes in and out of clipping
             weight *= np.minimum(signal[0], other[0]) * max(gain, 1 / gain) < _CLIPPING_LUMA
         if also is not None:
@@ -146,18 +147,18 @@ class PictureDetector:
     def look(self, signal: np.ndarray) -> np.ndarray:
         return (signal * self._watched).reshape(3, 9, 10, 16, 10).mean(axis=(2, 4)).ravel()
 
-    def _judge_whole(self, picture: np.ndarray, gain: float, step_s: float) -> Change:
+    def _global_change(self, picture: np.ndarray, gain: float, step_s: float) -> Change:
         """Cuts, fades and black."""
-        luma, contrast, unlikeness, levels = kernels.compare(picture, self._before)
+        luma, contrast, decorrelation, levels = kernels.compare(picture, self._before)
         decay = math.exp(-step_s / _CUT_MEMORY_S)
-        restructured = unlikeness > max(_CUT_UNLIKENESS, _CUT_RATIO * self._unlikeness)
+        restructured = decorrelation > max(_CUT_DECORRELATION, _CUT_RATIO * self._decorrelation)
         recoloured = levels > max(_CUT_LEVELS, _CUT_RATIO * self._levels)
         cut = recoloured or (restructured and _extent(self._moving) >= _CUT_EXTENT)
         if cut and not self._watched.all():  # it may be a screen that is ignored
             cut = bool((self._moving * self._watched).sum() > 0.2 * self._watched.sum())
         # One cut barely raises the bar for the next; a run of them (static, a strobe) soon does.
-        self._unlikeness = max(
-            self._unlikeness * decay, min(unlikeness, 2 * self._unlikeness + 0.15)
+        self._decorrelation = max(
+            self._decorrelation * decay, min(decorrelation, 2 * self._decorrelation + 0.15)
         )
         self._levels = max(self._levels * decay, min(levels, 2 * self._levels + 20))
 
@@ -165,7 +166,7 @@ class PictureDetector:
         self._contrast = max(contrast, self._contrast * kept)
         dark = luma < _DARK_LUMA
         self._luma += (luma - self._luma) * (1 - kept)
-        # A night scene is dim and flat too, but it is neither quite black nor far below its usual.
+        # A night scene is dim and flat too, but neither quite black nor much darker than before.
         unlit = luma < max(_BLACK_LUMA, _FADED_SHARE * self._luma)
         black = dark and unlit and contrast < max(_FLAT_CONTRAST, _FADED_SHARE * self._contrast)
         fading = not cut and abs(gain - 1) > _FADING_GAIN
@@ -174,19 +175,21 @@ class PictureDetector:
 
     def _describe(self, change: Change, time_s: float) -> None:
         cells = self._cells
-        kernels.track(cells, self._seen_s, self._born_s, time_s, _SAME_THING_S)
+        kernels.date_onsets(cells, self._seen_s, self._born_s, time_s, _SAME_THING_S)
         subject = cells > 0
         change.spread = np.count_nonzero(subject) / subject.size
         births_s = self._born_s[subject]
         change.onset_s = float(births_s.max())
         if time_s - change.onset_s < _YOUNG_S:
             subject &= self._born_s == change.onset_s
-        if change.busy and not self._usual.calm[::CELL, ::CELL][subject].all():
-            change.onset_s = -math.inf  # one more car on a busy road is no news
+        if change.busy and not self._background.calm[::CELL, ::CELL][subject].all():
+            change.onset_s = -math.inf  # one more car on a busy road is no new event
         change.area = float(cells[subject].sum()) / self._changed.size
         change.box = _box_around(subject)
         moving = self._moving & self._changed
-        change.motion = kernels.count_cells(moving, self._usual.weight, 1.0, cells) / moving.size
+        change.motion = (
+            kernels.count_cells(moving, self._background.weight, 1.0, cells) / moving.size
+        )
 
 
 def _extent(flags: np.ndarray) -> float:

@@ -20,7 +20,7 @@ class FeatureDetector:
     """Distances are relative to the vectors' length, and a squared one stands in for an area."""
 
     def __init__(self, time_s: float, features: np.ndarray, sensitivity: float) -> None:
-        self._usual = self._recent = self._before = features
+        self._background = self._recent = self._before = features
         self._time_s = self._moved_s = self._onset_s = time_s
         self._seen_s = -math.inf
         self._sensitivity = sensitivity
@@ -33,10 +33,8 @@ class FeatureDetector:
             # After the first, a step is capped so that an event hardly counts as noise.
             step = min(step, self._slack()) if self._steps > 1 else step
             self._noise += (step - self._noise) * min(1, max(step_s / _NOISE_S, 1 / self._steps))
-        area, motion = (
-            self.difference(signal, self._usual)[0],
-            self.difference(signal, self._recent)[0],
-        )
+        area, _ = self.difference(signal, self._background)
+        motion, _ = self.difference(signal, self._recent)
         if motion:
             self._moved_s = time_s
         if area:
@@ -44,9 +42,9 @@ class FeatureDetector:
                 self._onset_s = time_s
             self._seen_s = time_s
         if not area:
-            self._usual = signal + (self._usual - signal) * math.exp(-step_s / _FOLLOW_S)
+            self._background = signal + (self._background - signal) * math.exp(-step_s / _FOLLOW_S)
         elif time_s - max(self._moved_s, self._onset_s) >= _ABSORB_S:
-            self._usual = signal
+            self._background = signal
         self._recent = signal + (self._recent - signal) * math.exp(-step_s / _RECENT_S)
         self._before, self._time_s = signal, time_s
         return Change(area=area, onset_s=self._onset_s, motion=min(motion, area))

@@ -147,7 +147,7 @@ def count_cells(flags: np.ndarray, weight: np.ndarray, least: float, out: np.nda
 
 
 @_compiled
-def track(
+def date_onsets(
     counts: np.ndarray, seen_s: np.ndarray, born_s: np.ndarray, time_s: float, memory_s: float
 ) -> None:
     """Date each changed cell by the oldest change within two cells and `memory_s` of it."""

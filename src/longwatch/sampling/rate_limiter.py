@@ -1,8 +1,8 @@
 """How often a burst gets a frame.
 
-Motion asks for a rate that grows with its size, up to every frame. What it gets is scaled down by
-how much has been asked of late, so sudden action is seen in its phases while endless action
-(traffic, a pan) settles to an even trickle.
+Motion asks for a frame rate that grows with its size, up to every frame. That is scaled down by how
+much has been asked for lately, so sudden action is seen in its phases, while endless action
+(traffic, a pan) settles to a low, even rate.
 """
 
 import math

@@ -35,6 +35,10 @@ def union(a: Box | None, b: Box | None) -> Box | None:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
+def area_of(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
 def overlap(a: Box, b: Box) -> bool:
     return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
 
@@ -61,7 +65,7 @@ def watched_mask(regions: Sequence[Box], ignore: Sequence[Box]) -> np.ndarray:
 
 
 def crop_to(image: Image.Image, box: Box) -> Image.Image:
-    """Square where the frame allows, since an embedding model stretches its input to one."""
+    """A square crop if the frame allows, since an embedding model stretches its input to one."""
     size = np.array(image.size)
     low, high = np.reshape(box, (2, 2)) * size
     sides = np.minimum(max(_CROP_MARGIN * (high - low).max(), _LEAST_CROP * size.min(), 1), size)

@@ -3,12 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from longwatch.errors import OptionError
+from longwatch.results import ONLY_IF_SET
 from longwatch.video import Frame, thumbnail_of_rgb
 
 Box = tuple[float, float, float, float]
@@ -25,8 +27,10 @@ class KeyFrame:
     time_s: float
     span_s: float
     reason: str
-    box: Box | None = None
-    path: Path | None = None
+    box: Box | None = None  # what changed
+    path: Path | None = None  # its JPEG, if it was saved
+    video: Path | None = field(default=None, metadata=ONLY_IF_SET)  # if it is one of several
+    time: datetime | None = field(default=None, metadata=ONLY_IF_SET)  # its clock time, if known
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +38,8 @@ class Pick:
     """A frame that a sampler wants kept, before its span is known or a budget applied.
 
     Attributes:
-        story: shared by the picks that show one event or one stretch; None for a picture that
-            only goes back to how things were.
+        story: a number shared by the picks that show one event or one stretch. It is None for a
+            picture that only goes back to how things were.
         area: the share of the picture that changed.
         look: a few hundred numbers, for telling which picks are alike.
         lead_s: how long before `time_s` what it shows began. An event's best frame is seldom its
@@ -49,6 +53,9 @@ class Pick:
     area: float = 0.0
     look: np.ndarray | None = field(default=None, repr=False, compare=False)
     lead_s: float = 0.0
+
+    def until(self, end_s: float) -> KeyFrame:
+        return KeyFrame(self.time_s, round(end_s - self.time_s, 6), self.reason, self.box)
 
 
 class Sampler(ABC):

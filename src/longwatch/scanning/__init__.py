@@ -1,4 +1,4 @@
-"""The `sample` use case: run a sampler over a video, and save what it keeps."""
+"""Run a sampler over a video, and save what it keeps."""
 
 from longwatch.scanning.sample import Sampling, sample, sample_frames
 from longwatch.scanning.scan import Scan, cached_scan, open_video

@@ -3,8 +3,10 @@
 import itertools
 from dataclasses import dataclass, field
 
+from longwatch.sampling.activity import Activity
+from longwatch.times import Interval
+
 _MOST_STEPS = 16_384
-_JOIN_S = 0.6  # as the sampler joins them
 
 
 @dataclass
@@ -22,12 +24,11 @@ class Curve:
         if share > self.peaks[step]:
             self.peaks[step] = round(float(share), 5)
 
-    def bursts(self) -> list[tuple[float, float]]:
+    def bursts(self) -> list[Interval]:
         """When something was changing, in elapsed seconds. The rest is plateaus."""
-        found: list[tuple[float, float]] = []
+        burst, found = Activity(), []
         for step in (step for step, peak in enumerate(self.peaks) if peak):
-            start_s = step * self.step_s
-            if found and start_s - found[-1][1] < _JOIN_S:
-                start_s = found.pop()[0]
-            found.append((start_s, (step + 1) * self.step_s))
-        return found
+            if burst.has_ended(step * self.step_s):
+                found.append(burst.close())
+            burst.note(step * self.step_s, (step + 1) * self.step_s)
+        return [interval for interval in (*found, burst.close()) if interval]

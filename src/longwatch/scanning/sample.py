@@ -1,17 +1,17 @@
 """`sample` and `sample_frames`."""
 
-import os
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from longwatch.errors import OptionError
+from longwatch.files import AnyPath
 from longwatch.progress import Progress, silent
 from longwatch.sampling import KeyFrame, Picture, SamplingOptions
-from longwatch.sampling.budget import key_frames
+from longwatch.sampling.options import SamplingKeywords
 from longwatch.scanning.export import Export
-from longwatch.scanning.scan import check_count, open_video, scan
+from longwatch.scanning.scan import Scan, open_video, scan, scan_frames
 from longwatch.scanning.sheet import Sheet
 
 
@@ -28,33 +28,25 @@ class Sampling:
 
 
 def sample(
-    video: str | os.PathLike[str],
+    video: AnyPath,
     *,
-    out: str | os.PathLike[str] | None = None,
-    sheet: str | os.PathLike[str] | None = None,
+    out: AnyPath | None = None,
+    sheet: AnyPath | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[SamplingKeywords],
 ) -> Sampling:
     """Find the frames of a video where something happens.
 
     Args:
         out: a folder for the frames as JPEGs, with a `manifest.json`.
         sheet: a JPEG or PNG file for a contact sheet.
-        options: the fields of `SamplingOptions`, such as `max_frames`, `start` and `method`.
+        options: see `SamplingOptions`. The usual ones are `max_frames`, `start` and `method`.
     """
     settings = SamplingOptions(**options)
     source = open_video(video, settings)
-    export = None if out is None else Export(Path(out))  # a bad folder fails before the scan
+    export = None if out is None else Export(out)  # a bad folder fails before the scan
     contacts = None if sheet is None else Sheet(sheet)
-    found = scan(source, settings, progress)
-    result = Sampling(
-        frames=found.key_frames(settings.max_frames),
-        duration_s=round(found.end_s - found.start_s, 6),
-        start_s=found.start_s,
-        end_s=found.end_s,
-        frames_read=found.frames_read,
-        warnings=found.warnings,
-    )
+    result = _sampling(scan(source, settings, progress), settings)
     if contacts is not None:
         contacts.write(source, result.frames, progress)
     if export is not None:
@@ -62,22 +54,29 @@ def sample(
     return result
 
 
-def sample_frames(frames: Iterable[tuple[float, Picture]], **options: Any) -> Sampling:
+def sample_frames(
+    frames: Iterable[tuple[float, Picture]], **options: Unpack[SamplingKeywords]
+) -> Sampling:
     """`sample` for the caller's own (time in seconds, picture or feature vector) pairs."""
     settings = SamplingOptions(**options)
-    sampler, picks, count = settings.sampler(), [], 0
-    start_s = last_s = step_s = 0.0
-    for time_s, picture in frames:
-        if time_s >= settings.end_s:
-            break
-        if time_s >= settings.start_s:
-            picks += sampler.push(time_s, picture)
-            check_count(len(picks))
-            start_s, step_s = (start_s, time_s - last_s) if count else (time_s, 0.0)
-            last_s, count = time_s, count + 1
-    if not count:
+
+    def timed() -> Iterator[tuple[float, float, Picture]]:
+        """Each picture is taken to show for as long as the one before it did."""
+        last_s = None
+        for time_s, picture in frames:
+            if time_s >= settings.end_s:
+                return
+            if time_s >= settings.start_s:
+                step_s, last_s = 0.0 if last_s is None else time_s - last_s, time_s
+                yield time_s, min(time_s + step_s, settings.end_s), picture
+
+    if (first := next(rest := timed(), None)) is None:
         raise OptionError("There are no frames to sample.")
-    end_s = min(last_s + step_s, settings.end_s)
-    picks += sampler.finish(end_s)
-    kept = key_frames(picks, end_s, settings.max_frames)
-    return Sampling(kept, round(end_s - start_s, 6), start_s, end_s, count, [])
+    return _sampling(scan_frames(itertools.chain([first], rest), first[0], settings), settings)
+
+
+def _sampling(found: Scan, options: SamplingOptions) -> Sampling:
+    times_s = (found.duration_s, found.start_s, found.end_s)
+    return Sampling(
+        found.key_frames(options.max_frames), *times_s, found.frames_read, found.warnings
+    )

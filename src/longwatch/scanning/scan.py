@@ -3,16 +3,16 @@
 import bisect
 import json
 import math
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
 from longwatch.cache import Cache
 from longwatch.errors import OptionError
+from longwatch.files import AnyPath
 from longwatch.progress import Progress, silent
-from longwatch.sampling import KeyFrame, Pick, SamplingOptions
+from longwatch.sampling import KeyFrame, Pick, Picture, SamplingOptions
 from longwatch.sampling.budget import key_frames
 from longwatch.sampling.options import MAX_KEY_FRAMES
 from longwatch.scanning.curve import Curve
@@ -34,6 +34,10 @@ class Scan:
     warnings: list[str]
     curve: Curve = field(default_factory=Curve)
 
+    @property
+    def duration_s(self) -> float:
+        return round(self.end_s - self.start_s, 6)
+
     def key_frames(self, max_frames: int | None, wanted_s: Sequence[float] = ()) -> list[KeyFrame]:
         return key_frames(self.picks, self.end_s, max_frames, wanted_s)
 
@@ -48,18 +52,18 @@ class Scan:
         """A warning if a budget left some event or stretch with no frame at all."""
         times_s = {frame.time_s for frame in kept}
         stories = {pick.story for pick in self.picks} - {None}
-        untold = stories - {pick.story for pick in self.picks if pick.time_s in times_s}
+        unshown = stories - {pick.story for pick in self.picks if pick.time_s in times_s}
         if not stories and len(kept) < len(self.picks):
             return [f"The budget allows {len(kept)} of {len(self.picks)} frames. {_MORE}"]
-        if not untold:
+        if not unshown:
             return []
         return [
-            f"The budget covers {len(stories) - len(untold)} of the {len(stories)} events and "
+            f"The budget covers {len(stories) - len(unshown)} of the {len(stories)} events and "
             f"stretches found. {_MORE}"
         ]
 
 
-def open_video(path: str | os.PathLike[str], options: SamplingOptions) -> Video:
+def open_video(path: AnyPath, options: SamplingOptions) -> Video:
     return Video(
         path, stream=options.stream, source_fps=options.source_fps, hardware=options.hardware
     )
@@ -71,24 +75,35 @@ def scan(video: Video, options: SamplingOptions, progress: Progress = silent) ->
     if options.fps and math.isfinite(stated_s):
         stated = stated_s * min(options.fps, video.stated_fps or math.inf)
         check_count(min(stated, video.path.stat().st_size / _LEAST_FRAME_BYTES))
-    total_s = stated_s if 0 < stated_s < math.inf else None
+    frames = ((f.time_s, f.end_s, f) for f in video.frames(start_s, end_s, draft=True))
+    found = scan_frames(frames, start_s, options, progress, stated_s)
+    return replace(found, warnings=list(video.warnings))
 
-    sampler, picks, count, reached_s = options.sampler(), [], 0, start_s
-    curve = Curve()
-    for frame in video.frames(start_s, end_s, draft=True):
-        picks += sampler.push(frame.time_s, frame)
+
+def scan_frames(
+    frames: Iterable[tuple[float, float, Picture]],
+    start_s: float,
+    options: SamplingOptions,
+    progress: Progress = silent,
+    stated_s: float = math.inf,
+) -> Scan:
+    """The pass itself, over pictures with the times at which each starts and stops showing."""
+    sampler, curve, picks, count, reached_s = options.sampler(), Curve(), [], 0, start_s
+    for time_s, end_s, picture in frames:
+        picks += sampler.push(time_s, picture)
+        done_s = time_s - start_s
         if sampler.changing:
-            curve.add(frame.time_s - start_s, sampler.changing)
+            curve.add(done_s, sampler.changing)
         if count % _REPORT_EVERY == 0:
             check_count(len(picks))
-            done_s = frame.time_s - start_s  # past the stated length, the real one is unknown
-            progress("Scanning", done_s, total_s if total_s and done_s <= total_s else None)
-        count, reached_s = count + 1, frame.end_s
+            # Past the stated length, the real one is unknown.
+            progress("Scanning", done_s, stated_s if done_s < stated_s < math.inf else None)
+        count, reached_s = count + 1, end_s
     picks += sampler.finish(reached_s)
     check_count(len(picks))
     progress("Scanning", reached_s - start_s, reached_s - start_s)
     curve.add(max(reached_s - start_s - 1e-3, 0), 0)
-    return Scan(picks, start_s, reached_s, count, list(video.warnings), curve)
+    return Scan(picks, start_s, reached_s, count, [], curve)
 
 
 def check_count(frames: float) -> None:

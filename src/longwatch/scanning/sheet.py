@@ -2,14 +2,12 @@
 
 import itertools
 import math
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from longwatch.errors import OptionError
-from longwatch.files import writable_file
+from longwatch.files import AnyPath, staged, writable_file
 from longwatch.progress import Progress
 from longwatch.sampling import KeyFrame
 from longwatch.scanning.stills import stills
@@ -22,8 +20,8 @@ _PAPER, _INK, _FAINT, _BOX = "#16181d", "#f2f3f5", "#9aa1ad", "#ffb020"
 
 
 class Sheet:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path: Path = writable_file(path, "--sheet", (".jpg", ".jpeg", ".png"))
+    def __init__(self, path: AnyPath) -> None:
+        self.path = writable_file(path, "--sheet", (".jpg", ".jpeg", ".png"))
 
     def write(self, video: Video, frames: Sequence[KeyFrame], progress: Progress) -> None:
         if len(frames) > MAX_FRAMES:
@@ -39,15 +37,15 @@ class Sheet:
         size = (columns * width + _GAP, math.ceil(len(frames) / columns) * height + _GAP)
         sheet = Image.new("RGB", size, _PAPER)
         draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
-        for number, (frame, image) in enumerate(
-            zip(frames, itertools.chain([first], images), strict=True)
-        ):
+        tiles = zip(frames, itertools.chain([first], images), strict=True)
+        for number, (frame, image) in enumerate(tiles):
             left, top = _GAP + number % columns * width, _GAP + number // columns * height
             sheet.paste(_boxed(ImageOps.contain(image, tile), frame), (left, top))
             below = top + tile[1] + 3
             draw.text((left, below), format_time(frame.time_s, 2), _INK, font)
             draw.text((left + tile[0], below), frame.reason, _FAINT, font, anchor="ra")
-        sheet.save(self.path, quality=90)
+        with staged(self.path) as partial:
+            sheet.save(partial, quality=90)
 
 
 def _boxed(image: Image.Image, frame: KeyFrame) -> Image.Image:

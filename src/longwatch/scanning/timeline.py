@@ -1,49 +1,45 @@
-"""`timeline`: a video's story as data, for drawing."""
+"""`timeline`: a video's change and key frames as data, for drawing."""
 
 import math
-import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 from longwatch.cache import Cache
+from longwatch.files import AnyPath
+from longwatch.keywords import only
 from longwatch.progress import Progress, silent
 from longwatch.sampling import KeyFrame, SamplingOptions
+from longwatch.sampling.options import ReadingKeywords, SamplingKeywords
 from longwatch.scanning.scan import cached_scan, open_video
+from longwatch.times import Interval
 
 _TOKENS_PER_FRAME = 64  # the default model's, before its own savings
-_OF_THE_FILE = ("start", "end", "stream", "source_fps", "hardware")
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Attributes:
-    change: for each `step_s` from `start_s`, the largest share of the picture that changed.
-    bursts: the start and end of each stretch of change. Between them are plateaus.
-    visual_tokens: what the frames cost the default model, at most.
-    """
-
     start_s: float
     end_s: float
     step_s: float
-    change: list[float]
-    bursts: list[tuple[float, float]]
+    change: list[float]  # for each `step_s`, the largest share of the picture that changed
+    bursts: list[Interval]  # between them are plateaus
     frames: list[KeyFrame]
-    visual_tokens: int
+    visual_tokens: int  # the most that the frames cost the default model
     frames_at_1_fps: int
     tokens_at_1_fps: int
     warnings: list[str]
 
 
 def timeline(
-    video: str | os.PathLike[str], *, progress: Progress = silent, **options: Any
+    video: AnyPath, *, progress: Progress = silent, **options: Unpack[SamplingKeywords]
 ) -> Timeline:
     """The key frames of `sample`, with the change that they were chosen from."""
     settings, cache = SamplingOptions(**options), Cache()
     source = open_video(video, settings)
     found = measured = cached_scan(source, settings, cache, progress)
     if settings.method_name != "adaptive":  # its frames are then seen against what they missed
-        reading = {name: getattr(settings, name) for name in _OF_THE_FILE}
-        measured = cached_scan(source, SamplingOptions(**reading), cache, progress)
+        adaptive = SamplingOptions(**only(ReadingKeywords, options))
+        measured = cached_scan(source, adaptive, cache, progress)
     frames, start_s = found.key_frames(settings.max_frames), found.start_s
     at_1_fps = math.ceil(found.end_s - start_s)
     return Timeline(
@@ -52,7 +48,7 @@ def timeline(
         step_s=measured.curve.step_s,
         change=measured.curve.peaks,
         bursts=[
-            (round(start_s + first_s, 3), round(min(start_s + last_s, found.end_s), 3))
+            Interval(round(start_s + first_s, 3), round(min(start_s + last_s, found.end_s), 3))
             for first_s, last_s in measured.curve.bursts()
         ],
         frames=frames,

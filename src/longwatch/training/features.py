@@ -9,7 +9,7 @@ import torch
 
 from longwatch.classifying import flow, motion
 from longwatch.classifying.keyframes import embedder_of
-from longwatch.library.space import Space
+from longwatch.library.embedding import EmbeddingSpace
 from longwatch.nn import VideoModel
 from longwatch.nn.architecture import Architecture
 from longwatch.training.clips import Clips
@@ -41,7 +41,7 @@ def over_features(
     cues = np.hsplit(axes[:, ~looks], [-flow.CHANNELS])
     if names := [f"a photo of {words}." for name in classes if (words := _as_words(name))]:
         embedder = embedder_of(encoder, device)
-        along = embedder.texts(names) - Space.of(embedder).everyday.mean(0)
+        along = embedder.texts(names) - EmbeddingSpace.of(embedder).background_prompts.mean(0)
         cues.append(axes[:, looks] @ along.T)
     labels = np.eye(len(classes))[[classes.index(each.label) for each in examples]]
     probe = fit_probe(pooled, cues, axes[:, looks], labels, [e.group or e for e in examples])

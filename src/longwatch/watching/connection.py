@@ -3,13 +3,12 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
-from typing import Any
 
 from longwatch.errors import VideoError
 from longwatch.sampling import AdaptiveSampler
 from longwatch.video.live import Live
-from longwatch.watching.events import Event, Events
-from longwatch.watching.notice import LiveFrame, Notice
+from longwatch.watching.events import EventDetector, LiveEvent
+from longwatch.watching.notice import Notice
 from longwatch.watching.recorder import Recorder
 from longwatch.watching.wall_clock import WallClock
 
@@ -30,12 +29,12 @@ class Connection:
         before: Notice | None,
     ) -> None:
         self._live, self._opened, self._before = live, opened, before
-        self._events, self._recorder = Events(sampler), recorder
+        self._events, self._recorder = EventDetector(sampler), recorder
         self._clock: WallClock
         self._offset_s, self._warned = 0.0, dict[str, float]()
 
     def notices(self, is_over: Callable[[float], bool]) -> Generator[Notice, None, Notice]:
-        """Returns one of type `lost`, whose message is None unless the stream broke."""
+        """It returns a notice of type `lost`, which has a message only if the stream broke."""
         last_s, step_s, cause = None, float("inf"), None
         try:
             for frame in self._live.frames():
@@ -67,30 +66,31 @@ class Connection:
             message = f"The stream has no timestamps, so times assume {fps:.4g} frames a second."
             yield self._notice("warning", 0, 0, message=f"{message} If not, give --source-fps.")
 
-    def _report(self, event: Event | None) -> Iterator[Notice]:
+    def _report(self, event: LiveEvent | None) -> Iterator[Notice]:
         if event is None:
             return
-        clip, trouble = None, None
+        clip, trouble, times_s = None, None, event.interval
         if self._recorder and self._live.buffer:
             try:
-                clip = self._recorder.save(event, self._clock.at(event.start_s), self._live.buffer)
+                clip = self._recorder.save(
+                    event, self._clock.at(times_s.start_s), self._live.buffer
+                )
             except (VideoError, OSError) as error:
                 trouble = f"The event was not saved: {error}."
-        frames = [
-            LiveFrame(
-                self._clock.at(p.time_s), round(self._offset_s + p.time_s, 3), p.reason, p.box
+        frames, ends_s = [], [*(pick.time_s for pick in event.picks[1:]), times_s.end_s]
+        for pick, end_s in zip(event.picks, ends_s, strict=False):
+            frame, time_s = (
+                pick.until(max(end_s, pick.time_s)),
+                round(self._offset_s + pick.time_s, 3),
             )
-            for p in event.picks
-        ]
-        times_s = event.start_s, event.end_s
-        yield self._notice(
-            "event", *times_s, box=event.box, frames=frames, ongoing=event.ongoing, clip=clip
-        )
+            frames.append(replace(frame, time_s=time_s, time=self._clock.at(pick.time_s)))
+        notice = self._notice("event", *times_s)
+        yield replace(notice, box=event.box, frames=frames, ongoing=event.ongoing, clip=clip)
         if trouble:
             yield self._notice("warning", *times_s, message=trouble)
 
     def _warnings(self, time_s: float, late_s: float) -> Iterator[Notice]:
-        messages = list(self._recorder.troubles()) if self._recorder else []
+        messages = list(self._recorder.warnings()) if self._recorder else []
         if self._live.damaged and self._is_due("damage", time_s):
             messages.append(f"{self._live.damaged} frames were damaged or lost on the way.")
             self._live.damaged = 0
@@ -103,6 +103,10 @@ class Connection:
             self._warned[kind] = time_s + _WARN_EVERY_S
         return due
 
-    def _notice(self, kind: str, start_s: float, end_s: float, **more: Any) -> Notice:
+    def _notice(
+        self, kind: str, start_s: float, end_s: float, message: str | None = None
+    ) -> Notice:
         times_s = round(self._offset_s + start_s, 3), round(self._offset_s + end_s, 3)
-        return Notice(kind, self._clock.at(start_s), self._clock.at(end_s), *times_s, **more)
+        return Notice(
+            kind, self._clock.at(start_s), self._clock.at(end_s), *times_s, message=message
+        )

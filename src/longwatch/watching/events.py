@@ -3,59 +3,63 @@
 from dataclasses import dataclass, field
 
 from longwatch.sampling import AdaptiveSampler, Box, Pick, Picture
+from longwatch.sampling.activity import Activity
 from longwatch.sampling.regions import union
+from longwatch.times import Interval
 
-# Motion takes a third of a second to fade, and the demuxer holds a frame or two. With this wait on
-# top, an event is still told within a second of its end.
-_QUIET_S = 0.3
+_MOTION_LAG_S = 0.3  # a sampler's `moving` takes this long to fade after a thing has stopped
 _LONGEST_S = 30.0  # a road never rests, so it is reported in parts
 
 
 @dataclass
-class Event:
-    start_s: float
-    end_s: float
+class LiveEvent:
+    interval: Interval = field(default_factory=Interval)
     box: Box | None = None
     picks: list[Pick] = field(default_factory=list)
-    ongoing: bool = False
-    continued: bool = False
+    ongoing: bool = False  # the next event goes on from this one
+    continued: bool = False  # this one goes on from the last
 
 
-class Events:
+class EventDetector:
     def __init__(self, sampler: AdaptiveSampler) -> None:
-        self._sampler = sampler
-        self._open: Event | None = None
+        self._sampler, self._activity, self._event = sampler, Activity(_MOTION_LAG_S), LiveEvent()
 
-    def push(self, time_s: float, picture: Picture) -> Event | None:
-        sampler = self._sampler
+    def push(self, time_s: float, picture: Picture) -> LiveEvent | None:
+        sampler, activity = self._sampler, self._activity
         self._take(sampler.push(time_s, picture))
         if sampler.moving:
-            self._open = self._open or Event(time_s, time_s)
-            self._open.end_s, self._open.box = time_s, union(self._open.box, sampler.where)
-        if (event := self._open) is None:
-            return None
-        if time_s - event.end_s >= _QUIET_S:
+            activity.note(time_s, time_s)
+            self._event.box = union(self._event.box, sampler.where)
+        if activity.has_ended(time_s):
             self._take(sampler.flush())
             return self._close()
-        if sampler.moving and time_s - event.start_s >= _LONGEST_S:
-            event.ongoing, self._open = True, Event(time_s, time_s, continued=True)
+        if sampler.moving and activity.interval and time_s - activity.interval[0] >= _LONGEST_S:
+            self._event.ongoing = True
+            event = self._close()
+            activity.note(time_s, time_s)
             return event
         return None
 
-    def finish(self, end_s: float) -> Event | None:
+    def finish(self, end_s: float) -> LiveEvent | None:
         self._take(self._sampler.finish(end_s))
         return self._close()
 
     def _take(self, picks: list[Pick]) -> None:
-        """A pick may stand alone, as the first frame does, or slow change that has added up."""
+        """A pick may be an event by itself, as the first frame is, or slow change that adds up."""
         for pick in picks:
-            if self._open is None and pick.story is None:
+            if so_far := self._activity.interval:
+                self._activity.note(pick.time_s, so_far.end_s)
+            elif pick.story is None:
                 continue  # it only confirms that things are back as they were
-            event = self._open = self._open or Event(pick.time_s, pick.time_s, pick.box)
-            event.start_s = min(event.start_s, pick.time_s)
-            event.picks.append(pick)
+            else:
+                self._activity.note(pick.time_s, pick.time_s)
+                self._event.box = pick.box
+            self._event.picks.append(pick)
 
-    def _close(self) -> Event | None:
-        """Change that earned no frame was only a flicker."""
-        event, self._open = self._open, None
-        return event if event and (event.picks or event.continued) else None
+    def _close(self) -> LiveEvent | None:
+        """Change that earned no frame was only a flicker, and is not reported."""
+        event, self._event = self._event, LiveEvent(continued=self._event.ongoing)
+        if (interval := self._activity.close()) is None:
+            return None
+        event.interval = interval
+        return event if event.picks or event.continued or event.ongoing else None

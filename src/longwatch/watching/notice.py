@@ -4,20 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from longwatch.sampling import Box
-
-
-@dataclass(frozen=True)
-class LiveFrame:
-    time: datetime
-    time_s: float
-    reason: str
-    box: Box | None
+from longwatch.sampling import Box, KeyFrame
 
 
 @dataclass(frozen=True)
 class Notice:
-    """`start` and `end` are by the wall clock; `start_s` and `end_s` count from the first frame.
+    """`start` and `end` are clock times; `start_s` and `end_s` count from the first frame.
 
     Attributes:
         type: `event`; `lost`, when the stream drops; `gap`, for what was missed; or `warning`.
@@ -32,7 +24,7 @@ class Notice:
     start_s: float
     end_s: float
     box: Box | None = None
-    frames: list[LiveFrame] = field(default_factory=list)
+    frames: list[KeyFrame] = field(default_factory=list)
     ongoing: bool = False
     clip: Path | None = None
     message: str | None = None

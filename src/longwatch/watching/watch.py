@@ -1,12 +1,11 @@
 """`watch`: connect, report, and connect again."""
 
 import io
-import os
 import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
@@ -16,10 +15,10 @@ from typing import cast
 import numpy as np
 
 from longwatch.errors import OptionError, VideoError
-from longwatch.files import writable_folder
+from longwatch.files import AnyPath, writable_folder
 from longwatch.library import Library
 from longwatch.sampling import AdaptiveSampler, SamplingOptions
-from longwatch.sampling.regions import parse_box
+from longwatch.sampling.options import Boxes
 from longwatch.times import parse_time
 from longwatch.video.live import URL, Live, without_secrets
 from longwatch.watching.connection import Connection
@@ -28,14 +27,12 @@ from longwatch.watching.recorder import Recorder
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 5.0
 
-Boxes = Sequence[str | Sequence[float]]
-
 
 def watch(
     source: str | io.BufferedIOBase,
     *,
-    library: str | os.PathLike[str] | Library | None = None,
-    clips: str | os.PathLike[str] | None = None,
+    library: AnyPath | Library | None = None,
+    clips: AnyPath | None = None,
     name: str | None = None,
     duration: float | str | None = None,
     stop: threading.Event | None = None,
@@ -52,7 +49,7 @@ def watch(
         clips: the folder to save events in. With a library, one beside it by default.
         name: what the clips' names start with, if not the camera's host.
     """
-    SamplingOptions(sensitivity=sensitivity, regions=regions, ignore=ignore)
+    options = SamplingOptions(sensitivity=sensitivity, regions=regions, ignore=ignore)
     if source_fps is not None and not 0.02 <= source_fps <= 1000:
         raise OptionError(f"--source-fps must be from 0.02 to 1000, not {source_fps}.")
     end_s = float("inf") if duration is None else parse_time(duration)
@@ -61,9 +58,7 @@ def watch(
     _warm_up()
 
     def connect(before: Notice | None) -> Generator[Notice, None, tuple[Notice, bool]]:
-        boxes = {"regions": [*map(parse_box, regions)], "ignore": [*map(parse_box, ignore)]}
-        sampler = AdaptiveSampler(sensitivity=sensitivity, **boxes)
-        opened = time.time()
+        sampler, opened = cast(AdaptiveSampler, options.sampler()), time.time()
         with closing(Live(source, source_fps, buffered=recorder is not None)) as live:
             connection = Connection(live, opened, sampler, recorder, before)
             lost = yield from connection.notices(lambda t: t >= end_s or stopped.is_set())
@@ -75,7 +70,7 @@ def watch(
         if recorder:
             recorder.finish()
     if recorder:
-        yield from (replace(lost, type="warning", message=each) for each in recorder.troubles())
+        yield from (replace(lost, type="warning", message=each) for each in recorder.warnings())
 
 
 def _until_over(
@@ -93,7 +88,8 @@ def _until_over(
         ) from None
     while lost.end_s < end_s and not stopped.is_set():
         if not endless:
-            yield from [lost] * bool(lost.message)
+            if lost.message:
+                yield lost
             break
         yield (lost := replace(lost, message=lost.message or "The server closed the stream."))
         since, wait_s = time.monotonic(), _FIRST_WAIT_S
@@ -140,12 +136,10 @@ def _host(source: str | io.BufferedIOBase) -> str:
 
 
 def _recorder(
-    library: str | os.PathLike[str] | Library | None,
-    clips: str | os.PathLike[str] | None,
-    name: str,
+    library: AnyPath | Library | None, clips: AnyPath | None, name: str
 ) -> Recorder | None:
     opened = library if library is None or isinstance(library, Library) else Library(library)
     if clips is None and opened is not None:
-        file = Path(opened._store.path or "")
+        file = Path(opened.path or "")
         clips = file.with_name(f"{file.stem}-clips")
     return None if clips is None else Recorder(writable_folder(clips, "--clips"), name, opened)

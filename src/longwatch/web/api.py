@@ -6,14 +6,15 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import FileResponse, Response
 from pydantic import BaseModel
 
-from longwatch.asking.conversation import check_question
-from longwatch.asking.desk import Desk
+from longwatch.asking.conversation_cache import ConversationCache
+from longwatch.asking.pipeline import check_question
 from longwatch.errors import OptionError
 from longwatch.library import Hits, Library
-from longwatch.library.queries import MAX_TOP, checked_text
+from longwatch.library.ingest.options import SpeechKeywords
+from longwatch.library.search.options import MAX_TOP, checked_text
 from longwatch.scanning import timeline
 from longwatch.web import media
-from longwatch.web.catalogue import Catalogue, Item
+from longwatch.web.catalogue import Catalogue, ServedVideo
 from longwatch.web.job_queues import Job, JobQueue
 from longwatch.web.responses import as_response, outcome, streamed
 
@@ -34,7 +35,7 @@ def video_routes(catalogue: Catalogue, library: Library) -> APIRouter:
     @router.get("")
     def videos() -> Response:
         """Every video: `id`, `name`, `folder`, `indexed`, `duration_s` and `problem`."""
-        listed, kept = catalogue.refresh(), library._store.path is not None
+        listed, kept = catalogue.refresh(), library.path is not None
         about = {"can_index": bool(catalogue.paths), "index_is_kept": kept}
         return as_response({"videos": listed, **about, "warnings": catalogue.warnings})
 
@@ -86,12 +87,14 @@ def video_routes(catalogue: Catalogue, library: Library) -> APIRouter:
     return router
 
 
-def model_routes(catalogue: Catalogue, library: Library, desk: Desk) -> APIRouter:
+def model_routes(
+    catalogue: Catalogue, library: Library, conversations: ConversationCache
+) -> APIRouter:
     router = APIRouter(prefix="/api")
     searches, questions = JobQueue("searches", room=8), JobQueue("questions", room=3)
 
     def indexed() -> Library:
-        if not catalogue.has_index():
+        if library.is_empty():
             raise OptionError("Nothing is indexed yet. Index the videos first.")
         return library
 
@@ -116,15 +119,15 @@ def model_routes(catalogue: Catalogue, library: Library, desk: Desk) -> APIRoute
         def work(job: Job) -> Any:
             subject = item.path if item and not item.indexed else indexed()
             only = [item.path] if item and item.indexed else []
-            return desk.ask(subject, body.question, only, job.progress, job.text)
+            return conversations.ask(subject, body.question, only, job.progress, job.text)
 
         return streamed(questions.submit(work))
 
     return router
 
 
-def index_routes(catalogue: Catalogue, library: Library, options: dict[str, Any]) -> APIRouter:
-    router, lane = APIRouter(prefix="/api/index"), JobQueue("indexing", room=1)
+def index_routes(catalogue: Catalogue, library: Library, options: SpeechKeywords) -> APIRouter:
+    router, queue = APIRouter(prefix="/api/index"), JobQueue("indexing", room=1)
     latest: Job | None = None
 
     @router.get("")
@@ -140,7 +143,7 @@ def index_routes(catalogue: Catalogue, library: Library, options: dict[str, Any]
             raise OptionError("There is nothing to index. Start the server with videos or folders.")
         if latest and latest.latest["type"] in ("waiting", "progress"):
             raise HTTPException(409, "Indexing is under way.")
-        latest = lane.submit(
+        latest = queue.submit(
             lambda job: library.index(catalogue.paths, progress=job.progress, **options)
         )
         return as_response(latest.latest, 202)
@@ -155,7 +158,7 @@ def index_routes(catalogue: Catalogue, library: Library, options: dict[str, Any]
     return router
 
 
-def _item(catalogue: Catalogue, id: str) -> Item:
+def _item(catalogue: Catalogue, id: str) -> ServedVideo:
     if (item := catalogue.get(id)) is None:
         raise HTTPException(404, "There is no such video here.")
     return item

@@ -1,10 +1,9 @@
 """The app: its routes, its page, and how errors become responses."""
 
-import os
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -12,30 +11,33 @@ from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from longwatch.asking.desk import Desk
+from longwatch.asking.conversation_cache import ConversationCache
+from longwatch.asking.options import AnswerKeywords
 from longwatch.errors import LongwatchError
+from longwatch.files import AnyPath
+from longwatch.keywords import only, refuse_unknown
 from longwatch.library import Library
-from longwatch.library.indexing import IndexOptions
-from longwatch.library.store import Store
+from longwatch.library.embedding import EmbeddingKeywords
+from longwatch.library.ingest.options import IndexKeywords, IndexOptions, SpeechKeywords
 from longwatch.web.api import index_routes, model_routes, video_routes
 from longwatch.web.catalogue import Catalogue
 from longwatch.web.guard import Guard, refusal
 from longwatch.web.job_queues import BusyError
 
-Name = str | os.PathLike[str]
-
 _STATIC = Path(__file__).with_name("static")
-_HEARING = ("transcribe", "speech_model", "language")
 
 
 def create_app(
-    paths: Sequence[Name], library: Name | None, token: str | None, **options: Any
+    paths: Sequence[AnyPath],
+    library: AnyPath | None,
+    token: str | None,
+    **options: Unpack[AnswerKeywords],
 ) -> FastAPI:
     """With no `library`, the index lives in memory."""
-    indexing = {name: options.pop(name) for name in _HEARING if name in options}
-    IndexOptions.of(indexing)
-    embedding = {name: options.get(name) for name in ("embedding_model", "device")}
-    opened = Library(library or Store(None), **embedding)
+    refuse_unknown(AnswerKeywords, options)
+    IndexOptions.of(only(IndexKeywords, indexing := only(SpeechKeywords, options)))
+    asking = only(AnswerKeywords, {k: v for k, v in options.items() if k not in indexing})
+    opened = Library(library or None, **only(EmbeddingKeywords, options))
     catalogue = Catalogue(paths, opened)
 
     # FastAPI's own documentation pages load their scripts from another host.
@@ -47,7 +49,7 @@ def create_app(
         redoc_url=None,
     )
     app.include_router(video_routes(catalogue, opened))
-    app.include_router(model_routes(catalogue, opened, Desk(**options)))
+    app.include_router(model_routes(catalogue, opened, ConversationCache(asking)))
     app.include_router(index_routes(catalogue, opened, indexing))
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_api_route("/", lambda: FileResponse(_STATIC / "app.html"), include_in_schema=False)

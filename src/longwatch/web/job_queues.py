@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 class BusyError(LongwatchError):
-    """A lane is full."""
+    """A queue is full."""
 
 
 class _CancelledError(Exception):

@@ -12,7 +12,7 @@ from longwatch.video import Video
 from longwatch.video.clips import cut_clip
 from longwatch.video.container import check_file
 from longwatch.video.playback import browser_type
-from longwatch.web.catalogue import Item
+from longwatch.web.catalogue import ServedVideo
 
 PREVIEW_S = 8.0
 _PREVIEW_SIDE = 854
@@ -36,7 +36,7 @@ class File:
     reading: SamplingOptions
 
     @classmethod
-    def of(cls, item: Item) -> "File":
+    def of(cls, item: ServedVideo) -> "File":
         check_file(item.path)
         given = item.sampling.get
         reading = SamplingOptions(stream=given("stream"), source_fps=given("source_fps"))

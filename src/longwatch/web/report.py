@@ -4,20 +4,20 @@ import base64
 import hashlib
 import html
 import json
-import os
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Unpack
 
 from PIL import Image
 
 from longwatch.errors import OptionError
-from longwatch.files import writable_file
+from longwatch.files import AnyPath, writable_file, write_text
 from longwatch.progress import Progress, silent
 from longwatch.results import as_json
 from longwatch.sampling import KeyFrame, SamplingOptions
+from longwatch.sampling.options import SamplingKeywords
 from longwatch.scanning import open_video, timeline
 from longwatch.scanning.stills import jpeg_of, stills
 from longwatch.times import format_time
@@ -36,36 +36,36 @@ class Report:
 
 
 def report(
-    video: str | os.PathLike[str],
+    video: AnyPath,
     *,
-    out: str | os.PathLike[str],
+    out: AnyPath,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[SamplingKeywords],
 ) -> Report:
-    """Write the page. It names the video's file, but not its folder. `options` are `sample`'s."""
+    """Write the page. It names the video's file, but not its folder."""
     source = open_video(video, SamplingOptions(**options))
     path = writable_file(out, "--out", (".html", ".htm"))
-    story = timeline(video, progress=progress, **options)
-    count = len(story.frames)
+    result = timeline(video, progress=progress, **options)
+    count = len(result.frames)
     if (side := next((side for most, side in _SIDES.items() if count <= most), None)) is None:
         raise OptionError(
             f"A report holds up to {max(_SIDES):,} frames, not {count:,}. Give --max-frames."
         )
-    images = stills(source, [frame.time_s for frame in story.frames], side, progress)
+    images = stills(source, [frame.time_s for frame in result.frames], side, progress)
     script = "\n".join(_asset(name) for name in ("common.js", "timeline.js", "report.js"))
     page = Template(_asset("report.html")).substitute(
         title=html.escape(source.path.name),
         style=_asset("common.css") + _asset("report.css"),
-        figures="\n".join(map(_figure, story.frames, images)),
-        warnings="".join(f'<p class="note">{html.escape(each)}</p>' for each in story.warnings),
-        story=json.dumps(as_json(replace(story, warnings=[]))),  # only numbers and our own words
+        figures="\n".join(map(_figure, result.frames, images)),
+        warnings="".join(f'<p class="note">{html.escape(each)}</p>' for each in result.warnings),
+        story=json.dumps(as_json(replace(result, warnings=[]))),  # only numbers and our own words
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    path.write_bytes(page.encode(errors="replace"))
-    duration_s = round(story.end_s - story.start_s, 6)
-    costs = (story.visual_tokens, story.tokens_at_1_fps)
-    return Report(path, duration_s, count, *costs, story.warnings)
+    write_text(path, page)
+    duration_s = round(result.end_s - result.start_s, 6)
+    costs = (result.visual_tokens, result.tokens_at_1_fps)
+    return Report(path, duration_s, count, *costs, result.warnings)
 
 
 def _asset(name: str) -> str:

@@ -4,22 +4,23 @@ import os
 import re
 import secrets
 import socket
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Unpack
 
+from longwatch.asking.options import AnswerKeywords
 from longwatch.errors import OptionError
-from longwatch.library.queries import Name, listed
+from longwatch.files import AnyPath, Paths, as_list
 
 
 def serve(
-    paths: Name | Sequence[Name] = (),
+    paths: Paths = (),
     *,
-    library: Name | None = None,
+    library: AnyPath | None = None,
     host: str = "127.0.0.1",
     port: int = 8765,
     token: str | None = None,
     on_ready: Callable[[str], object] = print,
-    **options: Any,
+    **options: Unpack[AnswerKeywords],
 ) -> None:
     """Serve these videos and folders, and those of `library`, until interrupted.
 
@@ -47,7 +48,7 @@ def serve(
     with listener:
         address, port = listener.getsockname()[:2]
         token = token or (None if is_loopback(address) else secrets.token_urlsafe(24))
-        app = create_app(listed(paths), library, token, **options)
+        app = create_app(as_list(paths), library, token, **options)
         name = socket.gethostname() if address in ("0.0.0.0", "::") else address
         name = f"[{name}]" if ":" in name else name
         on_ready(f"http://{name}:{port}/" + (f"?token={token}" if token else ""))

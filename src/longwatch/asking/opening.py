@@ -1,0 +1,102 @@
+"""Getting ready to answer. The model loads while the video is scanned or the folder indexed."""
+
+import threading
+import time
+from concurrent.futures import Future
+from pathlib import Path
+
+from longwatch.asking.budget import token_budget
+from longwatch.asking.evidence import EvidenceSource
+from longwatch.asking.library_source import LibrarySource
+from longwatch.asking.options import AnswerKeywords, AskKeywords
+from longwatch.asking.pipeline import Pipeline
+from longwatch.asking.video_source import VideoSource
+from longwatch.errors import OptionError
+from longwatch.files import AnyPath, absolute
+from longwatch.keywords import only, refuse_unknown
+from longwatch.library import Library
+from longwatch.library.cached import LibraryKeywords, cached_library
+from longwatch.library.ingest.options import IndexKeywords, IndexOptions, refuse_with_library
+from longwatch.llm import Model, load_model
+from longwatch.llm.options import ModelKeywords
+from longwatch.progress import Progress, silent
+from longwatch.video.container import check_file
+
+
+def open_pipeline(subject: AnyPath | Library, options: AskKeywords) -> Pipeline:
+    refuse_unknown(AskKeywords, options)
+    _check(subject, options)
+    loading, progress = _load_in_background(options), options.get("progress", silent)
+
+    def reading_progress(stage: str, done: float, total: float | None) -> None:
+        if loading.done():
+            loading.result()  # a model that failed should not wait for an hour's scan
+        progress(stage, done, total)
+
+    started = time.perf_counter()
+    source = _open_source(subject, options, reading_progress)
+    scan_s = time.perf_counter() - started
+    if not loading.done():
+        progress("Loading the model", 0, None)
+    switches = options.get("relevance", True), options.get("speech", True)
+    return Pipeline(source, *loading.result(), *switches, scan_s, progress)
+
+
+def _model_of(options: AnswerKeywords) -> tuple[Model, int]:
+    """The model, and its budget of visual tokens."""
+    if not isinstance(model := options.get("model"), Model):
+        model = load_model(model, **only(ModelKeywords, options))
+    return model, token_budget(model, options.get("max_tokens"), options.get("max_frames"))
+
+
+def with_model_loaded(options: AskKeywords) -> AskKeywords:
+    """For many conversations with one model: it takes the place of the options that shape it."""
+    shaping = ModelKeywords.__annotations__.keys() - {"device"}
+    rest = only(AskKeywords, {name: v for name, v in options.items() if name not in shaping})
+    return rest | {"model": _model_of(options)[0]}
+
+
+def check_options(options: AnswerKeywords) -> None:
+    IndexOptions.of(only(IndexKeywords, options))
+    given = only(ModelKeywords, options).keys() - {"device"}  # the embedding model needs that one
+    if given and isinstance(options.get("model"), Model):
+        raise OptionError(f"The model is loaded already: give {min(given)} to load_model.")
+
+
+def _check(subject: AnyPath | Library, options: AskKeywords) -> None:
+    check_options(options)
+    if isinstance(subject, Library):
+        refuse_with_library(only(IndexKeywords, options), but=["max_frames"])
+    if isinstance(subject, Library) or absolute(subject).is_dir():
+        if options.get("subtitles") is not None:
+            raise OptionError("--subtitles is for one video, not for a folder or a library.")
+    elif options.get("videos"):
+        raise OptionError("--video chooses among the videos of a folder or a library.")
+    else:
+        check_file(Path(subject))
+
+
+def _open_source(
+    subject: AnyPath | Library, options: AskKeywords, progress: Progress
+) -> EvidenceSource:
+    if isinstance(subject, Library):
+        return LibrarySource(subject, [], options, progress)
+    if not (folder := absolute(subject)).is_dir():
+        return VideoSource(subject, options, progress)
+    indexing = only(LibraryKeywords, options)
+    indexing.pop("max_frames", None)  # it limits what the model sees, not what is searched
+    return LibrarySource(*cached_library(folder, indexing, progress), options, progress)
+
+
+def _load_in_background(options: AnswerKeywords) -> Future[tuple[Model, int]]:
+    future: Future[tuple[Model, int]] = Future()
+
+    def load() -> None:
+        try:
+            future.set_result(_model_of(options))
+        except BaseException as error:
+            future.set_exception(error)
+
+    # A daemon, unlike an executor's worker, does not make Ctrl-C wait for a download.
+    threading.Thread(target=load, name="longwatch-load", daemon=True).start()
+    return future

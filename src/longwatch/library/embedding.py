@@ -1,0 +1,103 @@
+"""The embedding model as a library knows it, and the baseline that its scores are measured from.
+
+A raw cosine says little: some pictures are near to every text, and each model has its own range.
+So a query's score for a picture is how far it beats a fixed list of background prompts.
+"""
+
+import functools
+import threading
+from dataclasses import dataclass
+from importlib import resources
+from typing import TYPE_CHECKING, Self, TypedDict
+
+import numpy as np
+from PIL import Image
+
+from longwatch.cache import Cache
+from longwatch.errors import OptionError
+from longwatch.files import AnyPath
+
+if TYPE_CHECKING:
+    from longwatch.embedder import Embedder
+
+DEFAULT_EMBEDDING_MODEL = "google/siglip-base-patch16-224"
+
+_SAME_MODEL = 0.999  # the cosine between two devices' probes is far nearer to 1 than this
+# At the model's own temperature only the best prompt would count, which is too erratic.
+_SOFTENING = 0.5
+_REMEMBERED_TEXTS = 256
+
+
+class EmbeddingKeywords(TypedDict, total=False):
+    embedding_model: AnyPath | None
+    device: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddingSpace:
+    model: str
+    scale: float  # from a cosine to a logit
+    probe: np.ndarray  # [2, width]: a fixed picture and text, which identify the weights
+    background_prompts: np.ndarray  # [N, width]
+
+    @classmethod
+    def of(cls, embedder: "Embedder") -> Self:
+        texts = resources.files(__package__).joinpath("background_prompts.txt").read_text()
+        probe, cache = _probe_of(embedder), Cache()
+        entry = cache.get(key := ("background prompts", embedder.name, texts))
+        if entry is None or not _alike(entry["probe"], probe):
+            cache.put(entry := {"probe": probe, "prompts": embedder.texts(texts.splitlines())}, key)
+        return cls(embedder.name, embedder.scale, probe, entry["prompts"])
+
+    def check(self, model: str, probe: np.ndarray | None) -> None:
+        """Refuse another model. A copy of the same weights under another name will do."""
+        if probe is None or not _alike(probe, self.probe):
+            other = "whose weights have changed since" if model == self.model else f"not {model}"
+            raise OptionError(
+                f"This library was built with the embedding model {self.model}, {other}, and "
+                "models cannot be mixed. Use the first, or index into a new library."
+            )
+
+    def baseline(self, vectors: np.ndarray) -> np.ndarray:
+        """For each picture, the soft maximum of its cosines with the background prompts."""
+        sharpness = _SOFTENING * self.scale
+        cosines = (vectors.astype(np.float32) @ self.background_prompts.T).astype(np.float64)
+        return (np.log(np.exp(sharpness * cosines).mean(axis=-1)) / sharpness).astype(np.float32)
+
+
+class EmbeddingModel:
+    """An `Embedder` that is loaded when it is first needed, and remembers the latest queries."""
+
+    def __init__(self, name: str, device: str | None) -> None:
+        self.name, self.device, self._lock = name, device, threading.Lock()
+        self._text = functools.lru_cache(_REMEMBERED_TEXTS)(lambda t: self.embedder.texts([t])[0])
+
+    @functools.cached_property
+    def embedder(self) -> "Embedder":
+        from longwatch.embedder import Embedder
+
+        return Embedder(self.name, self.device)
+
+    @functools.cached_property
+    def space(self) -> EmbeddingSpace:
+        return EmbeddingSpace.of(self.embedder)
+
+    @functools.cached_property
+    def _probe(self) -> np.ndarray:
+        return _probe_of(self.embedder)
+
+    def embed(self, query: str | Image.Image, space: EmbeddingSpace) -> np.ndarray:
+        with self._lock:
+            space.check(self.name, self._probe)
+            if isinstance(query, str):
+                return self._text(query)
+            return self.embedder.pictures([query])[0]
+
+
+def _probe_of(embedder: "Embedder") -> np.ndarray:
+    picture = Image.radial_gradient("L").convert("RGB")
+    return np.concatenate([embedder.pictures([picture]), embedder.texts(["a grey disc"])])
+
+
+def _alike(probe: np.ndarray, other: np.ndarray) -> bool:
+    return probe.shape == other.shape and bool((probe * other).sum(axis=1).min() > _SAME_MODEL)

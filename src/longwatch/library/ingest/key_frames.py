@@ -1,0 +1,101 @@
+"""Which of a scan's picks a library keeps, and what it keeps of each."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from longwatch.library.storage.records import EmbeddedFrame
+from longwatch.progress import Progress
+from longwatch.sampling import Box, Pick, SamplingOptions
+from longwatch.sampling.budget import key_frames
+from longwatch.sampling.regions import area_of, crop_to
+from longwatch.scanning import Scan
+from longwatch.scanning.stills import jpeg_of
+from longwatch.video import Video
+
+if TYPE_CHECKING:
+    from longwatch.embedder import Embedder
+
+# Footage that never rests gives a pick a second, and its neighbours embed almost alike. The
+# allowance is for a window at a time, so that quiet minutes pay for a burst among them.
+_SECONDS_A_FRAME, _WINDOW_S, _LEAST_FRAMES = 2.0, 120.0, 4
+_CROP_AREAS = (0.0005, 0.25)  # a larger thing is found in the whole frame
+_THUMBNAIL_SIDE = 320
+
+
+def choose_picks(scan: Scan, options: SamplingOptions) -> list[Pick]:
+    picks = thin(scan.picks, scan.end_s) if options.method_name == "adaptive" else scan.picks
+    times_s = {each.time_s for each in replace(scan, picks=picks).key_frames(options.max_frames)}
+    return [pick for pick in picks if pick.time_s in times_s]
+
+
+def thin(picks: Sequence[Pick], end_s: float) -> list[Pick]:
+    """At most a frame for every two seconds, chosen as under any other budget."""
+    start_s, kept = picks[0].time_s, set()
+    window_s = (end_s - start_s) / max(round((end_s - start_s) / _WINDOW_S), 1) or 1.0
+    allowance = max(round(window_s / _SECONDS_A_FRAME), _LEAST_FRAMES)
+    for number, inside in itertools.groupby(picks, lambda p: (p.time_s - start_s) // window_s):
+        until_s = start_s + (number + 1) * window_s
+        kept |= {frame.time_s for frame in key_frames(list(inside), until_s, allowance)}
+    return [pick for pick in picks if pick.time_s in kept]
+
+
+def ends_of(kept: Sequence[Pick], picks: Sequence[Pick], end_s: float) -> list[float]:
+    """A pick stands until the next kept one, or until a dropped one that shows something else."""
+    times_s = {pick.time_s for pick in kept}
+    ends_s: list[float] = []
+    standing: Pick | None = None
+    for pick in picks:
+        is_kept = pick.time_s in times_s
+        if standing is not None and (is_kept or pick.story != standing.story):
+            ends_s.append(_start_of(pick))
+            standing = None
+        standing = pick if is_kept else standing
+    return ends_s if standing is None else [*ends_s, end_s]
+
+
+def embed_frames(
+    video: Video,
+    scan: Scan,
+    picks: list[Pick],
+    embedder: "Embedder",
+    crops: bool,
+    progress: Progress,
+) -> list[EmbeddedFrame]:
+    boxes = [pick.box if crops and _is_small(pick.box) else None for pick in picks]
+    thumbnails: list[bytes] = []
+
+    def views() -> Iterator[Image.Image]:
+        for box, frame in zip(boxes, video.frames_at(pick.time_s for pick in picks), strict=True):
+            progress("Embedding", len(thumbnails), len(picks))
+            image = frame.image()
+            thumbnails.append(_thumbnail(image))
+            yield image
+            if box:
+                yield crop_to(image, box)
+
+    vectors, frames = iter(embedder.pictures(views()).astype(np.float16)), []
+    ends_s = ends_of(picks, scan.picks, scan.end_s)
+    for pick, end_s, jpeg, box in zip(picks, ends_s, thumbnails, boxes, strict=True):
+        vector, crop = next(vectors), next(vectors) if box else None
+        frames.append(EmbeddedFrame(pick.until(end_s), _start_of(pick), jpeg, vector, crop))
+    return frames
+
+
+def _start_of(pick: Pick) -> float:
+    return round(pick.time_s - pick.lead_s, 6)
+
+
+def _is_small(box: Box | None) -> bool:
+    least, most = _CROP_AREAS
+    return box is not None and least < area_of(box) < most
+
+
+def _thumbnail(image: Image.Image) -> bytes:
+    small = image.copy()
+    small.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    return jpeg_of(small)

@@ -1,0 +1,73 @@
+"""The options of `index`, and how they combine with those that a video was indexed with before."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Self, TypedDict
+
+from longwatch.errors import OptionError
+from longwatch.keywords import only, refuse_unknown
+from longwatch.library.storage.records import PictureSettings, SpeechSettings
+from longwatch.sampling.options import SamplingKeywords, SamplingOptions
+
+DEFAULT_SPEECH_MODEL = "openai/whisper-base"
+_KEPT_WITH_ANY_METHOD = ("start", "end", "stream", "source_fps", "max_frames")
+
+
+class SpeechKeywords(TypedDict, total=False):
+    transcribe: bool  # run Whisper on the videos that have no subtitles
+    speech_model: str | None  # another Whisper model's Hub name or folder
+    language: str | None  # a code such as `zh`; otherwise it is detected for each half minute
+
+
+class IndexKeywords(SamplingKeywords, SpeechKeywords, total=False):
+    crops: bool | None  # also embed the box of each small change, which is the default
+
+
+@dataclass(frozen=True)
+class IndexOptions:
+    """A video that is indexed already keeps the settings that are not given."""
+
+    sampling: SamplingOptions
+    crops: bool | None
+    speech: SpeechSettings
+
+    @classmethod
+    def of(cls, options: IndexKeywords) -> Self:
+        refuse_unknown(IndexKeywords, options)
+        speech, model, language = (
+            SpeechSettings(),
+            options.get("speech_model"),
+            options.get("language"),
+        )
+        if options.get("transcribe"):
+            speech = SpeechSettings({}, os.fspath(model or DEFAULT_SPEECH_MODEL), language)
+        elif model or language:
+            raise OptionError("--speech-model and --language are for --transcribe. Give that too.")
+        return cls(SamplingOptions(**only(SamplingKeywords, options)), options.get("crops"), speech)
+
+    def picture_settings(self, before: PictureSettings) -> PictureSettings:
+        """`before`, with what was given. Choosing another method drops the old one's options."""
+        defaults = asdict(SamplingOptions())
+        given = {name: v for name, v in asdict(self.sampling).items() if v != defaults[name]}
+        kept = before.sampling
+        old_method = SamplingOptions(**kept).method_name
+        if given.keys() & {"method", "fps"} and self.sampling.method_name != old_method:
+            kept = {name: value for name, value in kept.items() if name in _KEPT_WITH_ANY_METHOD}
+        try:
+            SamplingOptions(**kept | given)
+        except OptionError:  # such as a new start after the old end
+            kept = {}
+        return PictureSettings(kept | given, before.crops if self.crops is None else self.crops)
+
+    def speech_settings(self, before: SpeechSettings, sidecars: dict[str, str]) -> SpeechSettings:
+        return replace(self.speech if self.speech.model else before, sidecars=sidecars)
+
+
+def refuse_with_library(options: Mapping[str, object], but: Iterable[str] = ()) -> None:
+    """Options for reading a video have nothing to act on once it is indexed."""
+    if given := options.keys() - set(but):
+        raise OptionError(
+            f"--{min(given).replace('_', '-')} is for reading a video. With --library, give it to "
+            "`longwatch index` instead."
+        )

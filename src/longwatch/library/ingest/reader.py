@@ -1,0 +1,97 @@
+"""The work for one video. It touches no library, so it can run on any machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from longwatch.cache import Cache
+from longwatch.errors import OptionError, VideoError
+from longwatch.files import digest_of
+from longwatch.library.embedding import EmbeddingModel, EmbeddingSpace
+from longwatch.library.ingest.key_frames import choose_picks, embed_frames
+from longwatch.library.results import Failure
+from longwatch.library.storage.records import (
+    IndexedPictures,
+    IndexedVideo,
+    PictureSettings,
+    SpeechSettings,
+    stamp_of,
+)
+from longwatch.progress import Progress, silent
+from longwatch.sampling import SamplingOptions
+from longwatch.scanning.scan import Scan, cached_scan, open_video, scan
+from longwatch.speech import Cue, subtitles_of
+from longwatch.video import Video
+
+if TYPE_CHECKING:
+    from longwatch.speech.whisper import Whisper
+
+
+@dataclass(frozen=True)
+class Job:
+    video: Path
+    pictures: PictureSettings
+    speech: SpeechSettings
+    speech_only: bool = False  # the library's pictures of this video are still right
+    cache_scan: bool = False  # for a video that `ask` may have scanned, or may scan next
+    scan: Scan | None = None  # for a clip that was sampled live
+
+
+class VideoReader:
+    """Does jobs, and loads each model once, when it is first needed."""
+
+    def __init__(self, model: str, device: str | None) -> None:
+        self.model = EmbeddingModel(model, device)
+        self._whispers: dict[tuple[str, str | None], Whisper] = {}
+
+    def prepare(self, jobs: Sequence[Job]) -> EmbeddingSpace | None:
+        """Load what `jobs` need, so that a bad model fails once and before any work."""
+        for job in jobs:
+            self._whisper(job.speech)
+        return None if all(job.speech_only for job in jobs) else self.model.space
+
+    def read(self, job: Job, progress: Progress = silent) -> IndexedVideo | Failure:
+        try:
+            options = SamplingOptions(**job.pictures.sampling)
+            video = open_video(job.video, options)
+            pictures = None if job.speech_only else self._pictures(video, options, job, progress)
+            earlier = len(video.warnings)
+            cues = self._speech(video, options, job.speech, progress)
+            return IndexedVideo(job.video, pictures, job.speech, cues, video.warnings[earlier:])
+        except (VideoError, OptionError) as error:
+            return Failure(job.video, str(error))
+        except OSError as error:
+            return Failure(job.video, f"{job.video} cannot be read ({error.strerror or error}).")
+
+    def _pictures(
+        self, video: Video, options: SamplingOptions, job: Job, progress: Progress
+    ) -> IndexedPictures:
+        # The stamp is taken first, so that a file that grows meanwhile is read again next time.
+        stamp, digest = stamp_of(video.path), digest_of(video.path)
+        if job.cache_scan:
+            found = cached_scan(video, options, Cache(), progress)
+        else:
+            found = job.scan or scan(video, options, progress)
+        kept, crops = choose_picks(found, options), job.pictures.crops
+        frames = embed_frames(video, found, kept, self.model.embedder, crops, progress)
+        return IndexedPictures(
+            job.pictures, stamp, digest, found.duration_s, frames, found.warnings
+        )
+
+    def _speech(
+        self, video: Video, options: SamplingOptions, settings: SpeechSettings, progress: Progress
+    ) -> list[Cue]:
+        cues = subtitles_of(video, [video.path.with_name(name) for name in settings.sidecars])
+        if not cues and (whisper := self._whisper(settings)):
+            cues = whisper.transcribe(video, options.start_s, options.end_s, progress)
+        return [cue for cue in cues if cue.end_s >= options.start_s and cue.start_s < options.end_s]
+
+    def _whisper(self, settings: SpeechSettings) -> "Whisper | None":
+        if settings.model is None:
+            return None
+        from longwatch.speech.whisper import Whisper
+
+        if (key := (settings.model, settings.language)) not in self._whispers:
+            self._whispers[key] = Whisper(*key, self.model.device)
+        return self._whispers[key]

@@ -1,0 +1,1 @@
+"""From a query to hits. Each source has a module, and `searcher.py` lists them."""

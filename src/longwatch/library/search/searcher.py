@@ -1,0 +1,54 @@
+"""Searching every source, and merging what they find.
+
+To add a source, write a class with the `hits` method of `Source`, list it in `Searcher`, and add
+its name to `options.SOURCES`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from PIL import Image
+
+from longwatch.library.embedding import EmbeddingModel
+from longwatch.library.results import GOOD, Event, Hit, Scope
+from longwatch.library.search.merge import merge
+from longwatch.library.search.pictures import PictureSource
+from longwatch.library.search.speech import SpeechSource
+from longwatch.library.storage.store import Store
+
+_LEAST_CANDIDATES = 40
+
+
+class Source(Protocol):
+    def hits(self, query: str | Image.Image, scope: Scope, count: int) -> list[Hit]:
+        """About `count` of the best hits. A score of `GOOD` or more stands out from chance."""
+
+
+class Searcher:
+    def __init__(self, store: Store, model: Callable[[], EmbeddingModel]) -> None:
+        self._pictures = PictureSource(store, model)
+        self._sources: dict[str, Source] = {
+            "picture": self._pictures,
+            "speech": SpeechSource(store),
+        }
+
+    def search(
+        self, query: str | Image.Image, scope: Scope, top: int, sources: Sequence[str]
+    ) -> list[Hit]:
+        count = max(3 * top, _LEAST_CANDIDATES)
+        hits = [hit for name in sources for hit in self._sources[name].hits(query, scope, count)]
+        return merge(hits, scope.interval)[:top]
+
+    def locate(self, texts: Sequence[str], video: int) -> list[Event]:
+        """Where each text first matches, in the pictures unless another source is surer."""
+        events, others = [], [name for name in self._sources if name != "picture"]
+        for text, (hit, found) in zip(texts, self._pictures.first(texts, video), strict=True):
+            rivals = self.search(text, Scope([video]), _LEAST_CANDIDATES, others)
+            if rivals and rivals[0].score >= max(GOOD, hit.score):
+                hit, found = rivals[0], True  # of equal scores, the earliest comes first
+            hit = replace(hit, score=round(hit.score, 6))
+            events.append(
+                Event(text, hit.start_s if found else None, hit.score, hit if found else None)
+            )
+        return events

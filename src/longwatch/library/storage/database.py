@@ -1,0 +1,124 @@
+"""A library's SQLite file: opening it, and transactions.
+
+It keeps SQLite's rollback journal rather than a write-ahead log. A write is one video and takes
+moments, so readers hardly wait; and the library stays one file, which works on read-only media.
+"""
+
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+
+from longwatch.errors import LibraryError
+from longwatch.files import AnyPath
+from longwatch.library.storage import migrations
+
+_PAGE_BYTES = 16_384  # smaller pages hold two frames each, and waste a quarter
+_WAIT_S = 120.0  # for another process's transaction
+
+
+class Database:
+    """The file at `path`, which the first write creates; or, given None, one in memory."""
+
+    def __init__(self, path: AnyPath | None, content: bytes | None = None) -> None:
+        self.path, self._content = None if path is None else Path(path).expanduser(), content
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Everything read inside is from one state of the library."""
+        return self._transaction(write=False)
+
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Everything written inside is stored, or none of it."""
+        return self._transaction(write=True)
+
+    def exists(self) -> bool:
+        return self.path is None or self.path.exists()
+
+    def content(self) -> bytes:
+        with self.reading() as connection:
+            return connection.serialize()
+
+    def close(self) -> None:
+        """Let go of the file. Using it again opens it again."""
+        with self._lock:
+            if self._connection is not None and self.path is not None:
+                self._connection.close()
+                self._connection = None
+
+    @contextmanager
+    def _transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                connection = self._connection = self._connection or self._open(create=write)
+                if connection.in_transaction:
+                    yield connection
+                    return
+                with connection:
+                    connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    yield connection
+            except sqlite3.DatabaseError as error:
+                raise LibraryError(self._explain(error)) from error
+
+    def _open(self, *, create: bool) -> sqlite3.Connection:
+        if self.path is not None and not self.path.is_file():
+            if self.path.exists():
+                raise LibraryError(f"{self.path} is not a file. Name one, such as videos.db.")
+            if not create:
+                raise LibraryError(
+                    f"There is no library at {self.path}. Check the path, or make one with "
+                    "`longwatch index`."
+                )
+        db = self._connect(self.path or ":memory:")
+        if self._content:
+            db.deserialize(self._content)
+        query = (
+            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+        )
+        application, tables = db.execute(query).fetchone()
+        if tables and application != migrations.APPLICATION_ID:
+            raise LibraryError(self._not_ours())
+        if (version := migrations.version_of(db)) > migrations.VERSION:
+            raise LibraryError(
+                f"{self.path} has format version {version}, and this longwatch reads up to "
+                f"{migrations.VERSION}. Upgrade longwatch."
+            )
+        return db if version == migrations.VERSION else self._migrated(db)
+
+    def _connect(self, name: AnyPath) -> sqlite3.Connection:
+        db = sqlite3.connect(name, _WAIT_S, isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, db.close)
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+        return db
+
+    def _migrated(self, db: sqlite3.Connection) -> sqlite3.Connection:
+        """An old library that cannot be written is read through a migrated, temporary copy."""
+        try:
+            migrations.migrate(db)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_READONLY:
+                raise
+            with closing(db) as original:
+                original.backup(db := self._connect(""))
+            migrations.migrate(db)
+            db.execute("PRAGMA query_only = ON")
+        return db
+
+    def _not_ours(self) -> str:
+        return f"{self.path} is not a longwatch library, and was left as it is. Name another file."
+
+    def _explain(self, error: sqlite3.DatabaseError) -> str:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_NOTADB:
+            return self._not_ours()
+        remedy = {
+            sqlite3.SQLITE_BUSY: "Another program is holding it. Try again when that is done.",
+            sqlite3.SQLITE_CANTOPEN: "Check that its folder exists and can be written to.",
+            sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or index into a new library.",
+            sqlite3.SQLITE_READONLY: "Check the permissions of the file and its folder.",
+        }.get(code, "Check the free space. Finished videos are kept, and the next run goes on.")
+        return f"The library {self.path} cannot be used ({error}). {remedy}"

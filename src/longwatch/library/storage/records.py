@@ -1,0 +1,79 @@
+"""What a library holds about one video."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from longwatch.sampling import KeyFrame
+from longwatch.speech import Cue
+
+
+@dataclass(frozen=True)
+class PictureSettings:
+    """How a video's pictures are indexed. `sampling` holds the options that were given."""
+
+    sampling: dict[str, Any] = field(default_factory=dict)
+    crops: bool = True
+
+
+@dataclass(frozen=True)
+class SpeechSettings:
+    """Where a video's speech comes from. Whisper's `model` is used if there are no subtitles."""
+
+    sidecars: dict[str, str] = field(default_factory=dict)  # each file's name, and its stamp
+    model: str | None = None
+    language: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddedFrame:
+    """What `frame` shows began at `start_s`. `crop` is the embedding of its box, if it is small."""
+
+    frame: KeyFrame
+    start_s: float
+    thumbnail: bytes
+    vector: np.ndarray
+    crop: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class IndexedPictures:
+    settings: PictureSettings
+    stamp: str
+    digest: str
+    duration_s: float
+    frames: list[EmbeddedFrame]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class IndexedVideo:
+    """A video that is ready to be stored. Without `pictures`, only its speech is replaced."""
+
+    video: Path
+    pictures: IndexedPictures | None
+    speech: SpeechSettings
+    cues: list[Cue]
+    speech_warnings: list[str]
+
+
+@dataclass(frozen=True)
+class VideoRecord:
+    """A stored video: which file it was, and how it was read."""
+
+    id: int
+    video: Path
+    stamp: str
+    digest: str
+    duration_s: float
+    pictures: PictureSettings
+    speech: SpeechSettings
+    warnings: list[str]
+
+
+def stamp_of(path: Path) -> str:
+    """A file's size, and when its content and its directory entry last changed."""
+    stat = path.stat()
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"

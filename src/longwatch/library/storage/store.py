@@ -1,0 +1,189 @@
+"""Videos into a library's tables, and out again."""
+
+import fnmatch
+import functools
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from longwatch.errors import OptionError
+from longwatch.files import AnyPath, absolute
+from longwatch.library.embedding import EmbeddingSpace
+from longwatch.library.results import Entry
+from longwatch.library.storage.database import Database
+from longwatch.library.storage.records import (
+    EmbeddedFrame,
+    IndexedVideo,
+    PictureSettings,
+    SpeechSettings,
+    VideoRecord,
+    stamp_of,
+)
+from longwatch.library.storage.words import spaced
+from longwatch.sampling import KeyFrame
+from longwatch.speech import Cue
+
+_COLUMNS = "id, path, stamp, digest, duration_s, seeing, hearing, warnings, speech_warnings"
+
+
+class Store(Database):
+    def space(self) -> EmbeddingSpace | None:
+        """None while there is no video, since any model will do for the first."""
+        with self.reading() as db:
+            row = db.execute("SELECT * FROM space WHERE EXISTS (SELECT 1 FROM videos)").fetchone()
+        if row is None:
+            return None
+        probe = np.frombuffer(row[2], "<f4").reshape(2, -1)
+        prompts = np.frombuffer(row[3], "<f4").reshape(-1, probe.shape[1])
+        return EmbeddingSpace(row[0], row[1], probe, prompts)
+
+    def records(self, keys: Iterable[int | Path] | None = None) -> list[VideoRecord]:
+        """The videos with these ids or paths, or all of them."""
+        with self.reading() as db:
+            if keys is None:
+                return [*map(_record, db.execute(f"SELECT {_COLUMNS} FROM videos ORDER BY path"))]
+            values = dict.fromkeys(os.fsencode(k) if isinstance(k, Path) else k for k in keys)
+            query = f"SELECT {_COLUMNS} FROM videos WHERE id = :key OR path = :key"
+            return [_record(row) for key in values for row in db.execute(query, {"key": key})]
+
+    def path_of(self, video: int) -> Path:
+        with self.reading() as db:
+            (path,) = db.execute("SELECT path FROM videos WHERE id = ?", [video]).fetchone()
+        return Path(os.fsdecode(path))
+
+    def named(self, names: Sequence[AnyPath]) -> list[VideoRecord]:
+        """The videos that each name means: a path, a folder, a file's name or a pattern."""
+        chosen: dict[int, VideoRecord] = {}
+        every = functools.cache(self.records)
+        for name in (os.fspath(each) for each in names):
+            path, pattern = absolute(name), name.casefold()
+            inside = str(path).rstrip(os.sep) + os.sep
+            found = (
+                self.records([path])
+                or [r for r in every() if name and str(r.video).startswith(inside)]
+                or [r for r in every() if pattern == r.video.name.casefold()]
+                or [r for r in every() if fnmatch.fnmatchcase(r.video.name.casefold(), pattern)]
+            )
+            if not found:
+                raise OptionError(
+                    f"No video in the library matches {name!r}. `longwatch list` shows them."
+                )
+            chosen |= {record.id: record for record in found}
+        return list(chosen.values())
+
+    def entry(self, record: VideoRecord) -> Entry:
+        """The record as users see it. Its file is looked up, but not read."""
+        count = "SELECT count(*) FROM {} WHERE video = ?"
+        with self.reading() as db:
+            counts = [
+                db.execute(count.format(t), [record.id]).fetchone() for t in ("frames", "cues")
+            ]
+        try:  # a change of owner or permissions, which is the stamp's last part, does not count
+            offline, changed = False, stamp_of(record.video).split()[:2] != record.stamp.split()[:2]
+        except OSError:
+            offline, changed = True, False
+        stored = (record.video, record.duration_s, counts[0][0], counts[1][0], record.warnings)
+        return Entry(*stored, offline, changed, record.pictures.sampling)
+
+    def key_frames(self, record: VideoRecord) -> list[KeyFrame]:
+        with self.reading() as db:
+            query = "SELECT time_s, end_s, reason, x0, y0, x1, y1 FROM frames WHERE video = ?"
+            rows = db.execute(f"{query} ORDER BY time_s", [record.id]).fetchall()
+        frames = []
+        for time_s, end_s, reason, *edges in rows:
+            span_s, box = round(end_s - time_s, 6), None if None in edges else tuple(edges)
+            frames.append(KeyFrame(time_s, span_s, reason, box, video=record.video))
+        return frames
+
+    def thumbnail(self, video: int, time_s: float) -> bytes:
+        """The thumbnail of the key frame that stands at `time_s`, or else of the first."""
+        with self.reading() as db:
+            return db.execute(
+                "SELECT jpeg FROM thumbnails WHERE frame = (SELECT id FROM frames WHERE video = ? "
+                "ORDER BY iif(start_s <= ?, -time_s, 1 + time_s) LIMIT 1)",
+                [video, time_s],
+            ).fetchone()[0]
+
+    def cues(self, video: int) -> list[Cue]:
+        with self.reading() as db:
+            query = "SELECT start_s, end_s, text FROM cues WHERE video = ? ORDER BY start_s, id"
+            return [Cue(*row) for row in db.execute(query, [video])]
+
+    def put(self, indexed: IndexedVideo, space: EmbeddingSpace | None) -> None:
+        """Store one video whole, in place of whatever was there under its path."""
+        path, speech = os.fsencode(indexed.video), json.dumps(asdict(indexed.speech))
+        with self.writing() as db:
+            if (new := indexed.pictures) is not None:
+                assert space is not None
+                space = self._adopt(db, space)
+                db.execute("DELETE FROM videos WHERE path = ?", [path])
+                settings, warnings = json.dumps(asdict(new.settings)), json.dumps(new.warnings)
+                values = [path, new.stamp, new.digest, new.duration_s, settings, speech, warnings]
+                query = f"INSERT INTO videos ({_COLUMNS}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, '[]')"
+                video = db.execute(query, values).lastrowid
+                for frame in new.frames:
+                    _put_frame(db, video, frame, space)
+            for record in self.records([indexed.video]):  # none, if it has just been removed
+                query = "UPDATE videos SET hearing = ?, speech_warnings = ? WHERE id = ?"
+                db.execute(query, [speech, json.dumps(indexed.speech_warnings), record.id])
+                self.put_speech(record.id, indexed.cues)
+
+    def put_speech(self, video: int, cues: Sequence[Cue]) -> None:
+        with self.writing() as db:
+            db.execute("DELETE FROM cues WHERE video = ?", [video])
+            for cue in cues:
+                values = [video, cue.start_s, cue.end_s, cue.text]
+                row = db.execute("INSERT INTO cues VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+                db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [row, spaced(cue.text)])
+
+    def relocate(self, records: Sequence[VideoRecord]) -> None:
+        """Give videos new paths and stamps. Any other video that had such a path is removed."""
+        with self.writing() as db:
+            records = [record for record in records if self.records([record.id])]
+            # The old paths are given up first, because files may have swapped names.
+            db.executemany("UPDATE videos SET path = id WHERE id = ?", [[r.id] for r in records])
+            for record in records:
+                db.execute("DELETE FROM videos WHERE path = ?", [path := os.fsencode(record.video)])
+                query = "UPDATE videos SET path = ?, stamp = ? WHERE id = ?"
+                db.execute(query, [path, record.stamp, record.id])
+
+    def remove(self, records: Sequence[VideoRecord]) -> None:
+        with self.writing() as db:
+            db.executemany("DELETE FROM videos WHERE id = ?", [[each.id] for each in records])
+
+    def _adopt(self, db: sqlite3.Connection, space: EmbeddingSpace) -> EmbeddingSpace:
+        """The library's own space. It is checked inside the write, as two may index at once."""
+        if (own := self.space()) is not None:
+            own.check(space.model, space.probe)
+            return own
+        db.execute("DELETE FROM space")
+        vectors = (each.astype("<f4").tobytes() for each in (space.probe, space.background_prompts))
+        db.execute("INSERT INTO space VALUES (?, ?, ?, ?)", [space.model, space.scale, *vectors])
+        return space
+
+
+def _record(row: tuple) -> VideoRecord:
+    id, path, stamp, digest, duration_s, *texts = row
+    pictures, speech, warnings, speech_warnings = map(json.loads, texts)
+    file = (Path(os.fsdecode(path)), stamp, digest, duration_s)
+    settings = (PictureSettings(**pictures), SpeechSettings(**speech))
+    return VideoRecord(id, *file, *settings, warnings + speech_warnings)
+
+
+def _put_frame(
+    db: sqlite3.Connection, video: int | None, embedded: EmbeddedFrame, space: EmbeddingSpace
+) -> None:
+    frame, vectors = embedded.frame, (embedded.vector, embedded.crop)
+    baselines = [None if each is None else float(space.baseline(each)) for each in vectors]
+    blobs = [None if each is None else each.astype("<f2").tobytes() for each in vectors]
+    times_s = [frame.time_s, embedded.start_s, round(frame.time_s + frame.span_s, 6)]
+    row = db.execute(
+        "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [video, *times_s, frame.reason, *(frame.box or [None] * 4), *baselines, *blobs],
+    ).lastrowid
+    db.execute("INSERT INTO thumbnails VALUES (?, ?)", [row, embedded.thumbnail])

@@ -1,0 +1,73 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from longwatch import Library, LibraryError
+from longwatch.library.storage import migrations
+
+ADD = "-- A comment; with a semicolon.\nALTER TABLE videos ADD note TEXT DEFAULT 'a;\nb';\n"
+
+
+@pytest.fixture
+def old(tmp_path):
+    return Path(shutil.copy(Path(__file__).with_name("format-1.db"), tmp_path))
+
+
+@pytest.fixture
+def add_steps(tmp_path, monkeypatch):
+    def add(*scripts):
+        files = [tmp_path / f"{number}.sql" for number in range(len(scripts))]
+        for file, script in zip(files, scripts, strict=True):
+            file.write_text(script)
+        monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, *files])
+        monkeypatch.setattr(migrations, "VERSION", len(migrations.STEPS))
+
+    return add
+
+
+def query(path, text):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute(text).fetchall()
+
+
+def test_steps_are_numbered_from_one():
+    assert [int(step.name[:4]) for step in migrations.STEPS] == [*range(1, migrations.VERSION + 1)]
+
+
+def test_a_migrated_library_has_the_schema_of_a_new_one(old, tmp_path):
+    Library(old).videos(), Library(tmp_path / "new.db").index([])
+    columns = "SELECT m.name, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
+    assert query(old, columns) == query(tmp_path / "new.db", columns)
+
+
+def test_missing_steps_run_once_and_in_order(old, add_steps):
+    add_steps(ADD, "UPDATE videos SET note = note || 'c';")
+    assert Library(old).videos() == Library(old).videos() != []
+    assert query(old, "SELECT note FROM videos") == [("a;\nbc",)]
+    assert query(old, "PRAGMA user_version") == [(migrations.VERSION,)]
+
+
+def test_a_step_that_fails_leaves_the_old_file_whole(old, add_steps):
+    before = old.read_bytes()
+    add_steps(ADD, "DELETE FROM frames;\nSELECT * FROM nothing_here;")
+    with pytest.raises(LibraryError, match="nothing_here"):
+        Library(old).videos()
+    assert old.read_bytes() == before
+
+
+def test_an_old_library_on_read_only_media_is_read_and_left_alone(old, add_steps, monkeypatch):
+    connect, before = sqlite3.connect, old.read_bytes()
+
+    def read_only(name, *arguments, **keywords):
+        return connect(f"file:{name}?mode=ro" if name else "", *arguments, uri=True, **keywords)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    add_steps(ADD)
+    library = Library(old)
+    assert [cue.start_s for cue in library.speech("door.mp4")] == [1, 20]
+    with pytest.raises(LibraryError, match="permissions"):
+        library.remove("door.mp4")
+    assert old.read_bytes() == before
