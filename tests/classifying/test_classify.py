@@ -13,6 +13,7 @@ from longwatch import KeyFrame, ModelError, OptionError
 from longwatch.classifying.timeline import active_windows, merge, view_times
 from longwatch.classifying.views import frame_numbers, normalised
 from longwatch.nn import save_model
+from longwatch.times import Interval
 from tests.nn.test_videomamba import small
 from tests.support import run_cli, scenery, write
 
@@ -87,12 +88,12 @@ def test_windows_hold_every_event_and_never_overlap(times_s, window_s):
 
 def test_a_brief_event_is_among_its_windows_frames():
     shares = np.array([[0.125, 0.375, 0.625, 0.875]])
-    assert view_times((8, 12), shares, np.array([2, 9.1])) == [[8.5, 9.1, 10.5, 11.5]]
+    assert view_times(Interval(8, 12), shares, np.array([2, 9.1])) == [[8.5, 9.1, 10.5, 11.5]]
 
 
 def test_only_touching_windows_of_one_class_merge():
     probabilities = np.array([[0.9, 0.1], [0.7, 0.3], [0.6, 0.4], [0.2, 0.8]])
-    merged = merge([(0, 4), (4, 8), (20, 24), (24, 28)], probabilities)
+    merged = list(merge([Interval(at, at + 4) for at in (0, 4, 20, 24)], probabilities))
     assert merged == [((0, 8), 0, 0.8), ((20, 24), 0, 0.6), ((24, 28), 1, 0.8)]
 
 

@@ -15,10 +15,9 @@ from longwatch.classifying.timeline import merge
 from longwatch.classifying.viewer import Viewer, ready
 from longwatch.classifying.views import crops
 from longwatch.errors import ModelError, OptionError
+from longwatch.files import AnyPath
 from longwatch.nn import VideoModel
 from longwatch.video.container import check_file
-
-Source = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,14 @@ class Classification:
 
 @torch.no_grad()
 def classify(
-    video: Source,
+    video: AnyPath,
     *,
-    model: Source | VideoModel,
-    labels: Source | Sequence[str] | None = None,
+    model: AnyPath | VideoModel,
+    labels: AnyPath | Sequence[str] | None = None,
     top: int = 5,
     timeline: bool = False,
     window_s: float = 4.0,
-    explain: Source | None = None,
+    explain: AnyPath | None = None,
     **options: Any,
 ) -> Classification:
     """Label a video, averaging the softmax over several views of it.
@@ -107,7 +106,7 @@ class Embedding:
 
 
 @torch.no_grad()
-def embed(video: Source, *, model: Source | VideoModel, **options: Any) -> Embedding:
+def embed(video: AnyPath, *, model: AnyPath | VideoModel, **options: Any) -> Embedding:
     """The class token's float32 features [width], averaged over several views of a video.
 
     Args:
@@ -120,8 +119,8 @@ def embed(video: Source, *, model: Source | VideoModel, **options: Any) -> Embed
 
 
 def _viewer(
-    video: Source,
-    model: Source | VideoModel,
+    video: AnyPath,
+    model: AnyPath | VideoModel,
     timeline: bool,
     device: str | None = None,
     **options: Any,
@@ -131,7 +130,7 @@ def _viewer(
 
 
 def class_names(
-    model: VideoModel, labels: Source | Sequence[str] | None
+    model: VideoModel, labels: AnyPath | Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
     """The names, and a warning if they are only numbers."""
     count = model.architecture.num_classes

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw, ImageOps
 from torch import Tensor
 
 from longwatch.classifying.views import normalised
+from longwatch.files import staged
 from longwatch.nn import VideoModel
 from longwatch.nn.mamba import Direction
 from longwatch.times import format_time
@@ -66,4 +67,5 @@ def draw(model: VideoModel, clip: Tensor, times_s: Sequence[float], path: Path) 
         )
     legend = f"Relative scan step: {low:.2f} (dark, passed over) to {high:.2f} (bright, taken in)"
     pen.text((4, rows * band + 4), legend, "black", font_size=14)
-    sheet.save(path, "PNG")
+    with staged(path) as partial:
+        sheet.save(partial, "PNG")

@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 
 from longwatch.errors import OptionError
+from longwatch.files import read_text
 
-_MAX_BYTES = 10_000_000
+_MAX_MB = 10
 _NAME_HEADER = re.compile(
     r"((class|label|category|action)[ _-]?)?(names?|labels?|class(es)?)|category|action"
 )
@@ -25,17 +26,7 @@ def read_labels(path: Path, count: int) -> list[str]:
 
     Takes one name a line; names with their numbers, as a table or lines; or JSON.
     """
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise OptionError(
-                f"{path} is over {_MAX_BYTES // 10**6} MB, too large for a label list."
-            )
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise OptionError(f"Cannot read the labels in {path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-
+    text = read_text(path, _MAX_MB)
     if path.suffix.lower() == ".json" or text.lstrip().startswith(("{", '["', "[\n")):
         names = _from_json(text, path)
     else:

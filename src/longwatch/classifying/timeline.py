@@ -1,12 +1,11 @@
 """Windows over the parts of a long video where something happens, and their labels merged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from longwatch.sampling import KeyFrame
-
-Window = tuple[float, float]
+from longwatch.times import Interval
 
 _RESTING = {"plateau", "black", "end"}
 _LEAD = 0.25  # of a window, so that it shows the moment before an event too
@@ -14,9 +13,9 @@ _LEAD = 0.25  # of a window, so that it shows the moment before an event too
 
 def active_windows(
     frames: Sequence[KeyFrame], start_s: float, end_s: float, window_s: float
-) -> list[Window]:
+) -> list[Interval]:
     """Windows that never overlap, and between them hold every key frame of action."""
-    windows: list[Window] = []
+    windows: list[Interval] = []
     free_s = start_s
     for frame in frames:
         if frame.reason in _RESTING or frame.time_s < free_s:
@@ -28,11 +27,11 @@ def active_windows(
             first_s = free_s  # action that goes on leaves no slivers between its windows
         first_s = max(first_s, free_s)
         free_s = min(first_s + window_s, end_s)
-        windows.append((first_s, free_s))
+        windows.append(Interval(first_s, free_s))
     return windows
 
 
-def view_times(window: Window, shares: np.ndarray, events_s: np.ndarray) -> list[list[float]]:
+def view_times(window: Interval, shares: np.ndarray, events_s: np.ndarray) -> list[list[float]]:
     """Times at `shares` [views, frames] of a window. A brief event takes the nearest's place."""
     first_s, last_s = window
     times_s = first_s + shares * (last_s - first_s)
@@ -41,19 +40,13 @@ def view_times(window: Window, shares: np.ndarray, events_s: np.ndarray) -> list
     return times_s.tolist()
 
 
-def merge(windows: Sequence[Window], probabilities: np.ndarray) -> list[tuple[Window, int, float]]:
+def merge(
+    windows: Sequence[Interval], probabilities: np.ndarray
+) -> Iterator[tuple[Interval, int, float]]:
     """Touching windows with one best class become one: (times, class, mean probability)."""
-    best, runs = probabilities.argmax(axis=1), [[0]]
-    for index in range(1, len(windows)):
-        if best[index] == best[index - 1] and windows[index][0] == windows[index - 1][1]:
-            runs[-1].append(index)
-        else:
-            runs.append([index])
-    return [
-        (
-            (windows[run[0]][0], windows[run[-1]][1]),
-            int(best[run[0]]),
-            float(probabilities[run, best[run[0]]].mean()),
-        )
-        for run in runs
-    ]
+    best, first = probabilities.argmax(axis=1).tolist(), 0
+    for stop, window in enumerate(windows, 1):
+        if stop == len(windows) or best[stop] != best[first] or window.gap_s(windows[stop]):
+            mean = float(probabilities[first:stop, best[first]].mean())
+            yield Interval(windows[first].start_s, window.end_s), best[first], mean
+            first = stop

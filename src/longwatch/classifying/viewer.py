@@ -1,7 +1,6 @@
 """One model looking at one video, a view at a time."""
 
 import copy
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,14 +10,16 @@ from torch import Tensor
 
 from longwatch.cache import Cache
 from longwatch.classifying.keyframes import features_of, key_frames_of, padded
-from longwatch.classifying.timeline import Window, active_windows, view_times
+from longwatch.classifying.timeline import active_windows, view_times
 from longwatch.classifying.views import crops, frame_numbers, normalised, parse_views, resized
 from longwatch.errors import ModelError, OptionError
+from longwatch.files import AnyPath
 from longwatch.nn import VideoModel, load_model
 from longwatch.nn.devices import choose_device
 from longwatch.progress import Progress, silent
 from longwatch.sampling import KeyFrame, SamplingOptions
 from longwatch.scanning import Scan, cached_scan, open_video
+from longwatch.times import Interval
 
 MAX_CLIP_FRAMES = 1024
 _READING = {"start", "end", "stream", "source_fps", "hardware"}
@@ -27,7 +28,7 @@ Times = list[list[float]]
 """For each temporal view, the times of its frames."""
 
 
-def ready(model: str | os.PathLike[str] | VideoModel, device: str | None) -> VideoModel:
+def ready(model: AnyPath | VideoModel, device: str | None) -> VideoModel:
     """A copy, so that the caller's model stays on its device and in its mode."""
     place = choose_device(device)
     loaded = copy.deepcopy(model) if isinstance(model, VideoModel) else load_model(model)
@@ -41,7 +42,7 @@ class Viewer:
 
     def __init__(
         self,
-        video: str | os.PathLike[str],
+        video: AnyPath,
         model: VideoModel,
         *,
         timeline: bool,
@@ -80,12 +81,12 @@ class Viewer:
             for view in frame_numbers(len(times_s), self._length, self._temporal)
         ]
 
-    def windows(self, window_s: float) -> tuple[list[Window], Times]:
+    def windows(self, window_s: float) -> tuple[list[Interval], Times]:
         """The windows in which something happens, and the views of each in turn."""
         found = self._scan()
         frames = found.key_frames(self._options.max_frames)
         windows = active_windows(frames, found.start_s, found.end_s, window_s)
-        windows = windows or [(found.start_s, min(found.start_s + window_s, found.end_s))]
+        windows = windows or [Interval(found.start_s, min(found.start_s + window_s, found.end_s))]
         if self._how.key_frames:
             return windows, [self._view_of(found.part(*window)) for window in windows]
         offsets = np.arange(1, self._temporal + 1)[:, None] / (self._temporal + 1)

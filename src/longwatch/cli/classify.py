@@ -16,7 +16,7 @@ from longwatch.cli.options import (
     with_options,
 )
 from longwatch.cli.output import ProgressBar, print_json, stdout, warn
-from longwatch.errors import OptionError
+from longwatch.files import staged, writable_file
 from longwatch.times import format_time
 
 ModelOption = Annotated[
@@ -72,11 +72,10 @@ def embed(
     """Save a video's VideoMamba features as a NumPy vector."""
     import numpy as np
 
-    if out.suffix.lower() != ".npy" or not out.parent.is_dir():
-        raise OptionError(f"--out must be a .npy file in a folder that exists, not {out}.")
+    out = writable_file(out, "--out", (".npy",))
     with ProgressBar() as progress:
         result = longwatch.embed(video, model=model, device=device, progress=progress, **options)
-    with out.open("wb") as file:
+    with staged(out) as partial, partial.open("wb") as file:
         np.save(file, result.vector)
     warn(result.warnings)
     if json:

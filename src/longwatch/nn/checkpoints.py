@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -15,6 +14,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from longwatch.errors import ModelError
+from longwatch.files import AnyPath, staged
 from longwatch.hub import fetch
 from longwatch.nn import official
 from longwatch.nn.architecture import SIZES, Architecture, Preprocessing
@@ -26,7 +26,7 @@ _OFFICIAL_REPO = "OpenGVLab/VideoMamba"
 _MAX_NAMED = 6
 
 
-def save_model(model: VideoModel, folder: str | os.PathLike[str]) -> None:
+def save_model(model: VideoModel, folder: AnyPath) -> None:
     """Write `model.safetensors`, and `config.json` with the preprocessing and class names."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -42,17 +42,14 @@ def save_model(model: VideoModel, folder: str | os.PathLike[str]) -> None:
         "labels": model.labels,
         "untrained": model.untrained,
     }
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as staging:
-        save_file(
-            {k: v.contiguous() for k, v in model.state_dict().items()}, Path(staging, _WEIGHTS)
-        )
-        Path(staging, _CONFIG).write_text(json.dumps(config, indent=1))
-        shutil.copymode(Path(staging, _CONFIG), Path(staging, _WEIGHTS))  # it comes out private
-        for name in (_WEIGHTS, _CONFIG):
-            Path(staging, name).replace(folder / name)
+    # Both files are written before either replaces an old one.
+    with staged(folder / _CONFIG) as new_config, staged(folder / _WEIGHTS) as new_weights:
+        save_file({k: v.contiguous() for k, v in model.state_dict().items()}, new_weights)
+        new_config.write_text(json.dumps(config, indent=1))
+        shutil.copymode(new_config, new_weights)  # safetensors makes its files private
 
 
-def load_model(path_or_hub_name: str | os.PathLike[str]) -> VideoModel:
+def load_model(path_or_hub_name: AnyPath) -> VideoModel:
     """A model in evaluation mode, on the CPU.
 
     Takes a folder from `save_model` or an official `.pth`; a Hub repository that holds such a

@@ -4,7 +4,6 @@ Batches and random numbers follow from the step, so weights and the optimiser's 
 """
 
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from longwatch.errors import ModelError
+from longwatch.files import staged
 
 FORMAT, VERSION = "longwatch-checkpoint", 1
 NAME = "checkpoint.safetensors"
@@ -37,16 +37,11 @@ def save(
     for name, parameter in objective.named_parameters():
         tensors |= {f"{kind}/{name}": t for kind, t in optimiser.state.get(parameter, {}).items()}
     about = {"format": FORMAT, "version": str(VERSION), "state": json.dumps(vars(saved))}
-    partial = folder / f".{NAME}.partial"
     try:
-        save_file({name: each.contiguous() for name, each in tensors.items()}, partial, about)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(folder / NAME)
+        with staged(folder / NAME) as partial:
+            save_file({name: each.contiguous() for name, each in tensors.items()}, partial, about)
     except SafetensorError as error:
         raise OSError(f"The checkpoint could not be written in {folder} ({error})") from error
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def read(folder: Path) -> Saved | None:

@@ -11,10 +11,10 @@ import torch
 from longwatch.classifying.classify import class_names
 from longwatch.classifying.viewer import Viewer, ready
 from longwatch.errors import OptionError, VideoError
+from longwatch.files import AnyPath, writable_file
 from longwatch.nn import VideoModel
 from longwatch.progress import Progress, silent
 from longwatch.training.examples import Example, key_of, read_examples
-from longwatch.training.experiment import Source
 from longwatch.training.plots import plot_confusion
 
 
@@ -53,20 +53,17 @@ class Evaluation:
 
 @torch.no_grad()
 def evaluate(
-    model: Source | VideoModel,
-    data: Source,
+    model: AnyPath | VideoModel,
+    data: AnyPath,
     *,
-    labels: Source | Sequence[str] | None = None,
+    labels: AnyPath | Sequence[str] | None = None,
     views: str | None = None,
-    plot: Source | None = None,
+    plot: AnyPath | None = None,
     device: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Score a model, averaging over `views` of each clip. `plot` is a PNG for the confusions."""
-    if plot is not None and not (
-        Path(plot).parent.is_dir() and Path(plot).suffix.lower() == ".png"
-    ):
-        raise OptionError(f"--plot must be a .png file in a folder that exists, not {plot}.")
+    picture = None if plot is None else writable_file(plot, "--plot", (".png",))
     mistakes, unreadable, warnings = [], [], list[str]()
     examples, loaded = read_examples(data, warn=warnings.append), ready(model, device)
     names = class_names(loaded, labels)[0]
@@ -95,8 +92,8 @@ def evaluate(
 
     counts, right = np.bincount(truths, minlength=len(names)), confusion.diagonal()
     rows = zip(names, counts.tolist(), right.tolist(), confusion.sum(0).tolist(), strict=True)
-    if plot is not None:
-        plot_confusion(confusion, names, Path(plot))
+    if picture:
+        plot_confusion(confusion, names, picture)
     return Evaluation(
         top1=int(right.sum()) / len(examples),
         top5=in_top5 / len(examples),
@@ -108,7 +105,7 @@ def evaluate(
         confusion=confusion.tolist(),
         mistakes=mistakes,
         unreadable=unreadable,
-        plot=None if plot is None else Path(plot),
+        plot=picture,
         warnings=[*(f"Counted as wrong: {each}" for each in unreadable), *warnings],
     )
 

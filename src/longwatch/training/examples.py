@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from longwatch.errors import OptionError
-from longwatch.files import read_text
+from longwatch.files import AnyPath, read_text
 from longwatch.tables import MAX_TABLE_MB, find_table, names_a_video
 from longwatch.times import parse_time
 from longwatch.video.folders import videos_in
@@ -41,7 +41,7 @@ class Example:
 
 
 def read_examples(
-    source: str | os.PathLike[str], *, labelled: bool = True, warn: Warn = lambda _: None
+    source: AnyPath, *, labelled: bool = True, warn: Warn = lambda _: None
 ) -> list[Example]:
     """Paths in a file are relative to it. Labels that differ only in spelling are one."""
     path = Path(source).expanduser().absolute()

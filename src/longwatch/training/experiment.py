@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -13,6 +12,7 @@ from accelerate.utils import gather_object
 from safetensors.torch import save
 
 from longwatch.errors import OptionError, VideoError
+from longwatch.files import AnyPath
 from longwatch.nn import VideoModel, load_model
 from longwatch.nn.architecture import Architecture, Preprocessing
 from longwatch.progress import Progress
@@ -23,8 +23,6 @@ from longwatch.training.features import over_features
 from longwatch.training.objectives import Classify, Objective, Reconstruct
 from longwatch.training.settings import Recipe
 from longwatch.training.split import split
-
-Source = str | os.PathLike[str]
 
 _ADAPTABLE = ("num_frames", "image_size", "drop_path")
 _FRAMES_FOR_AN_IMAGE_MODEL = 8
@@ -60,13 +58,13 @@ class Experiment:
 
 
 def prepare(
-    data: Source,
+    data: AnyPath,
     recipe: Recipe,
     accelerator: Accelerator,
     progress: Progress,
     *,
-    validation: Source | None,
-    init: Source | None,
+    validation: AnyPath | None,
+    init: AnyPath | None,
     skip_unreadable: bool,
 ) -> Experiment:
     labelled, warnings = not recipe.training.mask_ratio, list[str]()
@@ -144,7 +142,7 @@ def _digest(model: VideoModel) -> str:
 
 
 def _held_out(
-    source: Source, training: Sequence[Example], labelled: bool, warnings: list[str]
+    source: AnyPath, training: Sequence[Example], labelled: bool, warnings: list[str]
 ) -> list[Example]:
     held = read_examples(source, labelled=labelled, warn=warnings.append)
     names = {key_of(each.label): each.label for each in training}

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from longwatch.files import staged
+
 _MOST_NAMED, _MOST_NUMBERED = 60, 20  # classes
 
 
@@ -17,7 +19,8 @@ def plot_rates(rates: Sequence[float], losses: Sequence[float], best: float, pat
     axes.set(xlabel="learning rate", ylabel="smoothed loss")
     axes.set_ylim(0.95 * min(losses), min(max(losses), 2 * losses[0]) * 1.05)
     axes.legend()
-    figure.savefig(path, dpi=120, format="png")
+    with staged(path) as partial:
+        figure.savefig(partial, dpi=120, format="png")
 
 
 def plot_confusion(counts: np.ndarray, names: Sequence[str], path: Path) -> None:
@@ -35,4 +38,5 @@ def plot_confusion(counts: np.ndarray, names: Sequence[str], path: Path) -> None
     for row, column in np.argwhere(counts) if len(names) <= _MOST_NUMBERED else ():
         colour = "white" if shares[row, column] > 0.5 else "black"
         axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
-    figure.savefig(path, dpi=120, format="png")
+    with staged(path) as partial:
+        figure.savefig(partial, dpi=120, format="png")

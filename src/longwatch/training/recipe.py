@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from longwatch.errors import OptionError
+from longwatch.files import AnyPath, read_text
 from longwatch.nn.architecture import Architecture
 from longwatch.training.settings import Augment, Data, Recipe, Schedule
 
 BUILT_IN = ("quick", "scratch", "finetune", "pretrain")
-_MAX_BYTES = 100_000
+_MAX_MB = 0.1
 _SECTIONS: dict[str, Any] = {
     "model": Architecture,
     "data": Data,
@@ -39,7 +40,7 @@ _ELSEWHERE = {
 _ELSEWHERE |= {"clip_grad": "clip_norm", "num_workers": "loaders", "mixed_precision": "precision"}
 
 
-def load_recipe(source: str | os.PathLike[str], changes: Mapping[str, Any], base: str) -> Recipe:
+def load_recipe(source: AnyPath, changes: Mapping[str, Any], base: str) -> Recipe:
     """A built-in recipe or a file, with `changes`. A file starts from `base`, or its own."""
     values = _with(_values_of(os.fspath(source), base), _checked(changes, "The settings"))
     sections: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
@@ -83,12 +84,8 @@ def _read(path: Path) -> dict[str, Any]:
             f"There is no recipe {str(path)!r}.{_suggestion(str(path), BUILT_IN)} Give a TOML "
             f"file, or one of {', '.join(BUILT_IN)}."
         )
-    if path.stat().st_size > _MAX_BYTES:
-        raise OptionError(f"{path} is over {_MAX_BYTES // 1000} kB, too large for a recipe.")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        return tomllib.loads(read_text(path, _MAX_MB))
     except tomllib.TOMLDecodeError as error:
         raise OptionError(
             f"{path} is not valid TOML: {error}. Write key = value, with text in straight quotes, "

@@ -12,10 +12,10 @@ import torch
 from accelerate import Accelerator
 
 from longwatch.errors import OptionError, TrainingError
-from longwatch.files import writable_folder
+from longwatch.files import AnyPath, writable_folder
 from longwatch.progress import Progress, silent
 from longwatch.training import checkpoint
-from longwatch.training.experiment import Experiment, Source, prepare
+from longwatch.training.experiment import Experiment, prepare
 from longwatch.training.hardware import accelerated
 from longwatch.training.loop import Loop
 from longwatch.training.plots import plot_rates
@@ -53,9 +53,9 @@ class RateSearch:
 
 
 def train(
-    data: Source,
+    data: AnyPath,
     *,
-    out: Source,
+    out: AnyPath,
     resume: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -102,7 +102,7 @@ def train(
 
 
 def find_lr(
-    data: Source, *, out: Source, progress: Progress = silent, **options: Any
+    data: AnyPath, *, out: AnyPath, progress: Progress = silent, **options: Any
 ) -> RateSearch:
     """Raise the rate step by step, and plot the loss. It takes the `options` of `train`."""
     plot, mean, losses = writable_folder(out, "--out") / "find-lr.png", 0.0, list[float]()
@@ -129,12 +129,12 @@ def find_lr(
 
 @contextmanager
 def _experiment(
-    data: Source,
+    data: AnyPath,
     progress: Progress,
     *,
-    recipe: Source | None = None,
-    init: Source | None = None,
-    validation: Source | None = None,
+    recipe: AnyPath | None = None,
+    init: AnyPath | None = None,
+    validation: AnyPath | None = None,
     skip_unreadable: bool = False,
     device: str | None = None,
     on_warning: Callable[[str], object] = lambda _: None,
