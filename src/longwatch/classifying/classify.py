@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import torch
@@ -12,11 +12,12 @@ import torch
 from longwatch.classifying import explain as explaining
 from longwatch.classifying.labels import read_labels
 from longwatch.classifying.timeline import merge
-from longwatch.classifying.viewer import Viewer, ready
+from longwatch.classifying.viewer import ClassifyKeywords, EmbedKeywords, Viewer, ready
 from longwatch.classifying.views import crops
 from longwatch.errors import ModelError, OptionError
 from longwatch.files import AnyPath
 from longwatch.nn import VideoModel
+from longwatch.progress import Progress, silent
 from longwatch.video.container import check_file
 
 
@@ -54,7 +55,9 @@ def classify(
     timeline: bool = False,
     window_s: float = 4.0,
     explain: AnyPath | None = None,
-    **options: Any,
+    device: str | None = None,
+    progress: Progress = silent,
+    **options: Unpack[ClassifyKeywords],
 ) -> Classification:
     """Label a video, averaging the softmax over several views of it.
 
@@ -68,7 +71,8 @@ def classify(
         raise OptionError("--top must be at least 1, and --window from 0.1 to 3600 seconds.")
     if explain is not None and not Path(explain).parent.is_dir():
         raise OptionError(f"Cannot write {explain}: its folder does not exist.")
-    viewer = _viewer(video, model, timeline, **options)
+    check_file(Path(video))  # before a model is downloaded
+    viewer = Viewer(video, ready(model, device), options, progress, timeline)
     names, warnings = class_names(viewer.model, labels)
     shape = viewer.model.architecture
     if explain is not None and (shape.attends or shape.features):
@@ -106,27 +110,24 @@ class Embedding:
 
 
 @torch.no_grad()
-def embed(video: AnyPath, *, model: AnyPath | VideoModel, **options: Any) -> Embedding:
+def embed(
+    video: AnyPath,
+    *,
+    model: AnyPath | VideoModel,
+    device: str | None = None,
+    progress: Progress = silent,
+    **options: Unpack[EmbedKeywords],
+) -> Embedding:
     """The class token's float32 features [width], averaged over several views of a video.
 
     Args:
         options: `views` (temporal × spatial; `4x3`), `frames` (in a view; the checkpoint's own),
-            `device`, `progress`, and `start`, `end`, `stream`, `source_fps` and `hardware`.
+            and `start`, `end`, `stream`, `source_fps` and `hardware`.
     """
-    viewer = _viewer(video, model, False, **options)
+    check_file(Path(video))
+    viewer = Viewer(video, ready(model, device), {**options}, progress)
     vector = viewer.features(viewer.whole()).float().mean((0, 1)).cpu().numpy()
     return Embedding(vector, viewer.video.warnings)
-
-
-def _viewer(
-    video: AnyPath,
-    model: AnyPath | VideoModel,
-    timeline: bool,
-    device: str | None = None,
-    **options: Any,
-) -> Viewer:
-    check_file(Path(video))  # before a model is downloaded
-    return Viewer(video, ready(model, device), timeline=timeline, **options)
 
 
 def class_names(

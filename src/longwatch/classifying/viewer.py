@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,18 +13,28 @@ from longwatch.classifying.timeline import active_windows, view_times
 from longwatch.classifying.views import crops, frame_numbers, normalised, parse_views, resized
 from longwatch.errors import ModelError, OptionError
 from longwatch.files import AnyPath
+from longwatch.keywords import only, refuse_unknown
 from longwatch.nn import VideoModel, load_model
 from longwatch.nn.devices import choose_device
 from longwatch.progress import Progress, silent
 from longwatch.sampling import KeyFrame, SamplingOptions
+from longwatch.sampling.options import ReadingKeywords, SamplingKeywords
 from longwatch.scanning import Scan, cached_scan, open_video
 from longwatch.times import Interval
 
 MAX_CLIP_FRAMES = 1024
-_READING = {"start", "end", "stream", "source_fps", "hardware"}
 
 Times = list[list[float]]
 """For each temporal view, the times of its frames."""
+
+
+class EmbedKeywords(ReadingKeywords, total=False):
+    views: str | None
+    frames: int | None
+
+
+class ClassifyKeywords(EmbedKeywords, SamplingKeywords, total=False):
+    """The sampling keywords choose the windows of a timeline."""
 
 
 def ready(model: AnyPath | VideoModel, device: str | None) -> VideoModel:
@@ -44,15 +53,17 @@ class Viewer:
         self,
         video: AnyPath,
         model: VideoModel,
-        *,
-        timeline: bool,
-        views: str | None = None,
-        frames: int | None = None,
+        options: ClassifyKeywords,
         progress: Progress = silent,
-        **options: Any,
+        timeline: bool = False,
     ) -> None:
-        self._options, self._progress = SamplingOptions(**options), progress
-        if not timeline and (extra := sorted(options.keys() - _READING)):
+        refuse_unknown(ClassifyKeywords, options)
+        self._options = SamplingOptions(**only(SamplingKeywords, options))
+        self._progress = progress
+        views, frames = options.get("views"), options.get("frames")
+        if not timeline and (
+            extra := sorted(options.keys() - EmbedKeywords.__annotations__.keys())
+        ):
             raise OptionError(f"{extra[0]} chooses windows, so it needs --timeline.")
         self._temporal, self._spatial = parse_views(views or ("1x1" if timeline else "4x3"))
         if frames is not None and not 1 <= frames <= MAX_CLIP_FRAMES:

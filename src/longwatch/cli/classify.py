@@ -1,7 +1,7 @@
 """`longwatch classify` and `longwatch embed`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
@@ -19,6 +19,10 @@ from longwatch.cli.output import ProgressBar, print_json, stdout, warn
 from longwatch.files import staged, writable_file
 from longwatch.times import format_time
 
+if TYPE_CHECKING:
+    from longwatch.classifying.viewer import ClassifyKeywords, EmbedKeywords
+
+LabelsOption = Annotated[Path | None, typer.Option(metavar="FILE", help="The class names.")]
 ModelOption = Annotated[
     str, typer.Option(metavar="NAME", help="A model folder, an official .pth, or a Hub name.")
 ]
@@ -37,19 +41,32 @@ _TIMELINE = (
 def classify(
     video: VideoArgument,
     model: ModelOption,
-    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The class names.")] = None,
+    labels: LabelsOption = None,
     top: Annotated[int, typer.Option(metavar="N", help="How many labels to give.")] = 5,
     explain: Annotated[
         Path | None, typer.Option(metavar="OUT.png", help="Draw where the model takes input in.")
     ] = None,
     device: DeviceOption = None,
     json: JsonFlag = False,
-    **options: Any,
+    *,
+    timeline: bool = False,
+    window_s: float = 4.0,
+    **options: "Unpack[ClassifyKeywords]",
 ) -> None:
     """Label the action in a video with VideoMamba."""
     with ProgressBar() as progress:
-        options |= {"labels": labels, "top": top, "explain": explain, "device": device}
-        result = longwatch.classify(video, model=model, progress=progress, **options)
+        result = longwatch.classify(
+            video,
+            model=model,
+            labels=labels,
+            top=top,
+            timeline=timeline,
+            window_s=window_s,
+            explain=explain,
+            device=device,
+            progress=progress,
+            **options,
+        )
     warn(result.warnings)
     if json:
         return print_json(result)
@@ -67,7 +84,7 @@ def embed(
     out: Annotated[Path, typer.Option(metavar="F.npy", help="Where to save the vector.")],
     device: DeviceOption = None,
     json: JsonFlag = False,
-    **options: Any,
+    **options: "Unpack[EmbedKeywords]",
 ) -> None:
     """Save a video's VideoMamba features as a NumPy vector."""
     import numpy as np

@@ -1,12 +1,14 @@
 """`longwatch train` and `longwatch evaluate`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 import longwatch
+from longwatch.cli.classify import LabelsOption
 from longwatch.cli.options import DeviceOption, JsonFlag, option, with_options
 from longwatch.cli.output import ProgressBar, counted, print_json, show, warn
 from longwatch.cli.processes import in_processes
@@ -14,6 +16,7 @@ from longwatch.progress import silent
 
 if TYPE_CHECKING:
     from longwatch import Training
+    from longwatch.training.experiment import TrainingKeywords
 
 DataArgument = Annotated[
     Path,
@@ -43,27 +46,41 @@ def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the model, checkpoint and logs.")],
     device: DeviceOption = None,
     json: JsonFlag = False,
-    **options: Any,
+    *,
+    settings: Sequence[str] = (),
+    resume: bool = False,
+    overwrite: bool = False,
+    find_lr: bool = False,
+    processes: int | None = None,
+    **options: "Unpack[TrainingKeywords]",
 ) -> None:
     """Train a classifier on your own clips. Run it again to go on after an interruption."""
     from longwatch.training.recipe import checked_settings
 
-    if (status := in_processes(options.pop("processes", None), device)) is not None:
+    if (status := in_processes(processes, device)) is not None:
         raise typer.Exit(status)
-    options |= checked_settings(options.pop("settings", []))
-    speaks = os.environ.get("RANK", "0") == "0"
+    options.update(checked_settings(settings))
+    is_main = os.environ.get("RANK", "0") == "0"  # only one process prints
+    if is_main:
+        options["on_warning"] = lambda warning: warn([warning])
     with ProgressBar() as bar:
-        options |= {"out": out, "device": device, "progress": bar if speaks else silent}
-        options["on_warning"] = lambda warning: warn([warning] * speaks)
-        if options.pop("find_lr", False):
-            options = {k: v for k, v in options.items() if k not in ("resume", "overwrite")}
-            found = longwatch.find_lr(data, **options)
-            result, text = found, f"Try --lr {found.lr:g}. The curve is in {found.plot}."
+        progress = bar if is_main else silent
+        if find_lr:
+            found = longwatch.find_lr(data, out=out, device=device, progress=progress, **options)
+            text = f"Try --lr {found.lr:g}. The curve is in {found.plot}."
         else:
-            trained = longwatch.train(data, **options)
-            result, text = trained, _summary(trained)  # type: ignore[assignment]
-    if speaks:
-        print_json(result) if json else show(text)
+            run = longwatch.train(
+                data,
+                out=out,
+                resume=resume,
+                overwrite=overwrite,
+                device=device,
+                progress=progress,
+                **options,
+            )
+            text = _summary(run)
+    if is_main:
+        print_json(found if find_lr else run) if json else show(text)
 
 
 def _summary(run: "Training") -> str:
@@ -86,7 +103,7 @@ def evaluate(
     views: Annotated[
         str | None, typer.Option(metavar="TxS", help="Temporal × spatial views: 4x3.")
     ] = None,
-    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The class names.")] = None,
+    labels: LabelsOption = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="OUT.png", help="Draw the confusions.")
     ] = None,

@@ -1,11 +1,11 @@
 """What a model is made of, and what it expects to be shown. Both are stored with its weights."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from longwatch.errors import OptionError
 
-SIZES: dict[str, dict[str, Any]] = {
+SIZES: dict[str, "ArchitectureKeywords"] = {
     "videomamba-tiny": {"width": 192, "depth": 24},
     "videomamba-small": {"width": 384, "depth": 24},
     "videomamba-middle": {"width": 576, "depth": 32},
@@ -81,6 +81,30 @@ class Architecture:
     @property
     def takes_times(self) -> bool:
         return self.positions == "rope-3d"
+
+
+class ModelKeywords(TypedDict, total=False):
+    """The fields of `Architecture` that a recipe can set. The data decides the other two."""
+
+    width: int
+    depth: int
+    num_frames: int
+    image_size: int
+    patch_size: int
+    state_size: int
+    block: str
+    mlp_ratio: float
+    drop_path: float
+    positions: str
+    head_width: int
+    attention_every: int
+    pool: str
+    motion: bool
+
+
+class ArchitectureKeywords(ModelKeywords, total=False):
+    num_classes: int
+    features: int
 
 
 @dataclass(frozen=True, kw_only=True)

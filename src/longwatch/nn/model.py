@@ -1,7 +1,7 @@
 """One skeleton for every model: patches, frame by frame, through a stack of mixing blocks."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self, Unpack
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from longwatch.errors import ModelError
-from longwatch.nn.architecture import SIZES, Architecture, Preprocessing
+from longwatch.nn.architecture import SIZES, Architecture, ArchitectureKeywords, Preprocessing
 from longwatch.nn.attention import DividedBlock, JointBlock
 from longwatch.nn.blocks import MlpBlock, OfficialBlock
 from longwatch.nn.layout import TIME_FEATURES, Layout, time_features
@@ -127,7 +127,7 @@ class VideoModel(nn.Module):
                 x = layer(x, layout)
         return x
 
-    def adapted(self, **changes: Any) -> Self:
+    def adapted(self, **changes: Unpack[ArchitectureKeywords]) -> Self:
         """A copy with a new head, and perhaps another `num_frames`, `image_size` or `drop_path`."""
         other = type(self)(a := replace(self.architecture, **changes))
         tensors = {k: v for k, v in self.state_dict().items() if not k.startswith("head.")}
@@ -210,7 +210,7 @@ def _stretch_time(table: Tensor, frames: int) -> Tensor:
 
 
 def create_model(
-    name: str, *, gradient_checkpointing: bool = False, **architecture: Any
+    name: str, *, gradient_checkpointing: bool = False, **architecture: Unpack[ArchitectureKeywords]
 ) -> VideoModel:
     """A model with random weights. Keywords are the fields of `Architecture`."""
     size = SIZES.get(name.lower().replace("_", "-"))

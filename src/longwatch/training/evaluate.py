@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from longwatch.classifying.classify import class_names
-from longwatch.classifying.viewer import Viewer, ready
+from longwatch.classifying.viewer import ClassifyKeywords, Viewer, ready
 from longwatch.errors import OptionError, VideoError
 from longwatch.files import AnyPath, writable_file
 from longwatch.nn import VideoModel
@@ -71,9 +70,9 @@ def evaluate(
     confusion, in_top5 = np.zeros((len(names),) * 2, int), 0
     for done, (example, truth) in enumerate(zip(examples, truths, strict=True)):
         progress("Evaluating", done, len(examples))
+        part = ClassifyKeywords(start=example.start_s, end=example.end_s, views=views)
         try:
-            part: dict[str, Any] = {"start": example.start_s, "end": example.end_s}
-            viewer = Viewer(example.video, loaded, timeline=False, views=views, **part)
+            viewer = Viewer(example.video, loaded, part)
             logits = loaded.head(viewer.features(viewer.whole()))
         except VideoError as error:
             unreadable.append(str(error))

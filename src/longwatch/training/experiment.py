@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -18,10 +19,12 @@ from longwatch.nn.architecture import Architecture, Preprocessing
 from longwatch.progress import Progress
 from longwatch.training.batches import Views
 from longwatch.training.clips import Checked, Clips, in_windows
-from longwatch.training.examples import Example, classes_of, key_of, read_examples
+from longwatch.training.examples import Example, Warn, classes_of, key_of, read_examples
 from longwatch.training.features import over_features
+from longwatch.training.hardware import accelerated
 from longwatch.training.objectives import Classify, Objective, Reconstruct
-from longwatch.training.settings import Recipe
+from longwatch.training.recipe import load_recipe
+from longwatch.training.settings import Recipe, RecipeKeywords
 from longwatch.training.split import split
 
 _ADAPTABLE = ("num_frames", "image_size", "drop_path")
@@ -29,9 +32,23 @@ _FRAMES_FOR_AN_IMAGE_MODEL = 8
 _KEY_FRAMES = 32  # at most, for a checkpoint that was trained on shorter clips
 
 
+class TrainingKeywords(RecipeKeywords, total=False):
+    """The keywords of `train` and `find_lr`: any key of a recipe, and these."""
+
+    recipe: AnyPath | None
+    init: AnyPath | None
+    validation: AnyPath | None
+    skip_unreadable: bool
+    on_warning: Warn
+
+
+_NOT_IN_A_RECIPE = TrainingKeywords.__annotations__.keys() - RecipeKeywords.__annotations__.keys()
+
+
 @dataclass(frozen=True)
 class Experiment:
     recipe: Recipe
+    accelerator: Accelerator
     objective: Objective
     training: Views
     validation: Views
@@ -57,16 +74,26 @@ class Experiment:
         }
 
 
-def prepare(
+@contextmanager
+def prepared(
+    data: AnyPath, options: TrainingKeywords, device: str | None, progress: Progress
+) -> Iterator[Experiment]:
+    """The experiment that `options` describe. It can be run until the block ends."""
+    default = "quick" if options.get("init") is None else "finetune"
+    changes = {key: value for key, value in options.items() if key not in _NOT_IN_A_RECIPE}
+    recipe = load_recipe(options.get("recipe") or default, changes, default)
+    with accelerated(device, recipe.training.precision) as accelerator, torch.random.fork_rng([]):
+        yield _prepare(data, recipe, options, accelerator, progress)
+
+
+def _prepare(
     data: AnyPath,
     recipe: Recipe,
+    options: TrainingKeywords,
     accelerator: Accelerator,
     progress: Progress,
-    *,
-    validation: AnyPath | None,
-    init: AnyPath | None,
-    skip_unreadable: bool,
 ) -> Experiment:
+    validation, init = options.get("validation"), options.get("init")
     labelled, warnings = not recipe.training.mask_ratio, list[str]()
     examples = read_examples(data, labelled=labelled, warn=warnings.append)
     held = [] if validation is None else _held_out(validation, examples, labelled, warnings)
@@ -83,7 +110,7 @@ def prepare(
     clips = Clips(preprocessing, architecture.image_size, count, device)
     checked = _check(clips, [*examples, *held], accelerator, progress)
     unreadable = list(dict.fromkeys(n for c in checked.values() if not c.frames for n in c.notes))
-    if unreadable and not skip_unreadable:
+    if unreadable and not options.get("skip_unreadable"):
         heading = f"{len(unreadable)} of the clips cannot be read. Mend or remove them, or give "
         raise VideoError("\n  ".join([f"{heading}--skip-unreadable.", *unreadable]))
     warnings += [f"Left out: {each}" for each in unreadable]
@@ -133,7 +160,10 @@ def prepare(
     objective = objective if labelled else Reconstruct(model, recipe.training.mask_ratio)
     checking = replace(views, examples=held, augment=None)
     digest = None if start is None else _digest(start)
-    return Experiment(recipe, objective, views, checking, unreadable, warnings, digest)
+    if on_warning := options.get("on_warning"):
+        for warning in warnings:
+            on_warning(warning)
+    return Experiment(recipe, accelerator, objective, views, checking, unreadable, warnings, digest)
 
 
 def _digest(model: VideoModel) -> str:

@@ -7,7 +7,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
-from accelerate import Accelerator
 from accelerate.utils import gather_object
 from torch.utils.data import DataLoader
 
@@ -33,8 +32,9 @@ class Step:
 
 
 class Loop:
-    def __init__(self, experiment: Experiment, accelerator: Accelerator) -> None:
-        self._experiment, self._accelerator = experiment, accelerator
+    def __init__(self, experiment: Experiment) -> None:
+        self._training = experiment.training
+        self._accelerator = accelerator = experiment.accelerator
         self._schedule = schedule = experiment.recipe.training
         parts = schedule.accumulate * accelerator.num_processes
         if schedule.batch_size < parts:
@@ -52,7 +52,7 @@ class Loop:
         accelerator, schedule = self._accelerator, self._schedule
         process, processes = accelerator.process_index, accelerator.num_processes
         parts = self.plan.parts(numbers, schedule.accumulate, process, processes)
-        batches = self._batches(self._experiment.training, parts)
+        batches = self._batches(self._training, parts)
         for number in numbers:
             self._network.train()
             self._stepper.zero_grad()

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import Field, fields
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from longwatch.errors import OptionError
 from longwatch.files import AnyPath, read_text
 from longwatch.nn.architecture import Architecture
-from longwatch.training.settings import Augment, Data, Recipe, Schedule
+from longwatch.training.settings import Augment, Data, Recipe, RecipeKeywords, Schedule
 
 BUILT_IN = ("quick", "scratch", "finetune", "pretrain")
 _MAX_MB = 0.1
@@ -23,12 +23,11 @@ _SECTIONS: dict[str, Any] = {
     "augment": Augment,
     "training": Schedule,
 }
-_FROM_THE_DATA = ("num_classes", "features")
 _KEYS: dict[str, tuple[str, Field[Any]]] = {
     each.name: (section, each)
     for section, kind in _SECTIONS.items()
     for each in fields(kind)
-    if each.name not in _FROM_THE_DATA
+    if each.name in RecipeKeywords.__annotations__
 }
 # Other people's names, which no measure of spelling would connect with ours.
 _ELSEWHERE = {
@@ -50,9 +49,9 @@ def load_recipe(source: AnyPath, changes: Mapping[str, Any], base: str) -> Recip
     return Recipe(model, *(_SECTIONS[name](**given) for name, given in sections.items()))
 
 
-def checked_settings(texts: Iterable[str]) -> dict[str, Any]:
+def checked_settings(texts: Iterable[str]) -> RecipeKeywords:
     """From `key=value` as typed on a command line, where text needs no quotes."""
-    return _checked(dict(map(_setting, texts)), "--set")
+    return cast(RecipeKeywords, _checked(dict(map(_setting, texts)), "--set"))
 
 
 def _setting(text: str) -> tuple[str, Any]:

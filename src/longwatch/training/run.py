@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from accelerate import Accelerator
 from torch.utils.tensorboard import SummaryWriter
 
 from longwatch.errors import OptionError, TrainingError
@@ -39,12 +38,10 @@ class Epoch:
 
 
 class Run:
-    def __init__(
-        self, experiment: Experiment, accelerator: Accelerator, out: Path, progress: Progress
-    ) -> None:
-        self._experiment, self._accelerator = experiment, accelerator
+    def __init__(self, experiment: Experiment, out: Path, progress: Progress) -> None:
+        self._experiment, self._accelerator = experiment, experiment.accelerator
         self._out, self._progress = out, progress
-        self._loop, self._schedule = Loop(experiment, accelerator), experiment.recipe.training
+        self._loop, self._schedule = Loop(experiment), experiment.recipe.training
         self._identity = json.loads(json.dumps(experiment.identity()))
         self._an_epoch = self._loop.plan.steps_an_epoch
         epochs = max(self._schedule.epochs, math.ceil(self._schedule.min_steps / self._an_epoch))

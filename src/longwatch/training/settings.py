@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from longwatch.errors import OptionError
+from longwatch.nn.architecture import ModelKeywords
 
 
 def _ranged(default: Any, least: float, most: float = math.inf) -> Any:
@@ -86,6 +87,42 @@ class Schedule:
             raise OptionError(
                 f"precision must be auto, fp32, bf16 or fp16, not {self.precision!r}."
             )
+
+
+class RecipeKeywords(ModelKeywords, total=False):
+    """Every key of a recipe: the model's, then those of `Data`, `Augment` and `Schedule`."""
+
+    validation_share: float
+    key_frames: bool
+    encoder: str
+    stored_frames: int
+    window_s: float
+    crop_area: float
+    flip: bool
+    colour_jitter: float
+    rand_ops: int
+    rand_magnitude: float
+    random_frames: bool
+    temporal_jitter: int
+    temporal_crop: float
+    feature_dropout: float
+    epochs: int
+    min_steps: int
+    batch_size: int
+    accumulate: int
+    lr: float
+    betas: tuple[float, float]
+    weight_decay: float
+    warmup: float
+    layer_decay: float
+    clip_norm: float
+    label_smoothing: float
+    precision: str
+    gradient_checkpointing: bool
+    mask_ratio: float
+    seed: int
+    checkpoint_s: float
+    loaders: int
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,19 @@
 """`train` and `find_lr`."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
-import torch
-from accelerate import Accelerator
 
 from longwatch.errors import OptionError, TrainingError
 from longwatch.files import AnyPath, writable_folder
 from longwatch.progress import Progress, silent
 from longwatch.training import checkpoint
-from longwatch.training.experiment import Experiment, prepare
-from longwatch.training.hardware import accelerated
+from longwatch.training.experiment import TrainingKeywords, prepared
 from longwatch.training.loop import Loop
 from longwatch.training.plots import plot_rates
-from longwatch.training.recipe import load_recipe
 from longwatch.training.run import Epoch, Run
 
 _RATES = np.geomspace(1e-6, 1, 100).tolist()
@@ -58,8 +52,9 @@ def train(
     out: AnyPath,
     resume: bool = False,
     overwrite: bool = False,
+    device: str | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[TrainingKeywords],
 ) -> Training:
     """Train a model, and save it in `out`. If `out` holds this very run, it goes on from there.
 
@@ -68,7 +63,7 @@ def train(
         resume: go on from the checkpoint in `out`, even with another rate or more epochs.
         overwrite: start afresh, whatever `out` holds.
         options: `recipe` (a name or a TOML file), `init` (a checkpoint to start from),
-            `validation` (data to hold out), `skip_unreadable`, `device`, `on_warning` (told of
+            `validation` (data to hold out), `skip_unreadable`, `on_warning` (told of
             each before training starts), and any key of a recipe.
     """
     folder = writable_folder(out, "--out")
@@ -79,14 +74,15 @@ def train(
     if taken and saved is None and not overwrite:
         raise OptionError(f"{folder / taken[0]} exists. Give --overwrite, or another --out.")
 
-    with _experiment(data, progress, **options) as (experiment, accelerator):
-        run = Run(experiment, accelerator, folder, progress)
+    with prepared(data, options, device, progress) as experiment:
+        run = Run(experiment, folder, progress)
         if saved is not None:
             run.resume(saved, adjust=resume)
         run.finish()
     if run.history and run.history[-1].loss > _DIVERGED / 2 * run.history[0].loss:
         experiment.warnings.append(rose := "The loss rose. Try a lower --lr, or --find-lr.")
-        options.get("on_warning", str)(rose)
+        if on_warning := options.get("on_warning"):
+            on_warning(rose)
     return Training(
         model=folder,
         classes=experiment.objective.model.labels or [],
@@ -102,12 +98,17 @@ def train(
 
 
 def find_lr(
-    data: AnyPath, *, out: AnyPath, progress: Progress = silent, **options: Any
+    data: AnyPath,
+    *,
+    out: AnyPath,
+    device: str | None = None,
+    progress: Progress = silent,
+    **options: Unpack[TrainingKeywords],
 ) -> RateSearch:
     """Raise the rate step by step, and plot the loss. It takes the `options` of `train`."""
     plot, mean, losses = writable_folder(out, "--out") / "find-lr.png", 0.0, list[float]()
-    with _experiment(data, progress, **options) as (experiment, accelerator):
-        loop = Loop(experiment, accelerator)
+    with prepared(data, options, device, progress) as experiment:
+        loop = Loop(experiment)
         for step, rate in zip(loop.steps(range(len(_RATES))), _RATES, strict=True):
             progress("Trying rates", step.number, len(_RATES))
             mean = _SMOOTHING * mean + (1 - _SMOOTHING) * step.loss
@@ -122,36 +123,6 @@ def find_lr(
         # few values are of too few batches to count.
         settled = len(_RATES) // 10
         best = float(f"{_RATES[settled + int(np.argmin(losses[settled:]))] / 10:.1e}")
-        if accelerator.is_main_process:
+        if experiment.accelerator.is_main_process:
             plot_rates(_RATES[: len(losses)], losses, best, plot)
     return RateSearch(best, plot, _RATES[: len(losses)], losses, experiment.warnings)
-
-
-@contextmanager
-def _experiment(
-    data: AnyPath,
-    progress: Progress,
-    *,
-    recipe: AnyPath | None = None,
-    init: AnyPath | None = None,
-    validation: AnyPath | None = None,
-    skip_unreadable: bool = False,
-    device: str | None = None,
-    on_warning: Callable[[str], object] = lambda _: None,
-    **settings: Any,
-) -> Iterator[tuple[Experiment, Accelerator]]:
-    usual = "quick" if init is None else "finetune"
-    chosen = load_recipe(recipe or usual, settings, usual)
-    with accelerated(device, chosen.training.precision) as accelerator, torch.random.fork_rng([]):
-        experiment = prepare(
-            data,
-            chosen,
-            accelerator,
-            progress,
-            validation=validation,
-            init=init,
-            skip_unreadable=skip_unreadable,
-        )
-        for warning in experiment.warnings:
-            on_warning(warning)
-        yield experiment, accelerator
