@@ -87,20 +87,16 @@ def classify(
     ranked = np.argsort(-overall, kind="stable")[:top].tolist()
     if explain is not None:
         shown_s = times[int(by_view[:, ranked[0]].argmax())]
-        explaining.draw(
-            viewer.model, crops(next(viewer.clips([shown_s])), 1)[0], shown_s, Path(explain)
-        )
+        centre = crops(next(viewer.clips([shown_s])), 1)[0]
+        explaining.draw(viewer.model, centre, shown_s, Path(explain))
 
-    merged = (
-        merge(windows, by_view.reshape(len(windows), -1, len(names)).mean(1)) if windows else []
-    )
-    return Classification(
-        labels=[Label(names[index], float(overall[index]), index) for index in ranked],
-        segments=[
-            Segment(round(a, 3), round(b, 3), names[index], p) for (a, b), index, p in merged
-        ],
-        warnings=viewer.video.warnings + warnings,
-    )
+    segments = []
+    if windows:
+        by_window = by_view.reshape(len(windows), -1, len(names)).mean(1)
+        for (start_s, end_s), index, probability in merge(windows, by_window):
+            segments.append(Segment(round(start_s, 3), round(end_s, 3), names[index], probability))
+    best = [Label(names[index], float(overall[index]), index) for index in ranked]
+    return Classification(best, segments, viewer.video.warnings + warnings)
 
 
 @dataclass(frozen=True)

@@ -30,9 +30,8 @@ def patch_deltas(model: VideoModel, clip: Tensor) -> np.ndarray:
         delta = F.softplus(raw[0, 1:].float()).mean(-1)
         shares.append(delta / delta.mean())
 
-    hooks = [
-        m.dt_proj.register_forward_hook(record) for m in model.modules() if isinstance(m, Direction)
-    ]
+    directions = [each for each in model.modules() if isinstance(each, Direction)]
+    hooks = [each.dt_proj.register_forward_hook(record) for each in directions]
     try:
         with torch.enable_grad():  # so that a long clip is not taken in segments
             batch = normalised(clip, model.preprocessing)[None].to(model.cls_token)
@@ -62,9 +61,8 @@ def draw(model: VideoModel, clip: Tensor, times_s: Sequence[float], path: Path) 
         heat = heat.resize(frame.size, Image.Resampling.NEAREST)
         pen.text((x + 4, y + 4), format_time(time_s, 2), "black", font_size=14)
         sheet.paste(frame, (x, y + _CAPTION))
-        sheet.paste(
-            Image.blend(frame.convert("L").convert("RGB"), heat, 0.6), (x, y + _CAPTION + _TILE)
-        )
+        overlay = Image.blend(frame.convert("L").convert("RGB"), heat, 0.6)
+        sheet.paste(overlay, (x, y + _CAPTION + _TILE))
     legend = f"Relative scan step: {low:.2f} (dark, passed over) to {high:.2f} (bright, taken in)"
     pen.text((4, rows * band + 4), legend, "black", font_size=14)
     with staged(path) as partial:

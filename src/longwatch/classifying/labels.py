@@ -61,22 +61,18 @@ def _from_table(lines: list[str], path: Path) -> list[str] | None:
     """The rows under a header that has both a name and a number column."""
     for index, line in enumerate(lines[:10]):
         for separator in ",;\t|":
-            header = [
-                cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator))
-            ]
-            name, number = (
-                next((i for i, cell in enumerate(header) if kind.fullmatch(cell)), None)
-                for kind in (_NAME_HEADER, _NUMBER_HEADER)
-            )
+            header = next(csv.reader([line], delimiter=separator))
+            name, number = _column(header, _NAME_HEADER), _column(header, _NUMBER_HEADER)
             if name is not None and number is not None:
-                rows = csv.reader(
-                    (f"{row}\n" for row in lines[index + 1 :]),
-                    delimiter=separator,
-                    skipinitialspace=True,
-                )
+                below = (f"{row}\n" for row in lines[index + 1 :])
+                rows = csv.reader(below, delimiter=separator, skipinitialspace=True)
                 padded = [row + [""] * len(header) for row in rows]
                 return _in_order([(row[number], row[name]) for row in padded], path)
     return None
+
+
+def _column(header: list[str], pattern: re.Pattern[str]) -> int | None:
+    return next((i for i, key in enumerate(header) if pattern.fullmatch(key.strip().lower())), None)
 
 
 def _from_lines(lines: list[str], count: int, path: Path) -> list[str]:

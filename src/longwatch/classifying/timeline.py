@@ -20,9 +20,8 @@ def active_windows(
     for frame in frames:
         if frame.reason in _RESTING or frame.time_s < free_s:
             continue
-        first_s = min(
-            frame.time_s - (0 if frame.reason == "cut" else _LEAD * window_s), end_s - window_s
-        )
+        lead_s = 0 if frame.reason == "cut" else _LEAD * window_s
+        first_s = min(frame.time_s - lead_s, end_s - window_s)
         if windows and first_s - free_s < _LEAD * window_s and frame.time_s < free_s + window_s:
             first_s = free_s  # action that goes on leaves no slivers between its windows
         first_s = max(first_s, free_s)

@@ -87,10 +87,8 @@ class Viewer:
         for frame in self.video.frames(self._options.start_s, self._options.end_s, draft=True):
             times_s.append(frame.time_s)
             self._progress("Counting frames", frame.time_s, self.video.stated_duration_s)
-        return [
-            [times_s[n] for n in view]
-            for view in frame_numbers(len(times_s), self._length, self._temporal)
-        ]
+        views = frame_numbers(len(times_s), self._length, self._temporal)
+        return [[times_s[number] for number in view] for view in views]
 
     def windows(self, window_s: float) -> tuple[list[Interval], Times]:
         """The windows in which something happens, and the views of each in turn."""
@@ -108,14 +106,12 @@ class Viewer:
     def clips(self, times: Times) -> Iterator[list[Tensor]]:
         """Each view's resized frames, in one pass that holds only frames still to be used."""
         last_use = {time_s: index for index, view in enumerate(times) for time_s in view}
-        wanted_s, held = sorted(last_use), {}
+        wanted_s, held, side = sorted(last_use), {}, self.model.architecture.image_size
         decoded = zip(wanted_s, self.video.frames_at(wanted_s), strict=True)
         for index, view in enumerate(times):
             while view[-1] not in held:
                 time_s, frame = next(decoded)
-                held[time_s] = resized(
-                    frame, self.model.architecture.image_size, self._how.antialias
-                )
+                held[time_s] = resized(frame, side, self._how.antialias)
             yield [held[time_s] for time_s in view]
             held = {time_s: pixels for time_s, pixels in held.items() if last_use[time_s] > index}
 

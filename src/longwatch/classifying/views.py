@@ -26,13 +26,9 @@ def parse_views(views: str) -> tuple[int, int]:
 def frame_numbers(total: int, length: int, views: int) -> list[list[int]]:
     """For each view, `length` of `total` frames: one from each equal segment, at one offset."""
     segment = (total - 1) / length
-    return [
-        [
-            min(round(segment * i) + int(segment * (view + 1) / (views + 1)), total - 1)
-            for i in range(length)
-        ]
-        for view in range(views)
-    ]
+    starts = [round(segment * index) for index in range(length)]
+    offsets = [int(segment * (view + 1) / (views + 1)) for view in range(views)]
+    return [[min(start + offset, total - 1) for start in starts] for offset in offsets]
 
 
 def resized(frame: Frame, side: int, antialias: bool = False) -> Tensor:
@@ -46,7 +42,9 @@ def resized(frame: Frame, side: int, antialias: bool = False) -> Tensor:
 def stacked(frames: Sequence[Tensor]) -> Tensor:
     """[3, T, H, W], in the shape of the first: a recording may change shape part-way."""
     shape = frames[0].shape[1:]
-    return torch.stack([f if f.shape[1:] == shape else _stretched(f, shape) for f in frames], 1)
+    if any(frame.shape[1:] != shape for frame in frames):
+        frames = [F.interpolate(frame[None], shape, mode="bilinear")[0] for frame in frames]
+    return torch.stack(list(frames), 1)
 
 
 def crops(frames: Sequence[Tensor], count: int) -> list[Tensor]:
@@ -63,7 +61,3 @@ def normalised(clip: Tensor, settings: Preprocessing) -> Tensor:
     """Of [3, T, S, S] in 0…1."""
     mean, std = (torch.tensor(each).view(3, 1, 1, 1) for each in (settings.mean, settings.std))
     return (clip - mean) / std
-
-
-def _stretched(frame: Tensor, shape: torch.Size) -> Tensor:
-    return F.interpolate(frame[None], list(shape), mode="bilinear")[0]

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
     from longwatch.training.experiment import TrainingKeywords
 
 DataArgument = Annotated[
-    Path,
-    typer.Argument(metavar="DATA", help="A folder a class, a CSV, or a list.", readable=False),
+    Path, typer.Argument(metavar="DATA", help="Class folders, a CSV, or a list.", readable=False)
 ]
+_ViewsOption = Annotated[str | None, typer.Option(metavar="TxS", help="Temporal × spatial: 4x3.")]
+_PlotOption = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the confusions.")]
 _TRAINING = (
     option("recipe", str, "Recipe", "quick, scratch, finetune, pretrain, or a TOML file.", "NAME"),
     option("init", str, "Recipe", "Start from this checkpoint, with a new head.", "MODEL"),
@@ -100,13 +101,9 @@ def _summary(run: "Training") -> str:
 def evaluate(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model folder or checkpoint.")],
     data: DataArgument,
-    views: Annotated[
-        str | None, typer.Option(metavar="TxS", help="Temporal × spatial views: 4x3.")
-    ] = None,
+    views: _ViewsOption = None,
     labels: LabelsOption = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="OUT.png", help="Draw the confusions.")
-    ] = None,
+    plot: _PlotOption = None,
     device: DeviceOption = None,
     json: JsonFlag = False,
 ) -> None:

@@ -53,12 +53,10 @@ class Architecture:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise OptionError(
-                    f"Unknown {name} {getattr(self, name)!r}. Use {' or '.join(choices)}."
-                )
-        sizes = (self.width, self.depth, self.num_frames, self.patch_size, self.state_size)
-        sizes += (self.attention_every, self.head_width)  # type: ignore[assignment]
+            if (value := getattr(self, name)) not in choices:
+                raise OptionError(f"Unknown {name} {value!r}. Use {' or '.join(choices)}.")
+        sizes = [self.width, self.depth, self.num_frames, self.patch_size, self.state_size]
+        sizes += [self.attention_every, self.head_width]
         if min(sizes) < 1 or self.image_size < self.patch_size or self.num_classes < 0:
             raise OptionError(f"Sizes must be positive, and an image at least a patch: {self}.")
         if not 0 <= self.drop_path < 1:

@@ -36,10 +36,8 @@ class JointBlock(nn.Module):
         self.drop_path = DropPath(drop_path)
 
     def branch_ends(self) -> list[nn.Linear]:
-        return [
-            *(each.out for each in self.children() if isinstance(each, Attention)),
-            self.contract,
-        ]
+        attentions = [each for each in self.children() if isinstance(each, Attention)]
+        return [*(each.out for each in attentions), self.contract]
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
         x = self._mixed(x, layout)

@@ -30,10 +30,9 @@ def save_model(model: VideoModel, folder: AnyPath) -> None:
     """Write `model.safetensors`, and `config.json` with the preprocessing and class names."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    if model.labels is not None and len(model.labels) != model.architecture.num_classes:
-        raise ModelError(
-            f"{len(model.labels)} labels cannot name {model.architecture.num_classes} classes."
-        )
+    classes = model.architecture.num_classes
+    if model.labels is not None and len(model.labels) != classes:
+        raise ModelError(f"{len(model.labels)} labels cannot name {classes} classes.")
     config = {
         "format": FORMAT,
         "version": VERSION,
@@ -95,11 +94,8 @@ def _load_folder(folder: Path) -> VideoModel:
         architecture = Architecture(**config["architecture"])
         settings = config["preprocessing"]
         preprocessing = Preprocessing(**settings | {k: tuple(settings[k]) for k in ("mean", "std")})
-        labels, untrained, tensors = (
-            config["labels"],
-            config["untrained"],
-            load_file(folder / _WEIGHTS),
-        )
+        labels, untrained = config["labels"], config["untrained"]
+        tensors = load_file(folder / _WEIGHTS)
         if labels is not None and len(labels) != architecture.num_classes:
             raise ValueError(f"{len(labels)} labels for {architecture.num_classes} classes")
     except (OSError, ValueError, KeyError, TypeError, AttributeError, SafetensorError) as error:
@@ -113,13 +109,10 @@ def _load_folder(folder: Path) -> VideoModel:
 
 
 def _build(
-    architecture: Architecture,
-    tensors: dict[str, Tensor],
-    path: Path,
-    stored_as: Callable[[str], str],
+    config: Architecture, tensors: dict[str, Tensor], path: Path, stored_as: Callable[[str], str]
 ) -> VideoModel:
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-        model = VideoModel(architecture)
+        model = VideoModel(config)
     own = model.state_dict()
     shapes = {stored_as(name): tensor.shape for name, tensor in own.items()}
     faults = [f"{name} is not part of the model" for name in tensors if name not in shapes]

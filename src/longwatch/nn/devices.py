@@ -13,7 +13,6 @@ def choose_device(name: str | None = None) -> torch.device:
     wanted = (name or "auto").strip().lower()
     wanted = {"auto": present[0], "cuda": "cuda:0"}.get(wanted, wanted)
     if wanted not in present:
-        raise OptionError(
-            f"There is no device {name!r} here. Give --device {' or '.join(present)}."
-        )
+        choices = " or ".join(present)
+        raise OptionError(f"There is no device {name!r} here. Give --device {choices}.")
     return torch.device(wanted)

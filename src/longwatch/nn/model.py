@@ -86,9 +86,7 @@ class VideoModel(nn.Module):
     def no_weight_decay(self) -> set[str]:
         """The names of the norms, biases, positions, `A_log` and `D`."""
         tables = ("A_log", "cls_token", "pos_embed", "pos_embedding", "time_encoding.weight")
-        return {
-            name for name, p in self.named_parameters() if p.dim() <= 1 or name.endswith(tables)
-        }
+        return {n for n, p in self.named_parameters() if p.dim() <= 1 or n.endswith(tables)}
 
     def forward(self, clip: Tensor, times: Tensor | None = None) -> Tensor:
         """Logits [B, classes] for a normalised clip [B, 3, T, H, W] of any T, H and W.
@@ -147,12 +145,8 @@ class VideoModel(nn.Module):
         """[B, T, rows, columns, width], in at least float32, which the residual then stays in."""
         a = self.architecture
         size, channels = a.patch_size, a.features or 3
-        if (
-            clip.dim() != 5
-            or clip.shape[1] != channels
-            or min(clip.shape[3:]) < size
-            or not clip.shape[2]
-        ):
+        has_frames = clip.dim() == 5 and clip.shape[2] > 0
+        if not has_frames or clip.shape[1] != channels or min(clip.shape[3:]) < size:
             raise ValueError(
                 f"A clip is [B, {channels}, T, H, W] with sides of {size} or more, "
                 f"not {list(clip.shape)}."

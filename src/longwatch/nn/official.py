@@ -37,13 +37,9 @@ def read(path: Path) -> tuple[Architecture, dict[str, Tensor]]:
     # Sizes go by the majority, so that one misshapen tensor is the one that gets named.
     positions = _need(tensors, "pos_embed", (3,), path)
     frames = _need(tensors, _TEMPORAL, (3,), path)
-    norms = [
-        t.numel() for name, t in tensors.items() if name.endswith(("norm.weight", "norm_f.weight"))
-    ]
+    norms = [t.numel() for n, t in tensors.items() if n.endswith(("norm.weight", "norm_f.weight"))]
     states = [t.shape[-1] for name, t in tensors.items() if name.endswith("_log") and t.dim()]
-    layers = Counter(
-        int(match[1]) for name in tensors if (match := re.match(r"layers\.(\d+)\.", name))
-    )
+    layers = Counter(int(match[1]) for n in tensors if (match := re.match(r"layers\.(\d+)\.", n)))
     head = tensors.get("head.weight", tensors.get("head.bias"))
     architecture = Architecture(
         width=mode([len(kernel), positions.shape[2], frames.shape[2], *norms]),

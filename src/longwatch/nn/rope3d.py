@@ -64,9 +64,8 @@ class RoPE3D(nn.Module):
         coordinates = torch.stack(torch.broadcast_tensors(*axes), dim=-1)  # [(B,) N, 3]
         frequencies = torch.tensor(self._frequencies, dtype=torch.float64, device=device)
         phases = (coordinates[..., self._axes] * frequencies).unsqueeze(-3)  # [(B,) 1, N, pairs]
-        cos = torch.cat(
-            [part for part in phases.cos().split(self._halves, -1) for _ in range(2)], -1
-        )
+        parts = phases.cos().split(self._halves, -1)
+        cos = torch.cat([part for part in parts for _ in range(2)], -1)
         cos, sin = (table.to(like.dtype).to(like.device) for table in (cos, phases.sin()))
         return Rotation(cos, sin, self._halves)
 
@@ -107,9 +106,8 @@ class _Rotate(torch.autograd.Function):
         blocked = x.is_cpu and x.numel() > _CPU_BLOCK and not torch.compiler.is_compiling()
         step = max(_CPU_BLOCK * length // x.numel(), 16) if blocked else max(length, 1)
         for first in range(0, length, step):
-            source, target, cos_part, sin_part = (
-                each[..., first : first + step, :] for each in (x, out, cos, sin)
-            )
+            rows = slice(first, first + step)
+            source, target, cos_part, sin_part = (each[..., rows, :] for each in (x, out, cos, sin))
             target.copy_(source).mul_(cos_part)
             start = 0
             for half, sine in zip(halves, sin_part.split(halves, -1), strict=True):

@@ -58,9 +58,8 @@ def augmented(frames: np.ndarray, side: int, how: Augment, rng: np.random.Genera
     # The crop and every change of shape make one matrix, so the pixels are resampled only once.
     matrix = _crop(frames.shape[2], frames.shape[3], how, rng)
     for name, strength in steps:
-        matrix = (
-            matrix @ np.array([*_SHAPES[name](strength), [0, 0, 1]]) if name in _SHAPES else matrix
-        )
+        if name in _SHAPES:
+            matrix = matrix @ np.array([*_SHAPES[name](strength), [0, 0, 1]])
     grid = F.affine_grid(torch.tensor(matrix[None, :2]).float(), [1, 1, side, side], False)
     source = torch.from_numpy(frames).flatten(0, 1)[None].float()
     pixels = F.grid_sample(source, grid, padding_mode="border", align_corners=False)

@@ -11,7 +11,7 @@ from torch.utils.data import Dataset
 
 from longwatch.classifying.keyframes import padded
 from longwatch.classifying.views import crops, normalised
-from longwatch.nn.architecture import Architecture, Preprocessing
+from longwatch.nn.architecture import Architecture
 from longwatch.training.augment import augmented, choose_frames
 from longwatch.training.clips import Clips
 from longwatch.training.examples import Example
@@ -33,7 +33,6 @@ class Views(Dataset[dict[str, Tensor]]):
     classes: dict[str, int]
     clips: Clips
     architecture: Architecture
-    preprocessing: Preprocessing
     augment: Augment | None
     seed: int
     blank: Tensor | None
@@ -51,10 +50,11 @@ class Views(Dataset[dict[str, Tensor]]):
                 scale, blank = (x.view(-1, 1, 1, 1) for x in (torch.tensor(kept), self.blank))
                 view = (view - blank) * scale.float() + blank
         elif how is None:
-            view = normalised(crops(list(torch.from_numpy(frames) / 255), 1)[0], self.preprocessing)
+            view = crops(list(torch.from_numpy(frames) / 255), 1)[0]
+            view = normalised(view, self.clips.preprocessing)
         else:
             view = augmented(frames, self.architecture.image_size, how, rng)
-            view = normalised(view, self.preprocessing)
+            view = normalised(view, self.clips.preprocessing)
         return {
             "clip": view,
             "times": torch.from_numpy(clip.times_s[chosen] - clip.times_s[0]).float(),

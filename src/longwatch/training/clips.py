@@ -42,15 +42,10 @@ class Checked:
 
 
 class Clips:
-    """Args:
-    side: of the shorter side, in pixels.
-    count: the most frames to keep of a clip.
-    """
+    """Gives at most `count` frames of each example, whose shorter side is `side` pixels."""
 
-    def __init__(
-        self, preprocessing: Preprocessing, side: int, count: int, device: str | None
-    ) -> None:
-        self._preprocessing, self._side, self._count = preprocessing, side, count
+    def __init__(self, preprocessing: Preprocessing, side: int, count: int, device: str) -> None:
+        self.preprocessing, self._side, self._count = preprocessing, side, count
         self._device, self._cache = device, Cache()
         self._held: dict[Example, Clip] = {}
         self._held_bytes = 0
@@ -71,7 +66,7 @@ class Clips:
             return Checked(len(clip.frames), clip.frames.nbytes, notes)
 
         # An encoder keeps every core busy by itself.
-        threads = 1 if self._preprocessing.encoder else min(torch.get_num_threads(), _THREADS)
+        threads = 1 if self.preprocessing.encoder else min(torch.get_num_threads(), _THREADS)
         pool, results = ThreadPoolExecutor(threads), list[Checked]()
         try:
             progress("Reading clips", 0, len(examples))
@@ -89,7 +84,7 @@ class Clips:
         check_file(example.video)
         stat = example.video.stat()
         file = [str(example.video.resolve()), stat.st_size, stat.st_mtime_ns]
-        how = [SCAN_VERSION, asdict(self._preprocessing), self._side, self._count]
+        how = [SCAN_VERSION, asdict(self.preprocessing), self._side, self._count]
         key = ("decoded", *file, example.start_s, example.end_s, *how)
         if (entry := self._cache.get(*key)) is None:
             clip, warnings = self._decode(Video(example.video), example)
@@ -102,15 +97,14 @@ class Clips:
         return clip, entry["warnings"].tolist()
 
     def _decode(self, video: Video, example: Example) -> tuple[Clip, list[str]]:
-        how, part = self._preprocessing, SamplingOptions(start=example.start_s, end=example.end_s)
+        how, part = self.preprocessing, SamplingOptions(start=example.start_s, end=example.end_s)
         if how.key_frames:
             scan = cached_scan(video, part, self._cache, silent)
             chosen, warnings = key_frames_of(scan, self._count), scan.warnings
             times_s = np.array([frame.time_s for frame in chosen])
         else:
-            times_s = np.array(
-                [f.time_s for f in video.frames(part.start_s, part.end_s, draft=True)]
-            )
+            decoded = video.frames(part.start_s, part.end_s, draft=True)
+            times_s = np.array([frame.time_s for frame in decoded])
             times_s = times_s[padded(len(times_s), min(self._count, len(times_s)))]
             warnings = video.warnings
         if how.encoder:

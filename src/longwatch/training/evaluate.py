@@ -83,9 +83,8 @@ def evaluate(
         confusion[truth, best] += 1
         in_top5 += truth in ranked
         if best != truth:
-            mistakes.append(
-                Mistake(example.video, names[truth], names[best], float(probabilities[best]))
-            )
+            probability = float(probabilities[best])
+            mistakes.append(Mistake(example.video, names[truth], names[best], probability))
     if len(unreadable) == len(examples):
         raise VideoError(f"None of the clips can be read. The first: {unreadable[0]}")
 

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -134,24 +134,22 @@ def _table(text: str, path: Path, labelled: bool) -> list[tuple[int, dict[str, s
 
 
 def _list(lines: Sequence[str], path: Path, labelled: bool) -> list[tuple[int, dict[str, str]]]:
-    def rows() -> Iterator[tuple[int, dict[str, str]]]:
-        started = False
-        for number, line in enumerate((line.strip() for line in lines), 1):
-            match = _LISTED.fullmatch(line[:4096])
-            started = started or names_a_video(line)
-            started = started or bool(match and os.path.lexists(path.parent / match["path"]))
-            is_comment = line.startswith("#") and not names_a_video(line)
-            if is_comment or not (started and line.strip(",;|\t ")):
-                continue
-            more = match and re.search(r"\.\w{2,4}[,;|\t]", match["path"])  # another column
-            if (match is None or more) and labelled:
-                raise OptionError(
-                    f"{path}, line {number}: {line[:80]!r} is not a path and a class number. For "
-                    "named classes, start the file with the header path,label."
-                )
-            yield number, match.groupdict() if match else {"path": line.strip('"')}
-
-    return list(rows())
+    rows, started = [], False
+    for number, line in enumerate((line.strip() for line in lines), 1):
+        match = _LISTED.fullmatch(line[:4096])
+        started = started or names_a_video(line)
+        started = started or bool(match and os.path.lexists(path.parent / match["path"]))
+        is_comment = line.startswith("#") and not names_a_video(line)
+        if is_comment or not (started and line.strip(",;|\t ")):
+            continue
+        another_column = match and re.search(r"\.\w{2,4}[,;|\t]", match["path"])
+        if (match is None or another_column) and labelled:
+            raise OptionError(
+                f"{path}, line {number}: {line[:80]!r} is not a path and a class number. For "
+                "named classes, start the file with the header path,label."
+            )
+        rows.append((number, match.groupdict() if match else {"path": line.strip('"')}))
+    return rows
 
 
 def _consistent(examples: Sequence[Example], source: Path) -> list[Example]:
@@ -162,9 +160,9 @@ def _consistent(examples: Sequence[Example], source: Path) -> list[Example]:
     for example in examples:
         key = key_of(example.label)
         label = key if key.isdecimal() else spellings[key].most_common(1)[0][0]
+        part = (example.video, example.start_s, example.end_s)
         first = by_video.setdefault(
-            (example.video, example.start_s, example.end_s),
-            replace(example, label=label, group=key_of(example.group)),
+            part, replace(example, label=label, group=key_of(example.group))
         )
         if first.label != label:
             raise OptionError(

@@ -104,9 +104,8 @@ def _prepare(
 
     count = architecture.num_frames
     count = count if preprocessing.key_frames else max(recipe.data.stored_frames, count)
-    device = (
-        str(accelerator.device) if accelerator.device.type == "cuda" else accelerator.device.type
-    )
+    place = accelerator.device
+    device = str(place) if place.type == "cuda" else place.type
     clips = Clips(preprocessing, architecture.image_size, count, device)
     checked = _check(clips, [*examples, *held], accelerator, progress)
     unreadable = list(dict.fromkeys(n for c in checked.values() if not c.frames for n in c.notes))
@@ -146,16 +145,9 @@ def _prepare(
     model.preprocessing, model.labels = preprocessing, classes if labelled else None
     model.gradient_checkpointing = recipe.training.gradient_checkpointing
 
-    views = Views(
-        examples,
-        {name: index for index, name in enumerate(classes)},
-        clips,
-        model.architecture,
-        preprocessing,
-        recipe.augment,
-        recipe.training.seed,
-        model.feature_mean.clone() if preprocessing.encoder else None,
-    )
+    blank = model.feature_mean.clone() if preprocessing.encoder else None
+    numbers, seed = {name: index for index, name in enumerate(classes)}, recipe.training.seed
+    views = Views(examples, numbers, clips, model.architecture, recipe.augment, seed, blank)
     objective: Objective = Classify(model, recipe.training.label_smoothing)
     objective = objective if labelled else Reconstruct(model, recipe.training.mask_ratio)
     checking = replace(views, examples=held, augment=None)
@@ -193,10 +185,8 @@ def _shape(
     if start is None:
         if not {"width", "depth"} <= recipe.model.keys():
             raise OptionError("This recipe starts from a checkpoint. Give one as --init.")
-        encoder = recipe.data.encoder or None
-        preprocessing = Preprocessing(
-            antialias=True, key_frames=recipe.data.key_frames, encoder=encoder
-        )
+        key_frames, encoder = recipe.data.key_frames, recipe.data.encoder or None
+        preprocessing = Preprocessing(antialias=True, key_frames=key_frames, encoder=encoder)
         return Architecture(**recipe.model), preprocessing
     own, wanted = start.architecture, dict(recipe.model)
     if recipe.data.encoder and recipe.data.encoder != start.preprocessing.encoder:

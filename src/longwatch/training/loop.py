@@ -99,10 +99,9 @@ class Loop:
         device, loaders = self._accelerator.device, self._schedule.loaders
         if loaders < 0:
             spare = (os.cpu_count() or 1) // self._accelerator.num_processes - 1
-            idle = device.type == "cpu" or views.preprocessing.encoder
+            idle = device.type == "cpu" or views.clips.preprocessing.encoder
             loaders = 0 if idle else max(min(spare, _MOST_LOADERS), 0)
         pinned = device.type == "cuda"
         for batch in DataLoader(views, batch_sampler=parts, num_workers=loaders, pin_memory=pinned):
-            yield {
-                k: v if k == "seed" else v.to(device, non_blocking=pinned) for k, v in batch.items()
-            }
+            seed = batch.pop("seed")  # it is read on the CPU
+            yield {k: v.to(device, non_blocking=pinned) for k, v in batch.items()} | {"seed": seed}

@@ -16,12 +16,10 @@ class Classify(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The losses [B], and which clips were labelled rightly."""
-        logits = self.model(batch["clip"], batch["times"]).float()
-        smoothing = self._smoothing * self.training
-        losses = F.cross_entropy(
-            logits, batch["label"], reduction="none", label_smoothing=smoothing
-        )
-        return losses, logits.argmax(-1) == batch["label"]
+        logits, labels = self.model(batch["clip"], batch["times"]).float(), batch["label"]
+        smoothing = self._smoothing if self.training else 0.0
+        losses = F.cross_entropy(logits, labels, reduction="none", label_smoothing=smoothing)
+        return losses, logits.argmax(-1) == labels
 
 
 class Reconstruct(nn.Module):

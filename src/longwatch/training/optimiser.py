@@ -18,17 +18,15 @@ def create_optimiser(objective: Objective, schedule: Schedule) -> torch.optim.Ad
     depth, exempt = model.architecture.depth, model.no_weight_decay()
     for name, parameter in objective.named_parameters():
         name = name.removeprefix("model.")
-        block = re.match(r"layers\.(\d+)", name)
-        layers_above = depth - int(block[1]) if block else (depth + 1) * name.startswith(_INPUT)
-        decays = name not in exempt and parameter.dim() > 1
-        groups[layers_above, decays].append(parameter)
+        if block := re.match(r"layers\.(\d+)", name):
+            layers_above = depth - int(block[1])
+        else:
+            layers_above = depth + 1 if name.startswith(_INPUT) else 0
+        decay = schedule.weight_decay if name not in exempt and parameter.dim() > 1 else 0.0
+        groups[layers_above, decay].append(parameter)
     settings = [
-        {
-            "params": parameters,
-            "scale": schedule.layer_decay**layers_above,
-            "weight_decay": schedule.weight_decay * decays,
-        }
-        for (layers_above, decays), parameters in groups.items()
+        {"params": parameters, "scale": schedule.layer_decay**layers_above, "weight_decay": decay}
+        for (layers_above, decay), parameters in groups.items()
     ]
     return torch.optim.AdamW(settings, schedule.lr, schedule.betas, foreach=True)
 

@@ -17,12 +17,7 @@ from longwatch.training.settings import Augment, Data, Recipe, RecipeKeywords, S
 
 BUILT_IN = ("quick", "scratch", "finetune", "pretrain")
 _MAX_MB = 0.1
-_SECTIONS: dict[str, Any] = {
-    "model": Architecture,
-    "data": Data,
-    "augment": Augment,
-    "training": Schedule,
-}
+_SECTIONS = {"model": Architecture, "data": Data, "augment": Augment, "training": Schedule}
 _KEYS: dict[str, tuple[str, Field[Any]]] = {
     each.name: (section, each)
     for section, kind in _SECTIONS.items()
@@ -35,8 +30,10 @@ _ELSEWHERE = {
     "wd": "weight_decay",
     "frames": "num_frames",
     "layers": "depth",
+    "clip_grad": "clip_norm",
+    "num_workers": "loaders",
+    "mixed_precision": "precision",
 }
-_ELSEWHERE |= {"clip_grad": "clip_norm", "num_workers": "loaders", "mixed_precision": "precision"}
 
 
 def load_recipe(source: AnyPath, changes: Mapping[str, Any], base: str) -> Recipe:
@@ -133,9 +130,8 @@ def _value(field: Field[Any], given: Any, where: str) -> Any:
     wanted = "true or false" if kind is bool else "text" if kind is str else None
     if wanted is None:
         pair = kind not in (int, float)
-        numbers = [
-            _number(each) for each in (given if isinstance(given, list | tuple) else [given])
-        ]
+        items = given if isinstance(given, list | tuple) else [given]
+        numbers = [_number(each) for each in items]
         whole = kind is not int or all(each.is_integer() for each in numbers)
         if whole and len(numbers) == 1 + pair and all(least <= each <= most for each in numbers):
             return tuple(numbers) if pair else kind(numbers[0])  # type: ignore[operator]

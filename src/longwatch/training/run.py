@@ -3,10 +3,9 @@
 import json
 import math
 import time
-from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
@@ -69,8 +68,8 @@ class Run:
 
     def finish(self) -> None:
         main, loop = self._accelerator.is_main_process, self._loop
-        writer = SummaryWriter(self._out / "logs", purge_step=self.first) if main else _NoWriter()
-        with closing(writer):
+        logs = SummaryWriter(self._out / "logs", purge_step=self.first) if main else None
+        with logs or nullcontext():
             for step in loop.steps(range(self.first, self.steps)):
                 if not step.sound:
                     raise TrainingError(self._diagnosis(step))
@@ -79,24 +78,28 @@ class Run:
                     self._save(step.number)
                 loop.update(rate := rate_at(step.number, self.steps, self._schedule))
                 scalars = {"loss": step.loss, "rate": rate, "gradient_norm": step.gradient_norm}
-                scalars = {f"training/{name}": value for name, value in scalars.items()}
-                for name, value in (scalars | self._report(step)).items():
-                    writer.add_scalar(name, value, step.number)
+                scalars = {f"training/{k}": v for k, v in scalars.items()} | self._report(step)
+                if logs:
+                    for name, value in scalars.items():
+                        logs.add_scalar(name, value, step.number)
         loss, _ = loop.score(self._experiment.training, self._schedule.batch_size)
         if not math.isfinite(loss):
             raise TrainingError(self._diagnosis(Step(self.steps, loss, 0, 0, False, [])))
-        held = self._experiment.validation
         if self.first == self.steps and self.history:  # other clips may be held out now
-            held_loss, top1 = loop.score(held) if held.examples else (None, None)
-            top1 = None if self._schedule.mask_ratio else top1
-            self.history[-1] = replace(
-                self.history[-1], validation_loss=held_loss, validation_top1=top1
-            )
+            last = self.history[-1]
+            self.history[-1] = Epoch(last.epoch, last.loss, last.top1, *self._validate())
         self._save(self.steps)
         if main:
             loop.objective.model.untrained = False
             save_model(loop.objective.model, self._out)
         self._accelerator.wait_for_everyone()
+
+    def _validate(self) -> tuple[float | None, float | None]:
+        """The loss and top-1 on the clips that are held out, where there are any."""
+        if not self._experiment.validation.examples:
+            return None, None
+        loss, top1 = self._loop.score(self._experiment.validation)
+        return loss, None if self._schedule.mask_ratio else top1
 
     def _report(self, step: Step) -> dict[str, float]:
         done, labelled = step.number + 1, not self._schedule.mask_ratio
@@ -104,9 +107,7 @@ class Run:
         scalars = {}
         if done % self._report_every == 0 or done == self.steps:
             (loss, top1, count), self._recent = self._recent, [0.0, 0.0, 0]
-            held = self._experiment.validation
-            held_loss, held_top1 = self._loop.score(held) if held.examples else (None, None)
-            figures = (top1 / count, held_loss, held_top1) if labelled else (None, held_loss, None)
+            figures = (top1 / count if labelled else None, *self._validate())
             self.history.append(Epoch(done // self._an_epoch, loss / count, *figures))
             names = ("training/top1", "validation/loss", "validation/top1")
             scalars = {n: v for n, v in zip(names, figures, strict=True) if v is not None}
@@ -126,9 +127,7 @@ class Run:
         schedule, examples = self._schedule, self._experiment.training.examples
         what = "gradient" if math.isfinite(step.loss) else "loss"
         weights = self._loop.objective.named_parameters()
-        size, name = max(
-            (float(p.detach().abs().nan_to_num(math.inf).max()), n) for n, p in weights
-        )
+        size, name = max((p.abs().nan_to_num(math.inf).max().item(), n) for n, p in weights)
         rate = rate_at(max(step.number - 1, 0), self.steps, schedule)
         if 0 < len(step.suspects) <= schedule.batch_size / 4:
             cause = f"Only {', '.join(str(examples[n].video) for n in step.suspects)} gave it."
@@ -142,14 +141,6 @@ class Run:
             f"{kept * (self._out / checkpoint.NAME).exists()}Try --resume or --overwrite, with "
             f"{remedy}."
         )
-
-
-class _NoWriter:
-    def add_scalar(self, *arguments: Any) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
 
 def _status(history: list[Epoch]) -> str:

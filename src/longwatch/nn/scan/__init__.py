@@ -73,9 +73,9 @@ def selective_scan(
         "initial_state": (initial_state, (batch, channels, size)),
     }
     for name, (tensor, shape) in expected.items():  # the kernels check no bounds
-        if tensor is not None and (
-            tensor.shape != shape or tensor.device != u.device or not tensor.is_floating_point()
-        ):
+        if tensor is None:
+            continue
+        if tensor.shape != shape or tensor.device != u.device or not tensor.is_floating_point():
             raise ValueError(
                 f"{name} must be real floats of shape {list(shape)} on {u.device}, not "
                 f"{tensor.dtype} {list(tensor.shape)} on {tensor.device}."

@@ -139,9 +139,8 @@ def _forward(
     blocks = -(-u.shape[2] // WIDTH)
     for task in numba.prange(len(u) * blocks):
         b, block = divmod(np.int64(task), blocks)
-        _forward_task(
-            u, delta, z, B, C, rates, skip, bias, soft, gated, states, out, b, block * WIDTH
-        )
+        d = block * WIDTH
+        _forward_task(u, delta, z, B, C, rates, skip, bias, soft, gated, states, out, b, d)
 
 
 def _backward(

@@ -46,11 +46,8 @@ def _backward(*arguments: Any) -> list[Tensor]:
 def _like(model: Tensor, values: Tensor) -> Tensor:
     """`values` exactly as the fake functions promise: a tensor of its own, like `model`."""
     promised = torch.empty_like(model, device="meta")
-    if (
-        values.dtype == model.dtype
-        and values.stride() == promised.stride()
-        and values._base is None
-    ):
+    same_layout = values.dtype == model.dtype and values.stride() == promised.stride()
+    if same_layout and values._base is None:
         return values
     return torch.empty_like(model).copy_(values)
 
@@ -72,16 +69,13 @@ def _gradients(ctx: Any, d_out: Tensor, d_states: Tensor) -> tuple[Tensor | None
     if torch.is_grad_enabled():
         raise RuntimeError('A second derivative of the scan needs backend="reference".')
     *tensors, states = ctx.saved_tensors
-    found = iter(
-        torch.ops.longwatch.scan_backward(*tensors, *ctx.settings, states, d_out, d_states)
-    )
+    backward = torch.ops.longwatch.scan_backward
+    found = iter(backward(*tensors, *ctx.settings, states, d_out, d_states))
     return *(None if each is None else next(found) for each in tensors), None, None, None
 
 
-for _name, _real, _fake in (
-    ("scan", _forward, _fake_forward),
-    ("scan_backward", _backward, _fake_backward),
-):
-    _library.impl(_name, _real, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"longwatch::{_name}", _fake, lib=_library)
+_library.impl("scan", _forward, "CompositeExplicitAutograd")
+_library.impl("scan_backward", _backward, "CompositeExplicitAutograd")
+torch.library.register_fake("longwatch::scan", _fake_forward, lib=_library)
+torch.library.register_fake("longwatch::scan_backward", _fake_backward, lib=_library)
 torch.library.register_autograd("longwatch::scan", _gradients, setup_context=_save, lib=_library)

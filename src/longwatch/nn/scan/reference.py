@@ -21,9 +21,8 @@ def scan(x: Inputs) -> tuple[Tensor, Tensor]:
     ys = [u[..., :0]]
     # A chunk at a time, so that only the recurrence itself is a loop of small operations.
     for start in range(0, u.shape[-1], CHUNK):
-        step, push, into, out_of = (
-            each[..., start : start + CHUNK].movedim(-1, 0) for each in sequences
-        )
+        chunk = slice(start, start + CHUNK)
+        step, push, into, out_of = (each[..., chunk].movedim(-1, 0) for each in sequences)
         decays = (step[..., None] * A).exp()  # [chunk, batch, channels, N]
         states = []
         for decay, added in zip(decays, push[..., None] * into[:, :, None], strict=True):

@@ -81,9 +81,8 @@ def total(_: Any, a: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _FLOATS])
-        reduce = cgutils.get_or_insert_function(
-            builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f32"
-        )
+        name = f"llvm.vector.reduce.fadd.v{WIDTH}f32"
+        reduce = cgutils.get_or_insert_function(builder.module, kind, name)
         return builder.call(reduce, [ir.FloatType()(-0.0), values[0]], fastmath=("reassoc",))
 
     return types.float32(a), emit
@@ -92,9 +91,8 @@ def total(_: Any, a: Any) -> Any:
 @intrinsic
 def _low_bits_as_exponent(_: Any, a: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(
-            builder.shl(builder.bitcast(values[0], _INTS), _INTS([23] * WIDTH)), _FLOATS
-        )
+        bits = builder.bitcast(values[0], _INTS)
+        return builder.bitcast(builder.shl(bits, _INTS([23] * WIDTH)), _FLOATS)
 
     return Lanes(a), emit
 
@@ -107,12 +105,8 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """
     kind, value = signature.args[0], values[2] if len(values) > 2 else None
     array = context.make_array(kind)(context, builder, values[0])
-    index = [
-        context.cast(builder, each, each_kind, types.intp)
-        for each, each_kind in zip(
-            cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True
-        )
-    ]
+    given = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
+    index = [context.cast(builder, each, each_kind, types.intp) for each, each_kind in given]
     first = cgutils.get_item_pointer(context, builder, kind, array, index)
     held = cgutils.alloca_once(builder, _FLOATS)  # LLVM keeps this in registers
     builder.store(_FLOATS(None) if value is None else value, held)

@@ -29,17 +29,9 @@ def backward(x: Inputs, states: Tensor, d_out: Tensor, d_last: Tensor) -> list[T
     d_B, d_C = (torch.zeros_like(each, dtype=torch.float32) for each in (x.B, x.C))
     d_A = states.new_empty(launch.parts, *states.shape[2:])
     d_vectors = states.new_empty(launch.parts, 2, x.u.shape[1])
+    incoming = (*launch.inputs, states, _strided(d_out), d_states)
     sequences = map(_strided, (d_u, d_delta, d_z, d_B, d_C))
-    launch.over_chunks(
-        kernels.backward,
-        *launch.inputs,
-        states,
-        _strided(d_out),
-        d_states,
-        *sequences,
-        d_A,
-        d_vectors,
-    )
+    launch.over_chunks(kernels.backward, *incoming, *sequences, d_A, d_vectors)
     d_D, d_bias = d_vectors.sum(0)
     return [d_u, d_delta, d_A.sum(0).T, d_B, d_C, d_D, d_z, d_bias, d_states[:, 0].mT]
 
@@ -55,30 +47,24 @@ class _Launcher:
         self._sizes = {"CHUNK": CHUNK, "BLOCK": block, "SIZE": size}
         self._flags = {"SOFT": x.softplus, "GATED": x.z is not None, "REVERSE": x.reverse}
         sequences = (x.u, x.delta, x.u if x.z is None else x.z, x.B, x.C)
-        self.inputs = (
-            *map(_strided, sequences),
-            *(each.float().contiguous() for each in (x.A.T, x.D, x.bias)),
-        )
+        parameters = (each.float().contiguous() for each in (x.A.T, x.D, x.bias))
+        self.inputs = (*map(_strided, sequences), *parameters)
 
     def over_chunks(self, kernel: Any, *arguments: Any, **flags: bool) -> None:
         self._launch(kernel, self.parts, arguments, **self._flags, **flags)
 
-    def pass_state(
-        self, entering: Tensor, pushed: Tensor, through: Tensor, adjoint: bool
-    ) -> Tensor:
+    def pass_state(self, first: Tensor, pushed: Tensor, through: Tensor, adjoint: bool) -> Tensor:
         """The state, or with `adjoint` its gradient, at every boundary between chunks."""
         _, delta, z, _, _, A, _, bias = self.inputs
         states = new_states(self._x.u, self._x.A)
-        states[:, -1 if adjoint else 0] = entering.mT
+        states[:, -1 if adjoint else 0] = first.mT
         spans = states.new_empty(self.parts, self._dims[1])
         sources = (_strided(pushed), delta, z, _strided(through))
         self.over_chunks(kernels.summarise, *sources, A, bias, states, spans, ADJOINT=adjoint)
         self._launch(kernels.carry, len(states), (A, states, spans), ADJOINT=adjoint)
         return states
 
-    def _launch(
-        self, kernel: Any, programs: int, arguments: tuple[Any, ...], **flags: bool
-    ) -> None:
+    def _launch(self, kernel: Any, programs: int, arguments: tuple, **flags: bool) -> None:
         if self._x.u.numel():
             with torch.cuda.device_of(self._x.u):
                 kernel[programs, self._blocks](
