@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longwatch.training.augment import augmented, choose_frames
-from longwatch.training.batches import Plan
+from longwatch.training.batches import BatchSampler
 from longwatch.training.settings import Augment
 from tests.support import scenery
 
@@ -42,9 +42,11 @@ def test_frames_stay_in_order_and_a_short_clip_loses_none(count, length, rng):
 
 @given(st.integers(1, 30), st.integers(6, 12), st.integers(1, 3), st.integers(1, 2))
 def test_an_epoch_is_every_clip_however_it_is_shared(count, size, accumulate, processes):
-    plan = Plan(count, size, seed=0)
-    steps = range(plan.steps_an_epoch, 2 * plan.steps_an_epoch)
-    alone = [draw for part in plan.parts(steps, 1, 0, 1) for draw in part]
-    parts = [p for rank in range(processes) for p in plan.parts(steps, accumulate, rank, processes)]
+    sampler = BatchSampler(count, size, seed=0)
+    steps = range(sampler.steps_per_epoch, 2 * sampler.steps_per_epoch)
+    alone = [draw for part in sampler.parts(steps, 1, 0, 1) for draw in part]
+    parts = [
+        p for rank in range(processes) for p in sampler.parts(steps, accumulate, rank, processes)
+    ]
     assert sorted(draw for part in parts for draw in part) == sorted(alone)
     assert {example for example, _ in alone} == set(range(count))

@@ -5,7 +5,7 @@ from dataclasses import fields
 import pytest
 
 from longwatch import OptionError, classify, train
-from longwatch.classifying.viewer import ClassifyKeywords, EmbedKeywords
+from longwatch.classifying.reader import ClassifyKeywords, EmbedKeywords
 from longwatch.nn.architecture import Architecture, ArchitectureKeywords
 from longwatch.sampling import SamplingOptions
 from longwatch.sampling.options import ReadingKeywords

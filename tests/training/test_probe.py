@@ -3,7 +3,7 @@ import pytest
 
 from longwatch import Video, sample
 from longwatch.classifying import flow
-from longwatch.classifying.motion import CHANNELS, motion_round
+from longwatch.classifying.motion import CHANNELS, motion_features
 from longwatch.training.probe import fit_probe
 from tests.support import scenery, with_square, write
 
@@ -15,7 +15,7 @@ def sliding(path, speed, fps=10, seconds=1.6):
 
 
 def motion(path):
-    return motion_round(Video(path), sample(path, max_frames=4).frames)
+    return motion_features(Video(path), sample(path, max_frames=4).frames)
 
 
 def amount(path):
@@ -36,7 +36,7 @@ def test_manner_tells_shaking_from_gliding_at_any_size(seed):
         greys = np.full((len(places), 90, 160), 100.0)
         for grey, x in zip(greys, places, strict=True):
             grey[12 : 12 + side, x : x + side] = texture[:side, :side]
-        speed, jerk, *_ = np.exp(flow.manner(greys)) - 0.1
+        speed, jerk, *_ = np.exp(flow.statistics(greys)) - 0.1
         return speed, jerk
 
     for side in (24, 48):

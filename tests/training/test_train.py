@@ -178,7 +178,7 @@ def test_quick_reads_key_frames_and_their_times(colours, tmp_path, monkeypatch):
     assert run.validation_top1 == 1
     assert longwatch.classify(new, model=run.model).labels[0].label == "late"
     assert len(longwatch.classify(new, model=run.model, timeline=True).segments) >= 2
-    monkeypatch.delattr("longwatch.classifying.keyframes.motion_round")  # it is cached by now
+    monkeypatch.delattr("longwatch.classifying.keyframes.motion_features")  # it is cached by now
     assert longwatch.classify(new, model=run.model).labels[0].label == "late"
 
 

@@ -11,8 +11,13 @@ import torch
 
 from longwatch.classifying import explain as explaining
 from longwatch.classifying.labels import read_labels
+from longwatch.classifying.reader import (
+    ClassifyKeywords,
+    EmbedKeywords,
+    ViewReader,
+    inference_model,
+)
 from longwatch.classifying.timeline import merge
-from longwatch.classifying.viewer import ClassifyKeywords, EmbedKeywords, Viewer, ready
 from longwatch.classifying.views import crops
 from longwatch.errors import ModelError, OptionError
 from longwatch.files import AnyPath
@@ -72,23 +77,23 @@ def classify(
     if explain is not None and not Path(explain).parent.is_dir():
         raise OptionError(f"Cannot write {explain}: its folder does not exist.")
     check_file(Path(video))  # before a model is downloaded
-    viewer = Viewer(video, ready(model, device), options, progress, timeline)
-    names, warnings = class_names(viewer.model, labels)
-    shape = viewer.model.architecture
+    reader = ViewReader(video, inference_model(model, device), options, progress, timeline)
+    names, warnings = class_names(reader.model, labels)
+    shape = reader.model.architecture
     if explain is not None and (shape.attends or shape.features):
         raise OptionError(
             "--explain draws the scan of a VideoMamba over pixels, and this is not one."
         )
 
-    windows, times = viewer.windows(window_s) if timeline else ([], viewer.whole())
-    logits = viewer.model.head(viewer.features(times))  # [temporal views, crops, classes]
+    windows, times = reader.windows(window_s) if timeline else ([], reader.whole_video())
+    logits = reader.model.head(reader.features(times))  # [temporal views, crops, classes]
     by_view = logits.float().softmax(-1).mean(1).cpu().numpy()
     overall = by_view.mean(0)
     ranked = np.argsort(-overall, kind="stable")[:top].tolist()
     if explain is not None:
         shown_s = times[int(by_view[:, ranked[0]].argmax())]
-        centre = crops(next(viewer.clips([shown_s])), 1)[0]
-        explaining.draw(viewer.model, centre, shown_s, Path(explain))
+        centre = crops(next(reader.clips([shown_s])), 1)[0]
+        explaining.draw(reader.model, centre, shown_s, Path(explain))
 
     segments = []
     if windows:
@@ -96,7 +101,7 @@ def classify(
         for (start_s, end_s), index, probability in merge(windows, by_window):
             segments.append(Segment(round(start_s, 3), round(end_s, 3), names[index], probability))
     best = [Label(names[index], float(overall[index]), index) for index in ranked]
-    return Classification(best, segments, viewer.video.warnings + warnings)
+    return Classification(best, segments, reader.video.warnings + warnings)
 
 
 @dataclass(frozen=True)
@@ -121,9 +126,9 @@ def embed(
             and `start`, `end`, `stream`, `source_fps` and `hardware`.
     """
     check_file(Path(video))
-    viewer = Viewer(video, ready(model, device), {**options}, progress)
-    vector = viewer.features(viewer.whole()).float().mean((0, 1)).cpu().numpy()
-    return Embedding(vector, viewer.video.warnings)
+    reader = ViewReader(video, inference_model(model, device), {**options}, progress)
+    vector = reader.features(reader.whole_video()).float().mean((0, 1)).cpu().numpy()
+    return Embedding(vector, reader.video.warnings)
 
 
 def class_names(

@@ -1,4 +1,7 @@
-"""The manner of a motion, whatever its size: its speed, and how steady and rigid it is."""
+"""Statistics of block-matching optical flow: how fast, steady and rigid a motion is.
+
+No library's flow can stand in for this one, because stored models depend on its exact numbers.
+"""
 
 import itertools
 
@@ -6,34 +9,34 @@ import numpy as np
 
 # Trained models depend on all of these, so none may change.
 _BLOCK, _REACH = 6, 3  # pixels of a thumbnail
-_INERTIA, _NOISE = 0.2, 2.0  # grey levels: what a pixel of shift must gain, and what is no change
+_SHIFT_PENALTY, _NOISE = 0.2, 2.0  # grey levels: the cost of a pixel of shift, and the noise floor
 _SHIFTS = np.array([*itertools.product(range(-_REACH, _REACH + 1), repeat=2)])
 CHANNELS = 7
 
 
-def manner(greys: np.ndarray) -> np.ndarray:
-    """[CHANNELS], from at least four pictures [T, H, W]. A block counts as far as it changed."""
+def statistics(greys: np.ndarray) -> np.ndarray:
+    """[CHANNELS], from at least four pictures [T, H, W]. Blocks are weighted by their change."""
     errors = _errors(greys.astype(np.float32))
-    unmoved, left = errors[len(_SHIFTS) // 2], errors.min(0)
-    toll = _INERTIA * np.linalg.norm(_SHIFTS, axis=1)[:, None, None, None]
-    flow = _SHIFTS[(errors + toll).argmin(0)]
+    unmoved, residual = errors[len(_SHIFTS) // 2], errors.min(0)
+    penalty = _SHIFT_PENALTY * np.linalg.norm(_SHIFTS, axis=1)[:, None, None, None]
+    flow = _SHIFTS[(errors + penalty).argmin(0)]
     change = np.maximum(unmoved - np.median(unmoved) - _NOISE, 0)
 
     def mean(values: np.ndarray, weights: np.ndarray = change) -> float:
         return (values * weights).sum() / (weights.sum() + 1)
 
-    def unevenness(these: tuple[slice, ...], those: tuple[slice, ...]) -> float:
+    def roughness(these: tuple[slice, ...], those: tuple[slice, ...]) -> float:
         apart = np.linalg.norm(flow[these] - flow[those], axis=-1)
         return mean(apart, np.minimum(change[these], change[those]))
 
     measures = [
         mean(np.linalg.norm(flow, axis=-1)),
-        unevenness(np.s_[1:, :], np.s_[:-1, :]),  # from one step to the next
-        unevenness(np.s_[2:, :], np.s_[:-2, :]),
-        unevenness(np.s_[:, 1:], np.s_[:, :-1]),  # from a block to the one below
+        roughness(np.s_[1:, :], np.s_[:-1, :]),  # from one step to the next
+        roughness(np.s_[2:, :], np.s_[:-2, :]),
+        roughness(np.s_[:, 1:], np.s_[:, :-1]),  # from a block to the one below
         mean(np.abs(flow[..., 0])),  # up or down
-        mean(left / (unmoved + 1)),  # what no shift explains
-        mean(left) / 10,
+        mean(residual / (unmoved + 1)),  # what no shift explains
+        mean(residual) / 10,
     ]
     return np.log(np.add(measures, 0.1))
 

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from longwatch.cache import Cache
-from longwatch.classifying.motion import motion_round
+from longwatch.classifying.motion import motion_features
 from longwatch.sampling import KeyFrame
 from longwatch.sampling.regions import crop_to
 from longwatch.scanning import Scan
@@ -18,12 +18,12 @@ from longwatch.video import Video
 if TYPE_CHECKING:
     from longwatch.embedder import Embedder
 
-_SECONDS_A_FRAME, _LEAST_FRAMES = 2.0, 4  # closer frames embed almost alike
+_SECONDS_PER_FRAME, _MIN_FRAMES = 2.0, 4  # closer frames embed almost alike
 _LARGEST_CROP = 0.5  # of the picture: a larger one shows nothing new
 
 
 def key_frames_of(scan: Scan, most: int) -> list[KeyFrame]:
-    allowance = max(round((scan.end_s - scan.start_s) / _SECONDS_A_FRAME), _LEAST_FRAMES)
+    allowance = max(round((scan.end_s - scan.start_s) / _SECONDS_PER_FRAME), _MIN_FRAMES)
     return scan.key_frames(min(allowance, most))
 
 
@@ -35,12 +35,12 @@ def padded(count: int, length: int) -> np.ndarray:
 def features_of(
     video: Video, frames: Sequence[KeyFrame], encoder: str, device: str | None
 ) -> np.ndarray:
-    """[N, width, 1, 2]: each frame whole, and the part of it that changed. Both end in motion."""
+    """[N, width, 1, 2]: embeddings of each frame and its changed part, then motion features."""
     cache = Cache()
     key = ("cues", cache.content_id(video.path), encoder, [asdict(each) for each in frames])
     if entry := cache.get(*key):
         return entry["features"]
-    moving = motion_round(video, frames)[:, :, None, None].repeat(2, axis=3)
+    moving = motion_features(video, frames)[:, :, None, None].repeat(2, axis=3)
     features = np.concatenate([_embedded(video, frames, encoder, device), moving], axis=1)
     cache.put({"features": features}, *key)
     return features

@@ -1,4 +1,4 @@
-"""How much moves round a moment, and how: what an encoder of still pictures cannot see."""
+"""Features of the motion around a key frame, which an encoder of still pictures cannot see."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ _CHANGED = 12  # grey levels
 CHANNELS = 2 * len(_LAGS) + 1 + flow.CHANNELS
 
 
-def motion_round(video: Video, frames: Sequence[KeyFrame]) -> np.ndarray:
-    """[N, CHANNELS], from 0.8 s round each frame. It looks only within the frames' spans."""
+def motion_features(video: Video, frames: Sequence[KeyFrame]) -> np.ndarray:
+    """[N, CHANNELS], from 0.8 s around each frame. It looks only within the frames' spans."""
     start_s = frames[0].time_s
     length_s = max(frames[-1].time_s + frames[-1].span_s - start_s - 1e-3, 0)
     latest = max(int(length_s / _STEP_S), _STEPS)
@@ -30,12 +30,12 @@ def motion_round(video: Video, frames: Sequence[KeyFrame]) -> np.ndarray:
         recent.append(frame.thumbnail()[0])
         if step in found:
             greys = np.stack(recent)
-            found[step] = np.concatenate([_amounts(greys), flow.manner(greys)])
+            found[step] = np.concatenate([_amounts(greys), flow.statistics(greys)])
     return np.array([found[last] for last in lasts], np.float32)
 
 
 def _amounts(greys: np.ndarray) -> np.ndarray:
-    """For each lag, the share of the picture that differs, and how far; then all that did."""
+    """For each lag, the share of pixels that change and the mean change; then the overall share."""
     measures = []
     for lag in _LAGS:
         difference = np.abs(greys[lag:] - greys[:-lag])

@@ -31,7 +31,7 @@ def active_windows(
 
 
 def view_times(window: Interval, shares: np.ndarray, events_s: np.ndarray) -> list[list[float]]:
-    """Times at `shares` [views, frames] of a window. A brief event takes the nearest's place."""
+    """Times at `shares` [views, frames] of a window. An event replaces the nearest time."""
     first_s, last_s = window
     times_s = first_s + shares * (last_s - first_s)
     for event_s in events_s[(first_s <= events_s) & (events_s < last_s)]:

@@ -58,6 +58,6 @@ def crops(frames: Sequence[Tensor], count: int) -> list[Tensor]:
 
 
 def normalised(clip: Tensor, settings: Preprocessing) -> Tensor:
-    """Of [3, T, S, S] in 0…1."""
+    """Normalise a clip [3, T, S, S] whose values are in 0…1."""
     mean, std = (torch.tensor(each).view(3, 1, 1, 1) for each in (settings.mean, settings.std))
     return (clip - mean) / std

@@ -85,8 +85,8 @@ def train(
 
 
 def _summary(run: "Training") -> str:
-    classes = f" of {len(run.classes)} classes" * bool(run.classes)
-    resumed = f", going on from step {run.resumed_from:,}" * bool(run.resumed_from)
+    classes = f" of {len(run.classes)} classes" if run.classes else ""
+    resumed = f", going on from step {run.resumed_from:,}" if run.resumed_from else ""
     lines = [
         f"Trained on {counted(run.training_clips, 'clip')}{classes}: {run.steps:,} steps{resumed}."
     ]

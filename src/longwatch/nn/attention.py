@@ -10,7 +10,7 @@ from longwatch.nn.rope3d import Rotation
 
 
 class Attention(nn.Module):
-    """With its own norm in front."""
+    """Multi-head self-attention, with a layer norm before it."""
 
     def __init__(self, width: int, head_width: int) -> None:
         super().__init__()
@@ -57,11 +57,11 @@ class DividedBlock(JointBlock):
 
     def _mixed(self, x: Tensor, layout: Layout) -> Tensor:
         batch, frames = len(x), layout.frames
-        lead, grid = x[:, :1], x[:, 1:].unflatten(1, (frames, -1))  # [B, T, places, width]
+        class_token, grid = x[:, :1], x[:, 1:].unflatten(1, (frames, -1))  # [B, T, places, width]
         along = self.temporal(grid.transpose(1, 2).flatten(0, 1), layout.over_time)
         grid = grid + self.drop_path(along.unflatten(0, (batch, -1)).transpose(1, 2))
 
-        led = torch.cat([lead[:, None].expand(-1, frames, -1, -1), grid], dim=2)
-        within = self.attention(led.flatten(0, 1), layout.over_space)
-        led = led + self.drop_path(within.unflatten(0, (batch, frames)))
-        return torch.cat([led[:, :, :1].mean(1), led[:, :, 1:].flatten(1, 2)], dim=1)
+        tokens = torch.cat([class_token[:, None].expand(-1, frames, -1, -1), grid], dim=2)
+        within = self.attention(tokens.flatten(0, 1), layout.over_space)
+        tokens = tokens + self.drop_path(within.unflatten(0, (batch, frames)))
+        return torch.cat([tokens[:, :, :1].mean(1), tokens[:, :, 1:].flatten(1, 2)], dim=1)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 # Closer than this, two float32 coordinates in the tens of thousands could round to one.
-_LEAST_STEP = 0.01
+_MIN_STEP = 0.01
 
 
 def time_coordinates(
@@ -21,14 +21,14 @@ def time_coordinates(
     gaps = np.diff(np.asarray(times_s, np.float64)) * scale
     if not (np.isfinite(gaps).all() and (gaps >= 0).all() and scale > 0):
         raise ValueError("Times must be finite and in order, and the scale positive.")
-    if len(gaps) * _LEAST_STEP > limit:
+    if len(gaps) * _MIN_STEP > limit:
         raise ValueError(f"{len(gaps) + 1} frames do not fit within a limit of {limit}.")
 
     def steps(knee: float) -> np.ndarray:
         bent = knee * (1 + np.log(np.maximum(gaps / knee, 1)))
-        return np.maximum(np.minimum(gaps, bent), _LEAST_STEP)
+        return np.maximum(np.minimum(gaps, bent), _MIN_STEP)
 
-    fitted = np.maximum(gaps, _LEAST_STEP)
+    fitted = np.maximum(gaps, _MIN_STEP)
     if fitted.sum() > limit:
         low, high = 1e-9, float(gaps.max())
         for _ in range(60):

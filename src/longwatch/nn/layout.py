@@ -44,14 +44,16 @@ class Layout:
         if architecture.block == "divided":
             time = since.repeat_interleave(places, dim=0)
             self.over_time = rotation(time, 0 * time, 0 * time)
-            self.over_space = rotation(*map(_led, (0 * row, row, column)))
+            self.over_space = rotation(*map(_pad_front, (0 * row, row, column)))
         else:
             in_space = (axis.repeat(self.frames) for axis in (row, column))
-            self.over_all = rotation(*map(_led, (since.repeat_interleave(places, 1), *in_space)))
+            self.over_all = rotation(
+                *map(_pad_front, (since.repeat_interleave(places, 1), *in_space))
+            )
         if architecture.takes_times:
             before, after = (_GAP_POWER * gap.to(patches)[..., None] for gap in _log_gaps(times))
             by_frame = (F.pad(before, (0, places - 1)), F.pad(after, (places - 1, 0)))
-            self.stretches = [_led(each.flatten(1))[..., None] for each in by_frame]
+            self.stretches = [_pad_front(each.flatten(1))[..., None] for each in by_frame]
 
 
 def time_features(times: Tensor) -> Tensor:
@@ -67,6 +69,6 @@ def _log_gaps(times: Tensor) -> tuple[Tensor, Tensor]:
     return F.pad(gaps, (1, 0)), F.pad(gaps, (0, 1))
 
 
-def _led(values: Tensor) -> Tensor:
+def _pad_front(values: Tensor) -> Tensor:
     """With a 0 in front, for the class token."""
     return F.pad(values, (1, 0))

@@ -85,7 +85,7 @@ class Mamba(nn.Module):
         self.out_proj = nn.Linear(_EXPAND * width, width, bias=False)
 
     def forward(self, tokens: Tensor, stretches: Sequence[Tensor] | None = None) -> Tensor:
-        """`stretches` has one for each direction."""
+        """`stretches` has one tensor for each direction: see `Layout`."""
         x, z = (F.linear(tokens, half) for half in self.in_proj.weight.chunk(2))
         if x.is_cpu and x.shape[1] > _SEGMENT and not (torch.is_grad_enabled() or stretches):
             y = torch.zeros_like(x)

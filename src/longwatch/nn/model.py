@@ -1,4 +1,4 @@
-"""One skeleton for every model: patches, frame by frame, through a stack of mixing blocks."""
+"""Every model cuts each frame into patches, and passes them through a stack of blocks."""
 
 from dataclasses import replace
 from typing import Self, Unpack
@@ -96,7 +96,7 @@ class VideoModel(nn.Module):
         return self.head(self.forward_features(clip, times))
 
     def forward_features(self, clip: Tensor, times: Tensor | None = None) -> Tensor:
-        """[B, width]"""
+        """The pooled and normalised features [B, width] that the head reads."""
         x = self.forward_tokens(clip, times)
         pooled = x[:, 0] if self.architecture.pool == "class" else x[:, 1:].mean(1)
         return self.norm_f(pooled.to(self.cls_token.dtype))
@@ -110,14 +110,15 @@ class VideoModel(nn.Module):
             raise ValueError(f"times must be {[batch, frames]}, not {list(times.shape)}.")
         layout = Layout(self.architecture, patches, times)
 
-        lead: Tensor = self.cls_token
+        class_token: Tensor = self.cls_token
         if self.pos_embed is not None:
-            lead = lead + self.pos_embed[:, :1]
+            class_token = class_token + self.pos_embed[:, :1]
             patches = patches + self._positions(frames, rows, columns, dtype=patches.dtype)
         if self.time_encoding is not None:
             features = time_features(times).to(self.cls_token)
             patches = patches + self.time_encoding(features)[:, :, None, None]
-        x = torch.cat([lead.to(patches.dtype).expand(batch, -1, -1), patches.flatten(1, 3)], dim=1)
+        class_token = class_token.to(patches.dtype).expand(batch, -1, -1)
+        x = torch.cat([class_token, patches.flatten(1, 3)], dim=1)
         for layer in self.layers:
             if self.gradient_checkpointing and torch.is_grad_enabled():
                 x = checkpoint(layer, x, layout, use_reentrant=False)
@@ -133,8 +134,8 @@ class VideoModel(nn.Module):
             side = a.image_size // a.patch_size
             table = self._spatial_table(side, side, self.pos_embed.dtype)
             table = _stretch_time(table, a.num_frames) if a.block == "mlp" else table
-            lead = self.pos_embed[:, :1]
-            tensors["pos_embed"] = torch.cat([lead, table.reshape(1, -1, a.width)], dim=1)
+            class_token = self.pos_embed[:, :1]
+            tensors["pos_embed"] = torch.cat([class_token, table.reshape(1, -1, a.width)], dim=1)
         if (temporal := self.temporal_pos_embedding) is not None:
             tensors["temporal_pos_embedding"] = _stretch_time(temporal[0], a.num_frames)[None]
         other.load_state_dict(other.state_dict() | tensors)

@@ -9,11 +9,11 @@ from torch import Tensor
 HAS_WIDE_PRODUCTS = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
-_LEAST_ROWS = 16
+_MIN_ROWS = 16
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled()
-    if HAS_WIDE_PRODUCTS and plain and x.shape[:-1].numel() >= _LEAST_ROWS:
+    if HAS_WIDE_PRODUCTS and plain and x.shape[:-1].numel() >= _MIN_ROWS:
         return F.linear(x.to_mkldnn(), weight, bias).to_dense()
     return F.linear(x, weight, bias)

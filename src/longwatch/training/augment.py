@@ -1,4 +1,8 @@
-"""Random views of a clip. One draw decides each change, and every frame gets the same."""
+"""Random views of a clip. One draw decides each change, and every frame gets the same.
+
+Kornia does not fit: its RandAugment cannot give all frames the same change, and its auto-contrast
+uses each frame's own statistics, so a clip would flicker. Torchvision pins one build of torch.
+"""
 
 import math
 from collections.abc import Callable
@@ -43,8 +47,9 @@ def choose_frames(count: int, length: int, how: Augment, rng: np.random.Generato
     # With few frames, a random choice within the segments could miss one altogether.
     offsets = rng.random(length) if how.random_frames and count > length else 0.5
     places = rng.uniform(0, 1 - share) + share * (np.arange(length) + offsets) / length
-    jitter = rng.integers(-how.temporal_jitter, how.temporal_jitter + 1, length) * (count > length)
-    return np.sort(np.clip((places * count).astype(int) + jitter, 0, count - 1))
+    jitter = rng.integers(-how.temporal_jitter, how.temporal_jitter + 1, length)
+    chosen = (places * count).astype(int) + (jitter if count > length else 0)
+    return np.sort(np.clip(chosen, 0, count - 1))
 
 
 def augmented(frames: np.ndarray, side: int, how: Augment, rng: np.random.Generator) -> Tensor:

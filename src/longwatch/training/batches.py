@@ -22,7 +22,7 @@ Draw = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Views(Dataset[dict[str, Tensor]]):
+class ClipDataset(Dataset[dict[str, Tensor]]):
     """Clips as a model takes them. Without `augment`, each has its one central view.
 
     Attributes:
@@ -65,7 +65,7 @@ class Views(Dataset[dict[str, Tensor]]):
 
 
 @dataclass(frozen=True)
-class Plan:
+class BatchSampler:
     """Which clips each step takes. An epoch's last batch is filled up from its first clips."""
 
     count: int
@@ -73,7 +73,7 @@ class Plan:
     seed: int
 
     @property
-    def steps_an_epoch(self) -> int:
+    def steps_per_epoch(self) -> int:
         return math.ceil(self.count / self.batch_size)
 
     def parts(
@@ -82,10 +82,10 @@ class Plan:
         """This process's `accumulate` parts of each step's batch."""
         epoch, order = -1, np.empty(0, int)
         for step in steps:
-            if epoch != (epoch := step // self.steps_an_epoch):
+            if epoch != (epoch := step // self.steps_per_epoch):
                 order = np.random.default_rng([self.seed, 0, epoch]).permutation(self.count)
             slots = np.arange(self.batch_size)
-            examples = order[(step % self.steps_an_epoch * self.batch_size + slots) % self.count]
+            examples = order[(step % self.steps_per_epoch * self.batch_size + slots) % self.count]
             draws = np.stack([examples, step * self.batch_size + slots], axis=1)
             for part in np.array_split(draws, accumulate * processes)[process::processes]:
                 yield [(example, number) for example, number in part.tolist()]

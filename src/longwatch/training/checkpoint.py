@@ -1,6 +1,6 @@
 """A run's state in one safetensors file, which is replaced whole or not at all.
 
-Batches and random numbers follow from the step, so weights and the optimiser's moments are all.
+Batches and random numbers follow from the step, so no random state is stored.
 """
 
 import json
@@ -20,8 +20,8 @@ NAME = "checkpoint.safetensors"
 
 
 @dataclass(frozen=True)
-class Saved:
-    """`step` steps are done. `run` is what was being trained, on what and how."""
+class RunState:
+    """The state after `step` steps. `run` identifies the model, the data and the settings."""
 
     step: int
     run: dict[str, Any]
@@ -31,7 +31,7 @@ class Saved:
 
 
 def save(
-    folder: Path, saved: Saved, objective: torch.nn.Module, optimiser: torch.optim.Optimizer
+    folder: Path, saved: RunState, objective: torch.nn.Module, optimiser: torch.optim.Optimizer
 ) -> None:
     tensors = {f"weights/{name}": each for name, each in objective.state_dict().items()}
     for name, parameter in objective.named_parameters():
@@ -44,7 +44,7 @@ def save(
         raise OSError(f"The checkpoint could not be written in {folder} ({error})") from error
 
 
-def read(folder: Path) -> Saved | None:
+def read(folder: Path) -> RunState | None:
     if not (path := folder / NAME).exists():
         return None
     try:
@@ -52,7 +52,7 @@ def read(folder: Path) -> Saved | None:
             about = file.metadata()
         if int(about["version"]) > VERSION:
             raise ModelError(f"{path} is from a later longwatch. Upgrade to resume it.")
-        return Saved(**json.loads(about["state"]))
+        return RunState(**json.loads(about["state"]))
     except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(
             f"{path} is not a readable checkpoint ({error}). Give --overwrite to start afresh."

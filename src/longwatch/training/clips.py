@@ -33,7 +33,7 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class Checked:
+class ClipReport:
     """What reading a clip showed. It has no `frames` if it cannot be read, and `notes` say why."""
 
     frames: int
@@ -53,21 +53,21 @@ class Clips:
     def __getitem__(self, example: Example) -> Clip:
         return self._held.get(example) or self._load(example)[0]
 
-    def check(self, examples: Sequence[Example], progress: Progress) -> list[Checked]:
+    def check(self, examples: Sequence[Example], progress: Progress) -> list[ClipReport]:
         """Read every clip, several at a time."""
 
-        def one(example: Example) -> Checked:
+        def one(example: Example) -> ClipReport:
             try:
                 clip, warnings = self._load(example)
             except (VideoError, OptionError, OSError) as error:
-                named = str(example.video) in str(error)
-                return Checked(0, 0, [f"{example.video}: " * (not named) + str(error)])
+                prefix = "" if str(example.video) in str(error) else f"{example.video}: "
+                return ClipReport(0, 0, [f"{prefix}{error}"])
             notes = [f"{example.video}: {warning}" for warning in warnings]
-            return Checked(len(clip.frames), clip.frames.nbytes, notes)
+            return ClipReport(len(clip.frames), clip.frames.nbytes, notes)
 
         # An encoder keeps every core busy by itself.
         threads = 1 if self.preprocessing.encoder else min(torch.get_num_threads(), _THREADS)
-        pool, results = ThreadPoolExecutor(threads), list[Checked]()
+        pool, results = ThreadPoolExecutor(threads), list[ClipReport]()
         try:
             progress("Reading clips", 0, len(examples))
             for result in (map if threads == 1 else pool.map)(one, examples):
@@ -77,7 +77,7 @@ class Clips:
             pool.shutdown(cancel_futures=True)
         return results
 
-    def fit(self, total_bytes: int) -> bool:
+    def can_keep(self, total_bytes: int) -> bool:
         return total_bytes <= max(_HELD_BYTES, self._cache.limit_bytes)
 
     def _load(self, example: Example) -> tuple[Clip, list[str]]:
@@ -119,7 +119,7 @@ def in_windows(examples: Sequence[Example], window_s: float) -> list[Example]:
     windows = []
     for example in examples:
         first_s = example.start_s or 0
-        try:  # by decoding, since the length in a header may be that of the sound
+        try:  # by decoding, since the length in a header may be that of the audio
             part = SamplingOptions(fps=1e-6, start=example.start_s, end=example.end_s)
             last_s = cached_scan(Video(example.video), part, Cache(), silent).end_s
         except (VideoError, OptionError):

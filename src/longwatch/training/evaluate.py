@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from longwatch.classifying.classify import class_names
-from longwatch.classifying.viewer import ClassifyKeywords, Viewer, ready
+from longwatch.classifying.reader import ClassifyKeywords, ViewReader, inference_model
 from longwatch.errors import OptionError, VideoError
 from longwatch.files import AnyPath, writable_file
 from longwatch.nn import VideoModel
@@ -64,7 +64,7 @@ def evaluate(
     """Score a model, averaging over `views` of each clip. `plot` is a PNG for the confusions."""
     picture = None if plot is None else writable_file(plot, "--plot", (".png",))
     mistakes, unreadable, warnings = [], [], list[str]()
-    examples, loaded = read_examples(data, warn=warnings.append), ready(model, device)
+    examples, loaded = read_examples(data, warn=warnings.append), inference_model(model, device)
     names = class_names(loaded, labels)[0]
     truths = _numbers(examples, names)
     confusion, in_top5 = np.zeros((len(names),) * 2, int), 0
@@ -72,12 +72,12 @@ def evaluate(
         progress("Evaluating", done, len(examples))
         part = ClassifyKeywords(start=example.start_s, end=example.end_s, views=views)
         try:
-            viewer = Viewer(example.video, loaded, part)
-            logits = loaded.head(viewer.features(viewer.whole()))
+            reader = ViewReader(example.video, loaded, part)
+            logits = loaded.head(reader.features(reader.whole_video()))
         except VideoError as error:
             unreadable.append(str(error))
             continue
-        warnings += [f"{example.video}: {warning}" for warning in viewer.video.warnings]
+        warnings += [f"{example.video}: {warning}" for warning in reader.video.warnings]
         probabilities = logits.float().softmax(-1).mean((0, 1)).cpu().numpy()
         best, *_ = ranked = np.argsort(-probabilities, kind="stable")[:5].tolist()
         confusion[truth, best] += 1
@@ -97,8 +97,8 @@ def evaluate(
         top5=in_top5 / len(examples),
         clips=len(examples),
         classes=[
-            ClassResult(name, clips, hits / clips if clips else None, hits / said if said else None)
-            for name, clips, hits, said in rows
+            ClassResult(name, true, hits / true if true else None, hits / given if given else None)
+            for name, true, hits, given in rows
         ],
         confusion=confusion.tolist(),
         mistakes=mistakes,
@@ -113,9 +113,9 @@ def _numbers(examples: Sequence[Example], names: Sequence[str]) -> list[int]:
     known = {key_of(name): index for index, name in enumerate(names)}
     if not any(map(str.isdecimal, known)):
         known |= {str(index): index for index in range(len(names))}
-    if strange := [each.label for each in examples if key_of(each.label) not in known]:
-        some = ", ".join(names[:8]) + "…" * (len(names) > 8)
+    if unknown := [each.label for each in examples if key_of(each.label) not in known]:
+        some = ", ".join(names[:8]) + ("…" if len(names) > 8 else "")
         raise OptionError(
-            f"The model has no class {strange[0]!r}; it has {some}. Rename it, or give --labels."
+            f"The model has no class {unknown[0]!r}; it has {some}. Rename it, or give --labels."
         )
     return [known[key_of(each.label)] for each in examples]

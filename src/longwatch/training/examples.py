@@ -61,7 +61,7 @@ def read_examples(
 
 
 def key_of(name: str) -> str:
-    """What is left of a label or group when case, spacing and `007` for `7.0` are set aside."""
+    """A key for comparing labels or groups. It ignores case and spacing, and `007` equals `7.0`."""
     words = unicodedata.normalize("NFC", " ".join(name.split())).casefold()
     number = re.fullmatch(r"0*(\d{1,18})(?:[.,]0+)?", words)
     return number[1] if number else words
@@ -100,9 +100,10 @@ def _from_folder(folder: Path, labelled: bool, warn: Warn) -> list[Example]:
 
 def _from_file(path: Path, labelled: bool, warn: Warn) -> list[Example]:
     text, examples = read_text(path, MAX_TABLE_MB), []
+    required = ("path", "label") if labelled else ("path",)
     for number, row in _table(text, path, labelled) or _list(text.split("\n"), path, labelled):
         try:
-            if empty := [name for name in ("path", "label")[: 1 + labelled] if not row.get(name)]:
+            if empty := [name for name in required if not row.get(name)]:
                 raise OptionError(f"there is no {empty[0]}. Add it.")
             part = [parse_time(row[name]) if row.get(name) else None for name in ("start", "end")]
         except OptionError as error:

@@ -17,10 +17,10 @@ from longwatch.files import AnyPath
 from longwatch.nn import VideoModel, load_model
 from longwatch.nn.architecture import Architecture, Preprocessing
 from longwatch.progress import Progress
-from longwatch.training.batches import Views
-from longwatch.training.clips import Checked, Clips, in_windows
+from longwatch.training.batches import ClipDataset
+from longwatch.training.clips import ClipReport, Clips, in_windows
 from longwatch.training.examples import Example, Warn, classes_of, key_of, read_examples
-from longwatch.training.features import over_features
+from longwatch.training.features import model_over_features
 from longwatch.training.hardware import accelerated
 from longwatch.training.objectives import Classify, Objective, Reconstruct
 from longwatch.training.recipe import load_recipe
@@ -50,14 +50,14 @@ class Experiment:
     recipe: Recipe
     accelerator: Accelerator
     objective: Objective
-    training: Views
-    validation: Views
+    training: ClipDataset
+    validation: ClipDataset
     unreadable: list[str]
     warnings: list[str]
     init: str | None  # a digest of the weights that it starts from
 
     def identity(self) -> dict[str, Any]:
-        """What a checkpoint must share with a run, to be one of its states."""
+        """The settings and data that a checkpoint must match for this run to resume from it."""
         model = self.objective.model
         clips = [(each.video.name, each.label, each.start_s) for each in self.training.examples]
         sizes = [(each.video.stat().st_size, each.end_s) for each in self.training.examples]
@@ -98,7 +98,7 @@ def _prepare(
     examples = read_examples(data, labelled=labelled, warn=warnings.append)
     held = [] if validation is None else _held_out(validation, examples, labelled, warnings)
     start = None if init is None else load_model(init)
-    architecture, preprocessing = _shape(recipe, start, warnings)
+    architecture, preprocessing = _model_settings(recipe, start, warnings)
     if recipe.data.window_s:
         examples, held = (in_windows(each, recipe.data.window_s) for each in (examples, held))
 
@@ -114,7 +114,7 @@ def _prepare(
         raise VideoError("\n  ".join([f"{heading}--skip-unreadable.", *unreadable]))
     warnings += [f"Left out: {each}" for each in unreadable]
     warnings += [note for each in checked.values() if each.frames for note in each.notes]
-    if not clips.fit(total_bytes := sum(each.size_bytes for each in checked.values())):
+    if not clips.can_keep(total_bytes := sum(each.size_bytes for each in checked.values())):
         warnings.append(
             f"The decoded clips take {total_bytes / 1e6:,.0f} MB, so some are decoded again in "
             "every epoch. Raise LONGWATCH_CACHE_MB over that, or lower stored_frames."
@@ -131,7 +131,7 @@ def _prepare(
         if recipe.data.validation_share and not held:
             warnings.append("There are too few clips or groups to hold any out for validation.")
 
-    sizes: dict[str, Any] = {"num_classes": len(classes) * labelled}
+    sizes: dict[str, Any] = {"num_classes": len(classes) if labelled else 0}
     if preprocessing.key_frames:  # any more would only be repeats
         sizes["num_frames"] = max(checked[each].frames for each in [*examples, *held])
     torch.manual_seed(recipe.training.seed)
@@ -139,7 +139,7 @@ def _prepare(
         model = start.adapted(**{name: getattr(architecture, name) for name in _ADAPTABLE} | sizes)
     elif preprocessing.encoder:
         shape = replace(architecture, **sizes)
-        model = over_features(shape, examples, clips, classes, preprocessing.encoder, device)
+        model = model_over_features(shape, examples, clips, classes, preprocessing.encoder, device)
     else:
         model = VideoModel(replace(architecture, **sizes))
     model.preprocessing, model.labels = preprocessing, classes if labelled else None
@@ -147,15 +147,17 @@ def _prepare(
 
     blank = model.feature_mean.clone() if preprocessing.encoder else None
     numbers, seed = {name: index for index, name in enumerate(classes)}, recipe.training.seed
-    views = Views(examples, numbers, clips, model.architecture, recipe.augment, seed, blank)
+    views = ClipDataset(examples, numbers, clips, model.architecture, recipe.augment, seed, blank)
     objective: Objective = Classify(model, recipe.training.label_smoothing)
     objective = objective if labelled else Reconstruct(model, recipe.training.mask_ratio)
-    checking = replace(views, examples=held, augment=None)
+    validating = replace(views, examples=held, augment=None)
     digest = None if start is None else _digest(start)
     if on_warning := options.get("on_warning"):
         for warning in warnings:
             on_warning(warning)
-    return Experiment(recipe, accelerator, objective, views, checking, unreadable, warnings, digest)
+    return Experiment(
+        recipe, accelerator, objective, views, validating, unreadable, warnings, digest
+    )
 
 
 def _digest(model: VideoModel) -> str:
@@ -168,8 +170,8 @@ def _held_out(
 ) -> list[Example]:
     held = read_examples(source, labelled=labelled, warn=warnings.append)
     names = {key_of(each.label): each.label for each in training}
-    if strange := [each.label for each in held if key_of(each.label) not in names]:
-        raise OptionError(f"{source} has the class {strange[0]!r}, which the training data lacks.")
+    if unknown := [each.label for each in held if key_of(each.label) not in names]:
+        raise OptionError(f"{source} has the class {unknown[0]!r}, which the training data lacks.")
     videos, groups = {each.video.resolve() for each in training}, {each.group for each in training}
     if leaks := sum(each.video.resolve() in videos or each.group in groups - {""} for each in held):
         warnings.append(
@@ -179,7 +181,7 @@ def _held_out(
     return [replace(each, label=names[key_of(each.label)]) for each in held]
 
 
-def _shape(
+def _model_settings(
     recipe: Recipe, start: VideoModel | None, warnings: list[str]
 ) -> tuple[Architecture, Preprocessing]:
     if start is None:
@@ -200,14 +202,16 @@ def _shape(
     if own.features:
         wanted.pop("image_size", None)
     fixed = [k for k, v in wanted.items() if k not in _ADAPTABLE and v != getattr(own, k)]
-    if fixed := fixed + ["key_frames"] * (recipe.data.key_frames > start.preprocessing.key_frames):
+    if recipe.data.key_frames and not start.preprocessing.key_frames:
+        fixed.append("key_frames")
+    if fixed:
         warnings.append(f"The model's shape is that of --init, so {', '.join(fixed)} is not used.")
     return replace(own, **{k: wanted[k] for k in _ADAPTABLE if k in wanted}), start.preprocessing
 
 
 def _check(
     clips: Clips, examples: Sequence[Example], accelerator: Accelerator, progress: Progress
-) -> dict[Example, Checked]:
+) -> dict[Example, ClipReport]:
     """Each process reads its share into the cache."""
     own = list(dict.fromkeys(examples))[accelerator.process_index :: accelerator.num_processes]
     found = dict(gather_object(list(zip(own, clips.check(own, progress), strict=True))))

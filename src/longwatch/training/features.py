@@ -16,11 +16,11 @@ from longwatch.training.clips import Clips
 from longwatch.training.examples import Example
 from longwatch.training.probe import fit_probe
 
-_MOST_PROBED = 1000  # clips
+_MAX_PROBED = 1000  # clips
 _SIGNAL, _CONFIDENCE = 2.0, 3.0  # from the probe's outputs to tokens, and from those to logits
 
 
-def over_features(
+def model_over_features(
     architecture: Architecture,
     examples: Sequence[Example],
     clips: Clips,
@@ -28,26 +28,26 @@ def over_features(
     encoder: str,
     device: str,
 ) -> VideoModel:
-    """It starts out as a linear probe, and training adds what that cannot see, such as order."""
-    examples = examples[:: len(examples) // _MOST_PROBED + 1]
+    """A model that starts as a linear probe, and training adds what that cannot see, such as order."""
+    examples = examples[:: len(examples) // _MAX_PROBED + 1]
     tokens = [np.hstack([*clips[each].frames[:, :, 0]]).T for each in examples]
     every = np.concatenate(tokens)
     mean, variance, width = every.mean(0), every.var(0), every.shape[1]
-    looks = np.arange(width) < width - motion.CHANNELS
-    spread = np.where(looks, variance[looks].mean(), variance[~looks].mean()) ** 0.5 + 1e-4
+    visual = np.arange(width) < width - motion.CHANNELS
+    spread = np.where(visual, variance[visual].mean(), variance[~visual].mean()) ** 0.5 + 1e-4
     pooled = (np.stack([each.mean(0) for each in tokens]) - mean) / spread
 
     axes = np.eye(width)
-    cues = np.hsplit(axes[:, ~looks], [-flow.CHANNELS])
+    cues = np.hsplit(axes[:, ~visual], [-flow.CHANNELS])
     if names := [f"a photo of {words}." for name in classes if (words := _as_words(name))]:
         embedder = embedder_of(encoder, device)
         along = embedder.texts(names) - Space.of(embedder).everyday.mean(0)
-        cues.append(axes[:, looks] @ along.T)
+        cues.append(axes[:, visual] @ along.T)
     labels = np.eye(len(classes))[[classes.index(each.label) for each in examples]]
-    probe = fit_probe(pooled, cues, axes[:, looks], labels, [e.group or e for e in examples])
+    probe = fit_probe(pooled, cues, axes[:, visual], labels, [e.group or e for e in examples])
 
     # Adam moves every weight at one pace, so a feature's size sets how fast it is learnt.
-    sizes = np.where(looks, probe.trust, 1)
+    sizes = np.where(visual, probe.trust, 1)
     model = VideoModel(replace(architecture, features=width, image_size=2, patch_size=1))
     model.feature_mean[:] = torch.from_numpy(mean)
     model.feature_scale[:] = torch.from_numpy(sizes / spread)

@@ -13,7 +13,7 @@ from accelerate.utils import InitProcessGroupKwargs, patch_environment
 from longwatch.errors import OptionError
 from longwatch.nn.devices import choose_device
 
-_PATIENCE = timedelta(hours=12)  # one process may take far longer than another to read its clips
+_TIMEOUT = timedelta(hours=12)  # one process may take far longer than another to read its clips
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def accelerated(device: str | None, precision: str) -> Iterator[Accelerator]:
         accelerator = Accelerator(
             cpu=place.type == "cpu",
             mixed_precision="no" if precision == "fp32" else precision,
-            kwargs_handlers=[InitProcessGroupKwargs(backend=None, timeout=_PATIENCE)],
+            kwargs_handlers=[InitProcessGroupKwargs(backend=None, timeout=_TIMEOUT)],
         )
     try:
         yield accelerator

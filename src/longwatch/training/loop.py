@@ -11,24 +11,24 @@ from accelerate.utils import gather_object
 from torch.utils.data import DataLoader
 
 from longwatch.errors import OptionError
-from longwatch.training.batches import Draw, Plan, Views
+from longwatch.training.batches import BatchSampler, ClipDataset, Draw
 from longwatch.training.experiment import Experiment
 from longwatch.training.objectives import Batch
 from longwatch.training.optimiser import create_optimiser
 
-_MOST_LOADERS = 8
+_MAX_LOADERS = 8
 
 
 @dataclass(frozen=True)
 class Step:
-    """A batch whose gradients are ready. `suspects` are the clips whose loss is not finite."""
+    """A batch whose gradients are ready. `bad_clips` are the clips whose loss is not finite."""
 
     number: int
     loss: float
     top1: float
     gradient_norm: float
-    sound: bool
-    suspects: list[int]
+    finite: bool
+    bad_clips: list[int]
 
 
 class Loop:
@@ -42,7 +42,9 @@ class Loop:
                 f"A batch_size of {schedule.batch_size} cannot be shared as {parts} parts "
                 "(accumulate × processes). Raise it."
             )
-        self.plan = Plan(len(experiment.training.examples), schedule.batch_size, schedule.seed)
+        self.sampler = BatchSampler(
+            len(self._training.examples), schedule.batch_size, schedule.seed
+        )
         self.objective = experiment.objective.to(accelerator.device)
         self.optimiser = create_optimiser(self.objective, schedule)
         self._network, self._stepper = accelerator.prepare(self.objective, self.optimiser)
@@ -51,12 +53,12 @@ class Loop:
         """The weights change only if the caller, having seen a step, calls `update`."""
         accelerator, schedule = self._accelerator, self._schedule
         process, processes = accelerator.process_index, accelerator.num_processes
-        parts = self.plan.parts(numbers, schedule.accumulate, process, processes)
+        parts = self.sampler.parts(numbers, schedule.accumulate, process, processes)
         batches = self._batches(self._training, parts)
         for number in numbers:
             self._network.train()
             self._stepper.zero_grad()
-            totals, suspects = torch.zeros(2, device=accelerator.device), []
+            totals, bad_clips = torch.zeros(2, device=accelerator.device), []
             for part in range(schedule.accumulate):
                 batch = next(batches)
                 torch.manual_seed(int(batch["seed"][0]))  # for dropout
@@ -66,14 +68,14 @@ class Loop:
                     # Processes' gradients are averaged, and their parts may differ in size.
                     accelerator.backward(losses.sum() * processes / schedule.batch_size)
                 totals += torch.stack([losses.detach().sum(), right.sum()])
-                suspects.append(batch["example"][~losses.isfinite()])
+                bad_clips.append(batch["example"][~losses.isfinite()])
             loss, top1 = (accelerator.reduce(totals, "sum") / schedule.batch_size).tolist()
             limit = schedule.clip_norm or math.inf
             norm = float(accelerator.clip_grad_norm_(self._network.parameters(), limit))
             # In fp16, gradients overflow now and then by design, and the scaler skips that step.
-            sound = math.isfinite(loss) and (math.isfinite(norm) or accelerator.scaler is not None)
-            blamed = [] if sound else gather_object(torch.cat(suspects).tolist())
-            yield Step(number, loss, top1, norm, sound, blamed)
+            finite = math.isfinite(loss) and (math.isfinite(norm) or bool(accelerator.scaler))
+            all_bad = [] if finite else gather_object(torch.cat(bad_clips).tolist())
+            yield Step(number, loss, top1, norm, finite, all_bad)
 
     def update(self, rate: float) -> None:
         for group in self.optimiser.param_groups:
@@ -81,7 +83,7 @@ class Loop:
         self._stepper.step()
 
     @torch.no_grad()
-    def score(self, views: Views, count: int | None = None) -> tuple[float, float]:
+    def score(self, views: ClipDataset, count: int | None = None) -> tuple[float, float]:
         """The mean loss and top-1 over the first `count` clips, or all."""
         accelerator, schedule = self._accelerator, self._schedule
         draws = [(index, index) for index in range(len(views.examples))][:count]
@@ -95,12 +97,12 @@ class Loop:
         loss, top1 = (accelerator.reduce(totals, "sum") / len(draws)).tolist()
         return loss, top1
 
-    def _batches(self, views: Views, parts: Iterable[list[Draw]]) -> Iterator[Batch]:
+    def _batches(self, views: ClipDataset, parts: Iterable[list[Draw]]) -> Iterator[Batch]:
         device, loaders = self._accelerator.device, self._schedule.loaders
         if loaders < 0:
             spare = (os.cpu_count() or 1) // self._accelerator.num_processes - 1
             idle = device.type == "cpu" or views.clips.preprocessing.encoder
-            loaders = 0 if idle else max(min(spare, _MOST_LOADERS), 0)
+            loaders = 0 if idle else max(min(spare, _MAX_LOADERS), 0)
         pinned = device.type == "cuda"
         for batch in DataLoader(views, batch_sampler=parts, num_workers=loaders, pin_memory=pinned):
             seed = batch.pop("seed")  # it is read on the CPU

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from longwatch.files import staged
 
-_MOST_NAMED, _MOST_NUMBERED = 60, 20  # classes
+_MAX_NAMED, _MAX_NUMBERED = 60, 20  # classes
 
 
 def plot_rates(rates: Sequence[float], losses: Sequence[float], best: float, path: Path) -> None:
@@ -31,11 +31,11 @@ def plot_confusion(counts: np.ndarray, names: Sequence[str], path: Path) -> None
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     figure.colorbar(image, label="share of the true class", shrink=0.8)
     axes.set(xlabel="predicted", ylabel="true")
-    if len(names) <= _MOST_NAMED:
+    if len(names) <= _MAX_NAMED:
         shown = [name.encode(errors="replace").decode()[:30] for name in names]
         axes.set_xticks(range(len(names)), shown, rotation=45, ha="right", parse_math=False)
         axes.set_yticks(range(len(names)), shown, parse_math=False)
-    for row, column in np.argwhere(counts) if len(names) <= _MOST_NUMBERED else ():
+    for row, column in np.argwhere(counts) if len(names) <= _MAX_NUMBERED else ():
         colour = "white" if shares[row, column] > 0.5 else "black"
         axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
     with staged(path) as partial:

@@ -13,14 +13,12 @@ import numpy as np
 _TRUSTS = (0.01, 0.1, 1.0)  # appearance's variance, where each cue's is 1
 _PENALTIES = (0.3, 1.0, 3.0, 10.0, 30.0)
 _FOLDS = 5
-_CLEAR = 2  # standard errors by which more trust must win
+_MARGIN = 2  # standard errors by which more trust must win
 
 
 @dataclass(frozen=True)
 class Probe:
-    """Attributes:
-    weights: [features, classes], for centred features.
-    """
+    """`weights` is [features, classes], for centred features. `trust` is one of `_TRUSTS`."""
 
     weights: np.ndarray
     trust: float
@@ -33,10 +31,9 @@ def fit_probe(
     labels: np.ndarray,
     groups: Sequence[object],
 ) -> Probe:
-    """Args:
-    features: [N, F], centred.
-    cues, appearance: projections [F, any] of them.
-    labels: [N, classes], one-hot.
+    """Fit centred `features` [N, F] to one-hot `labels` [N, classes].
+
+    Each of the `cues`, and `appearance`, is a projection [F, any] of the features.
     """
     targets = labels - labels.mean(0)
     cued = sum(_prior(features, each) for each in cues)
@@ -51,16 +48,16 @@ def fit_probe(
 
     results = {trust: best(trust) for trust in _TRUSTS}
     least = min((errors for errors, _ in results.values()), key=np.mean)
-    trust = next(t for t in _TRUSTS if _lead(least, results[t][0], numbered) < _CLEAR)
-    if _lead(least, np.square(targets).sum(1), numbered) < 1:
-        trust = 1.0  # The classes may differ only in order, and the model will need their looks.
+    trust = next(t for t in _TRUSTS if _advantage(least, results[t][0], numbered) < _MARGIN)
+    if _advantage(least, np.square(targets).sum(1), numbered) < 1:
+        trust = 1.0  # The classes may differ only in order, so the model will need appearance.
     back = priors[trust] @ features.T
     penalty = results[trust][1] * np.eye(len(features))
     return Probe(back @ np.linalg.solve(features @ back + penalty, targets), trust)
 
 
-def _lead(errors: np.ndarray, others: np.ndarray, groups: np.ndarray) -> float:
-    """In standard errors, where the clips of a group are not independent."""
+def _advantage(errors: np.ndarray, others: np.ndarray, groups: np.ndarray) -> float:
+    """How far `errors` are below `others`, in standard errors that are clustered by group."""
     gains = others - errors
     return float(gains.sum() / (np.linalg.norm(np.bincount(groups, gains - gains.mean())) + 1e-3))
 

@@ -1,4 +1,4 @@
-"""Recipes from TOML. No key is in two sections, so sections are only for the reader's eye."""
+"""Recipes from TOML. No key is in two sections, so sections only help the reader."""
 
 import difflib
 import math
@@ -24,8 +24,8 @@ _KEYS: dict[str, tuple[str, Field[Any]]] = {
     for each in fields(kind)
     if each.name in RecipeKeywords.__annotations__
 }
-# Other people's names, which no measure of spelling would connect with ours.
-_ELSEWHERE = {
+# Other tools' names for our keys, which are spelt too differently to be found as typing mistakes.
+_SYNONYMS = {
     "learning_rate": "lr",
     "wd": "weight_decay",
     "frames": "num_frames",
@@ -38,7 +38,7 @@ _ELSEWHERE = {
 
 def load_recipe(source: AnyPath, changes: Mapping[str, Any], base: str) -> Recipe:
     """A built-in recipe or a file, with `changes`. A file starts from `base`, or its own."""
-    values = _with(_values_of(os.fspath(source), base), _checked(changes, "The settings"))
+    values = _changed(_values_of(os.fspath(source), base), _checked(changes, "The settings"))
     sections: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
     for key, value in values.items():
         sections[_KEYS[key][0]][key] = value
@@ -71,7 +71,7 @@ def _values_of(source: str, base: str | None) -> dict[str, Any]:
         base = str(table.pop(key)).strip().lower()
         if base not in BUILT_IN:
             raise OptionError(f"{source}: base must be one of {', '.join(BUILT_IN)}, not {base!r}.")
-    return _with(_values_of(base, None) if base else {}, _checked(table, source))
+    return _changed(_values_of(base, None) if base else {}, _checked(table, source))
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -89,8 +89,8 @@ def _read(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def _with(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Whoever sets the epochs means that many."""
+def _changed(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Apply `changes`. Setting the epochs turns off `min_steps`, which could add more."""
     return values | ({"min_steps": 0} if "epochs" in changes else {}) | changes
 
 
@@ -129,13 +129,13 @@ def _value(field: Field[Any], given: Any, where: str) -> Any:
         return word if field.name == "encoder" else word.lower()
     wanted = "true or false" if kind is bool else "text" if kind is str else None
     if wanted is None:
-        pair = kind not in (int, float)
+        count = 1 if kind in (int, float) else 2
         items = given if isinstance(given, list | tuple) else [given]
         numbers = [_number(each) for each in items]
         whole = kind is not int or all(each.is_integer() for each in numbers)
-        if whole and len(numbers) == 1 + pair and all(least <= each <= most for each in numbers):
-            return tuple(numbers) if pair else kind(numbers[0])  # type: ignore[operator]
-        wanted = "two numbers" if pair else "a whole number" if kind is int else "a number"
+        if whole and len(numbers) == count and all(least <= each <= most for each in numbers):
+            return tuple(numbers) if count == 2 else kind(numbers[0])  # type: ignore[operator]
+        wanted = "two numbers" if count == 2 else "a whole number" if kind is int else "a number"
         wanted += f" of at least {least:g}" if most == math.inf else f" from {least:g} to {most:g}"
     raise OptionError(f"{where}: {field.name} must be {wanted}, not {given!r}.")
 
@@ -150,6 +150,6 @@ def _number(given: Any) -> float:
 
 def _suggestion(name: str, known: Iterable[str]) -> str:
     names = {each: each for each in known}
-    names |= {theirs: ours for theirs, ours in _ELSEWHERE.items() if ours in names}
+    names |= {theirs: ours for theirs, ours in _SYNONYMS.items() if ours in names}
     close = difflib.get_close_matches(name.lower(), names, 1, 0.55)
     return f" Did you mean {names[close[0]]!r}?" if close else ""

@@ -18,9 +18,9 @@ from longwatch.training.loop import Loop, Step
 from longwatch.training.optimiser import rate_at
 from longwatch.training.settings import Schedule
 
-_MOST_VALIDATIONS = 50  # a tiny data set has hundreds of epochs
+_MAX_VALIDATIONS = 50  # a tiny data set has hundreds of epochs
 # These change how fast a run goes, and its result only by rounding or in which dropout is drawn.
-_FREE = ("accumulate", "gradient_checkpointing", "checkpoint_s", "loaders")
+_MAY_DIFFER = ("accumulate", "gradient_checkpointing", "checkpoint_s", "loaders")
 # With --resume these may change too, as after a run has diverged or ended too soon.
 _ADJUSTABLE = ("lr", "clip_norm", "precision", "epochs", "min_steps", "warmup", "weight_decay")
 
@@ -42,19 +42,20 @@ class Run:
         self._out, self._progress = out, progress
         self._loop, self._schedule = Loop(experiment), experiment.recipe.training
         self._identity = json.loads(json.dumps(experiment.identity()))
-        self._an_epoch = self._loop.plan.steps_an_epoch
-        epochs = max(self._schedule.epochs, math.ceil(self._schedule.min_steps / self._an_epoch))
-        self._report_every = self._an_epoch * math.ceil(epochs / _MOST_VALIDATIONS)
-        self.steps, self.first = epochs * self._an_epoch, 0
+        per_epoch = self._loop.sampler.steps_per_epoch
+        epochs = max(self._schedule.epochs, math.ceil(self._schedule.min_steps / per_epoch))
+        self._report_every = per_epoch * math.ceil(epochs / _MAX_VALIDATIONS)
+        self.steps, self.first_step = epochs * per_epoch, 0
         self.history: list[Epoch] = []
         self._recent = [0.0, 0.0, 0]  # the sums of loss and top-1 since the last report, and steps
         self._saved_step, self._saved_at = 0, -math.inf
 
-    def resume(self, saved: checkpoint.Saved, *, adjust: bool) -> None:
+    def resume(self, saved: checkpoint.RunState, *, adjust: bool) -> None:
         # A setting that a later release added is missing from the checkpoint, and is no difference.
         differing = [k for k, v in saved.run.items() if self._identity.get(k, v) != v]
-        if changed := [k for k in differing if k not in _FREE + _ADJUSTABLE * adjust]:
-            can = "--resume to go on with the change, " * (set(changed) <= set(_ADJUSTABLE))
+        allowed = _MAY_DIFFER + _ADJUSTABLE if adjust else _MAY_DIFFER
+        if changed := [key for key in differing if key not in allowed]:
+            can = "--resume to go on with the change, " if set(changed) <= set(_ADJUSTABLE) else ""
             raise OptionError(
                 f"{self._out} holds a run with other {', '.join(changed)}. Give {can}--overwrite "
                 "to start afresh, or another --out."
@@ -62,16 +63,16 @@ class Run:
         checkpoint.restore(self._out, self._loop.objective, self._loop.optimiser)
         if self._accelerator.scaler is not None and saved.scaler:
             self._accelerator.scaler.load_state_dict(saved.scaler)
-        self.first = self._saved_step = saved.step
+        self.first_step = self._saved_step = saved.step
         self.steps = max(self.steps, saved.step)
         self.history, self._recent = [Epoch(**each) for each in saved.history], saved.recent
 
     def finish(self) -> None:
         main, loop = self._accelerator.is_main_process, self._loop
-        logs = SummaryWriter(self._out / "logs", purge_step=self.first) if main else None
+        logs = SummaryWriter(self._out / "logs", purge_step=self.first_step) if main else None
         with logs or nullcontext():
-            for step in loop.steps(range(self.first, self.steps)):
-                if not step.sound:
+            for step in loop.steps(range(self.first_step, self.steps)):
+                if not step.finite:
                     raise TrainingError(self._diagnosis(step))
                 # Only now are these weights known to be good.
                 if time.monotonic() - self._saved_at >= self._schedule.checkpoint_s:
@@ -85,7 +86,7 @@ class Run:
         loss, _ = loop.score(self._experiment.training, self._schedule.batch_size)
         if not math.isfinite(loss):
             raise TrainingError(self._diagnosis(Step(self.steps, loss, 0, 0, False, [])))
-        if self.first == self.steps and self.history:  # other clips may be held out now
+        if self.first_step == self.steps and self.history:  # other clips may be held out now
             last = self.history[-1]
             self.history[-1] = Epoch(last.epoch, last.loss, last.top1, *self._validate())
         self._save(self.steps)
@@ -108,7 +109,9 @@ class Run:
         if done % self._report_every == 0 or done == self.steps:
             (loss, top1, count), self._recent = self._recent, [0.0, 0.0, 0]
             figures = (top1 / count if labelled else None, *self._validate())
-            self.history.append(Epoch(done // self._an_epoch, loss / count, *figures))
+            self.history.append(
+                Epoch(done // self._loop.sampler.steps_per_epoch, loss / count, *figures)
+            )
             names = ("training/top1", "validation/loss", "validation/top1")
             scalars = {n: v for n, v in zip(names, figures, strict=True) if v is not None}
         self._progress(f"Training{_status(self.history)}", done, self.steps)
@@ -120,7 +123,7 @@ class Run:
             scaler = self._accelerator.scaler
             history = [asdict(each) for each in self.history]
             scaling = scaler.state_dict() if scaler else {}
-            saved = checkpoint.Saved(step, self._identity, history, self._recent, scaling)
+            saved = checkpoint.RunState(step, self._identity, history, self._recent, scaling)
             checkpoint.save(self._out, saved, self._loop.objective, self._loop.optimiser)
 
     def _diagnosis(self, step: Step) -> str:
@@ -129,17 +132,18 @@ class Run:
         weights = self._loop.objective.named_parameters()
         size, name = max((p.abs().nan_to_num(math.inf).max().item(), n) for n, p in weights)
         rate = rate_at(max(step.number - 1, 0), self.steps, schedule)
-        if 0 < len(step.suspects) <= schedule.batch_size / 4:
-            cause = f"Only {', '.join(str(examples[n].video) for n in step.suspects)} gave it."
+        if 0 < len(step.bad_clips) <= schedule.batch_size / 4:
+            cause = f"Only {', '.join(str(examples[n].video) for n in step.bad_clips)} gave it."
         else:
             cause = f"The rate was {rate:.2g}, and the largest weight is {size:.2g}, in {name}."
         remedy = f"--lr {min(schedule.lr / 10, Schedule.lr):g} (see --find-lr)"
-        remedy += " or --set precision=fp32" * (self._accelerator.mixed_precision != "no")
-        kept = f"The state at step {self._saved_step} is kept in {self._out / checkpoint.NAME}. "
+        if self._accelerator.mixed_precision != "no":
+            remedy += " or --set precision=fp32"
+        if (path := self._out / checkpoint.NAME).exists():
+            cause += f" The state at step {self._saved_step} is kept in {path}."
         return (
             f"The {what} is not finite at step {step.number} of {self.steps}. {cause} "
-            f"{kept * (self._out / checkpoint.NAME).exists()}Try --resume or --overwrite, with "
-            f"{remedy}."
+            f"Try --resume or --overwrite, with {remedy}."
         )
 
 

@@ -14,11 +14,13 @@ def _ranged(default: Any, least: float, most: float = math.inf) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Data:
-    """Attributes:
-    validation_share: of the groups, or of each class if there are none, that is held out.
-    key_frames, encoder: as in `nn.Preprocessing`.
-    stored_frames: how many evenly spaced frames of a clip are decoded, to sample from.
-    window_s: cut longer videos into clips of this length. 0 takes each whole.
+    """How clips are read, and which are held out.
+
+    Attributes:
+        validation_share: of the groups, or of each class if there are none, that is held out.
+        key_frames, encoder: as in `nn.Preprocessing`.
+        stored_frames: how many evenly spaced frames of a clip are decoded, to sample from.
+        window_s: cut longer videos into clips of this length. 0 takes each whole.
     """
 
     validation_share: float = _ranged(0.2, 0, 0.9)
@@ -30,13 +32,15 @@ class Data:
 
 @dataclass(frozen=True, kw_only=True)
 class Augment:
-    """Attributes:
-    crop_area, temporal_crop: the least share of the picture, and of the clip, that is kept.
-    colour_jitter: how far brightness, contrast and saturation may move.
-    rand_ops, rand_magnitude: RandAugment's N, and its M out of 10.
-    random_frames: take any frame of each segment, not its middle.
-    temporal_jitter: then move each by up to this many stored frames.
-    feature_dropout: with an encoder, the share of features that is blanked.
+    """The random changes that are made to each training clip.
+
+    Attributes:
+        crop_area, temporal_crop: the least share of the picture, and of the clip, that is kept.
+        colour_jitter: how far brightness, contrast and saturation may move.
+        rand_ops, rand_magnitude: RandAugment's N, and its M out of 10.
+        random_frames: take any frame of each segment, not its middle.
+        temporal_jitter: then move each by up to this many stored frames.
+        feature_dropout: with an encoder, the share of features that is blanked.
     """
 
     crop_area: float = _ranged(0.5, 0.01, 1)
@@ -52,16 +56,18 @@ class Augment:
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """Attributes:
-    min_steps: a small data set gets as many more epochs as this takes.
-    batch_size: clips for one step, however many processes and `accumulate` parts share them.
-    warmup: the share of steps over which the rate rises.
-    layer_decay: each block learns this much as fast as the one after it.
-    clip_norm: the largest norm of the gradient. 0 turns clipping off.
-    precision: `fp32`, `bf16` or `fp16`. `auto` is 16 bits on CUDA only.
-    mask_ratio: if not 0, labels are ignored, and this share of the patches is reconstructed.
-    checkpoint_s: seconds between checkpoints.
-    loaders: processes that load clips. −1 is none on a CPU, whose cores are busy, and up to 8.
+    """How long and how fast a model is trained.
+
+    Attributes:
+        min_steps: a small data set gets as many more epochs as this takes.
+        batch_size: clips for one step, however many processes and `accumulate` parts share them.
+        warmup: the share of steps over which the rate rises.
+        layer_decay: each block learns this much as fast as the one after it.
+        clip_norm: the largest norm of the gradient. 0 turns clipping off.
+        precision: `fp32`, `bf16` or `fp16`. `auto` is 16 bits on CUDA only.
+        mask_ratio: if not 0, labels are ignored, and this share of the patches is reconstructed.
+        checkpoint_s: seconds between checkpoints.
+        loaders: processes that load clips. −1 means up to 8, but none when training on a CPU.
     """
 
     epochs: int = _ranged(30, 1, 1e6)

@@ -90,7 +90,7 @@ def train(
         validation_clips=len(experiment.validation.examples),
         validation_top1=run.history[-1].validation_top1 if run.history else None,
         steps=run.steps,
-        resumed_from=run.first,
+        resumed_from=run.first_step,
         history=run.history,
         unreadable=experiment.unreadable,
         warnings=experiment.warnings,
@@ -113,7 +113,7 @@ def find_lr(
             progress("Trying rates", step.number, len(_RATES))
             mean = _SMOOTHING * mean + (1 - _SMOOTHING) * step.loss
             smoothed = mean / (1 - _SMOOTHING ** (step.number + 1))
-            if not step.sound or smoothed > _DIVERGED * min(losses, default=math.inf):
+            if not step.finite or smoothed > _DIVERGED * min(losses, default=math.inf):
                 break
             losses.append(smoothed)
             loop.update(rate)

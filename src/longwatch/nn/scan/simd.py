@@ -1,8 +1,8 @@
 """Sixteen floats as one value, inside Numba functions.
 
 Numba vectorises a loop only when it can prove enough about it, and the scan's loops are too short
-and too full of pointers for that. `Lanes` is an LLVM vector, which becomes AVX2, AVX-512 or NEON
-instructions on whatever machine compiles it. Arithmetic works between lanes and with scalars.
+and too full of pointers for that. `Vector` is an LLVM vector, which becomes AVX2, AVX-512 or NEON
+instructions on whatever machine compiles it. Arithmetic mixes vectors and scalars.
 """
 
 import operator
@@ -19,24 +19,24 @@ WIDTH = 16
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 
 
-class _LanesType(types.Type):
+class _VectorType(types.Type):
     pass
 
 
-Lanes = _LanesType("Lanes")
+Vector = _VectorType("Vector")
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _FLOATS)
 
 
-def _as_lanes(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+def _as_vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """Each argument as a vector: a scalar fills every lane."""
 
     def convert(value: Any, kind: Any) -> Any:
-        if kind is Lanes:
+        if kind is Vector:
             return value
         scalar = context.cast(builder, value, kind, types.float32)
         first = builder.insert_element(_FLOATS(None), scalar, cgutils.int32_t(0))
@@ -49,13 +49,13 @@ def _define(symbol: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         def emit(context: Any, builder: Any, *call: Any) -> Any:
-            operands = _as_lanes(context, builder, *call)
+            operands = _as_vectors(context, builder, *call)
             return getattr(builder, instruction)(*operands, flags=("contract",))
 
-        return Lanes(a, b), emit
+        return Vector(a, b), emit
 
     overload(symbol, strict=False)(
-        lambda a, b: (lambda a, b: apply(a, b)) if Lanes in (a, b) else None
+        lambda a, b: (lambda a, b: apply(a, b)) if Vector in (a, b) else None
     )
 
 
@@ -69,10 +69,10 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` where a < b, else `otherwise`, which is also what a NaN gets."""
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
-        a, b, then, otherwise = _as_lanes(context, builder, *call)
+        a, b, then, otherwise = _as_vectors(context, builder, *call)
         return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
-    return Lanes(a, b, then, otherwise), emit
+    return Vector(a, b, then, otherwise), emit
 
 
 @intrinsic
@@ -94,13 +94,13 @@ def _low_bits_as_exponent(_: Any, a: Any) -> Any:
         bits = builder.bitcast(values[0], _INTS)
         return builder.bitcast(builder.shl(bits, _INTS([23] * WIDTH)), _FLOATS)
 
-    return Lanes(a), emit
+    return Vector(a), emit
 
 
 def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Read the lanes from `array[index]` on along the last axis; or, given a value, write them.
 
-    Lanes past the end of the axis read as 0 and are not written. An array whose type says that
+    Vector past the end of the axis read as 0 and are not written. An array whose type says that
     it is contiguous must be a whole number of lanes wide, and is not checked.
     """
     kind, value = signature.args[0], values[2] if len(values) > 2 else None
@@ -143,12 +143,12 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    return Lanes(array, index), _access
+    return Vector(array, index), _access
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    return Lanes(array, index, value), _access
+    return Vector(array, index, value), _access
 
 
 _inlined = numba.njit(forceinline=True)

@@ -1,4 +1,4 @@
-"""One model looking at one video, a view at a time."""
+"""Reads the views (short clips) that a model needs of a video, and runs the model on each."""
 
 import copy
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ class ClassifyKeywords(EmbedKeywords, SamplingKeywords, total=False):
     """The sampling keywords choose the windows of a timeline."""
 
 
-def ready(model: AnyPath | VideoModel, device: str | None) -> VideoModel:
+def inference_model(model: AnyPath | VideoModel, device: str | None) -> VideoModel:
     """A copy, so that the caller's model stays on its device and in its mode."""
     place = choose_device(device)
     loaded = copy.deepcopy(model) if isinstance(model, VideoModel) else load_model(model)
@@ -46,8 +46,8 @@ def ready(model: AnyPath | VideoModel, device: str | None) -> VideoModel:
     return loaded.to(place).eval()
 
 
-class Viewer:
-    """A model that reads key frames has one temporal view of any stretch: those frames."""
+class ViewReader:
+    """For a model that reads key frames, a stretch has only one temporal view: its key frames."""
 
     def __init__(
         self,
@@ -69,13 +69,13 @@ class Viewer:
         if frames is not None and not 1 <= frames <= MAX_CLIP_FRAMES:
             raise OptionError(f"--frames must be from 1 to {MAX_CLIP_FRAMES}, not {frames}.")
         self.video = open_video(video, self._options)
-        self.model, self._how = model, model.preprocessing
+        self.model, self._preprocessing = model, model.preprocessing
         self._key_frames: dict[float, KeyFrame] = {}
         self._length = frames or model.architecture.num_frames
 
-    def whole(self) -> Times:
-        """Views of the whole video. They go by frame number, so the frames are counted first."""
-        if self._how.key_frames:
+    def whole_video(self) -> Times:
+        """ClipDataset of the whole video. They go by frame number, so the frames are counted first."""
+        if self._preprocessing.key_frames:
             found = self._scan()
             if (count := len(key_frames_of(found, MAX_CLIP_FRAMES))) > 2 * self._length:
                 self.video.warn(
@@ -96,7 +96,7 @@ class Viewer:
         frames = found.key_frames(self._options.max_frames)
         windows = active_windows(frames, found.start_s, found.end_s, window_s)
         windows = windows or [Interval(found.start_s, min(found.start_s + window_s, found.end_s))]
-        if self._how.key_frames:
+        if self._preprocessing.key_frames:
             return windows, [self._view_of(found.part(*window)) for window in windows]
         offsets = np.arange(1, self._temporal + 1)[:, None] / (self._temporal + 1)
         shares = (np.arange(self._length) + offsets) / self._length
@@ -111,12 +111,12 @@ class Viewer:
         for index, view in enumerate(times):
             while view[-1] not in held:
                 time_s, frame = next(decoded)
-                held[time_s] = resized(frame, side, self._how.antialias)
+                held[time_s] = resized(frame, side, self._preprocessing.antialias)
             yield [held[time_s] for time_s in view]
             held = {time_s: pixels for time_s, pixels in held.items() if last_use[time_s] > index}
 
     def features(self, times: Times) -> Tensor:
-        """[temporal views, crops, width]"""
+        """The model's features for each view: [temporal views, crops, width]."""
         rows, like = list[Tensor](), self.model.cls_token
         for view, inputs in zip(times, self._inputs(times), strict=True):
             self._progress("Watching", len(rows), len(times))
@@ -127,14 +127,14 @@ class Viewer:
 
     def _inputs(self, times: Times) -> Iterator[list[Tensor]]:
         """For each temporal view, its crops as the model takes them."""
-        if not self._how.encoder:
+        if not (settings := self._preprocessing).encoder:
             for frames in self.clips(times):
-                yield [normalised(crop, self._how) for crop in crops(frames, self._spatial)]
+                yield [normalised(crop, settings) for crop in crops(frames, self._spatial)]
             return
         times_s = sorted({time_s for view in times for time_s in view})
         chosen, device = [self._key_frames[t] for t in times_s], str(self.model.cls_token.device)
         self._progress("Embedding", 0, None)
-        features = torch.from_numpy(features_of(self.video, chosen, self._how.encoder, device))
+        features = torch.from_numpy(features_of(self.video, chosen, settings.encoder, device))
         for view in times:
             yield [features[np.searchsorted(times_s, view)].transpose(0, 1)]
 
