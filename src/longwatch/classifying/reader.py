@@ -74,7 +74,7 @@ class ViewReader:
         self._length = frames or model.architecture.num_frames
 
     def whole_video(self) -> Times:
-        """ClipDataset of the whole video. They go by frame number, so the frames are counted first."""
+        """Views of the whole video. They go by frame number, so the frames are counted first."""
         if self._preprocessing.key_frames:
             found = self._scan()
             if (count := len(key_frames_of(found, MAX_CLIP_FRAMES))) > 2 * self._length:

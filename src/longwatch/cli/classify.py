@@ -27,10 +27,8 @@ ModelOption = Annotated[
     str, typer.Option(metavar="NAME", help="A model folder, an official .pth, or a Hub name.")
 ]
 _VIEWS = (
-    option(
-        "views", str, "ClipDataset", "Temporal × spatial views: 4x3, or 1x1 in a timeline.", "TxS"
-    ),
-    option("frames", int, "ClipDataset", "Frames in a view, if not the checkpoint's own.", "N"),
+    option("views", str, "Views", "Temporal × spatial views: 4x3, or 1x1 in a timeline.", "TxS"),
+    option("frames", int, "Views", "Frames in a view, if not the checkpoint's own.", "N"),
 )
 _TIMELINE = (
     option("timeline", bool, "Timeline", "Label window by window, skipping plateaus."),
@@ -99,4 +97,4 @@ def embed(
     warn(result.warnings)
     if json:
         return print_json({"path": out, "shape": result.vector.shape, "warnings": result.warnings})
-    stdout.print(f"RunState {len(result.vector)} features in {out}.")
+    stdout.print(f"Saved {len(result.vector)} features in {out}.")
