@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 DataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="Class folders, a CSV, or a list.", readable=False)
 ]
-_ViewsOption = Annotated[str | None, typer.Option(metavar="TxS", help="Temporal × spatial: 4x3.")]
+_ViewsOption = Annotated[
+    str | None, typer.Option(metavar="TxS", help="Temporal × spatial views: 4x3.")
+]
 _PlotOption = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the confusions.")]
 _TRAINING = (
     option("recipe", str, "Recipe", "quick, scratch, finetune, pretrain, or a TOML file.", "NAME"),

@@ -109,10 +109,13 @@ def _load_folder(folder: Path) -> VideoModel:
 
 
 def _build(
-    config: Architecture, tensors: dict[str, Tensor], path: Path, stored_as: Callable[[str], str]
+    architecture: Architecture,
+    tensors: dict[str, Tensor],
+    path: Path,
+    stored_as: Callable[[str], str],
 ) -> VideoModel:
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-        model = VideoModel(config)
+        model = VideoModel(architecture)
     own = model.state_dict()
     shapes = {stored_as(name): tensor.shape for name, tensor in own.items()}
     faults = [f"{name} is not part of the model" for name in tensors if name not in shapes]

@@ -60,13 +60,12 @@ def read(folder: Path) -> RunState | None:
 
 
 def restore(folder: Path, objective: torch.nn.Module, optimiser: torch.optim.Optimizer) -> None:
-    by_kind: dict[str, dict[str, torch.Tensor]] = {}
+    weights, parameters = {}, dict(objective.named_parameters())
     for key, tensor in load_file(folder / NAME).items():
         kind, _, name = key.partition("/")
-        by_kind.setdefault(kind, {})[name] = tensor.clone()  # the file will be replaced
-    objective.load_state_dict(by_kind.pop("weights"))
-    for name, parameter in objective.named_parameters():
-        for kind, tensors in by_kind.items():
-            if name in tensors:
-                place = "cpu" if kind == "step" else parameter.device
-                optimiser.state[parameter][kind] = tensors[name].to(place)
+        if kind == "weights":
+            weights[name] = tensor
+        else:  # a copy, since the file will be replaced
+            device = "cpu" if kind == "step" else parameters[name].device
+            optimiser.state[parameters[name]][kind] = tensor.to(device, copy=True)
+    objective.load_state_dict(weights)

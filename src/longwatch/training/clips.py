@@ -56,7 +56,7 @@ class Clips:
     def check(self, examples: Sequence[Example], progress: Progress) -> list[ClipReport]:
         """Read every clip, several at a time."""
 
-        def one(example: Example) -> ClipReport:
+        def report(example: Example) -> ClipReport:
             try:
                 clip, warnings = self._load(example)
             except (VideoError, OptionError, OSError) as error:
@@ -70,7 +70,7 @@ class Clips:
         pool, results = ThreadPoolExecutor(threads), list[ClipReport]()
         try:
             progress("Reading clips", 0, len(examples))
-            for result in (map if threads == 1 else pool.map)(one, examples):
+            for result in (map if threads == 1 else pool.map)(report, examples):
                 results.append(result)
                 progress("Reading clips", len(results), len(examples))
         finally:

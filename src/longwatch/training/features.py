@@ -28,7 +28,7 @@ def model_over_features(
     encoder: str,
     device: str,
 ) -> VideoModel:
-    """A model that starts as a linear probe, and training adds what that cannot see, such as order."""
+    """The model starts as a linear probe. Training adds what a probe cannot see, such as order."""
     examples = examples[:: len(examples) // _MAX_PROBED + 1]
     tokens = [np.hstack([*clips[each].frames[:, :, 0]]).T for each in examples]
     every = np.concatenate(tokens)
