@@ -75,7 +75,7 @@ def test_a_failed_write_leaves_the_checkpoint_before_it(clips, tiny, tmp_path, m
     monkeypatch.setattr(checkpoint, "save_file", half)
     with pytest.raises(OSError):
         longwatch.train(clips, out=tmp_path, resume=True, **tiny | {"epochs": 9})
-    assert checkpoint.read(tmp_path).step == run.steps and not list(tmp_path.glob(".*partial"))
+    assert checkpoint.read(tmp_path).step == run.steps and not list(tmp_path.glob(".partial*"))
 
 
 def test_another_run_is_never_overwritten_unasked(clips, tiny, tmp_path):
@@ -178,7 +178,7 @@ def test_quick_reads_key_frames_and_their_times(colours, tmp_path, monkeypatch):
     assert run.validation_top1 == 1
     assert longwatch.classify(new, model=run.model).labels[0].label == "late"
     assert len(longwatch.classify(new, model=run.model, timeline=True).segments) >= 2
-    monkeypatch.delattr("longwatch.classifying.keyframes.motion_round")  # it is cached by now
+    monkeypatch.delattr("longwatch.classifying.keyframes.motion_features")  # it is cached by now
     assert longwatch.classify(new, model=run.model).labels[0].label == "late"
 
 

@@ -4,21 +4,26 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import torch
 
 from longwatch.classifying import explain as explaining
 from longwatch.classifying.labels import read_labels
+from longwatch.classifying.reader import (
+    ClassifyKeywords,
+    EmbedKeywords,
+    ViewReader,
+    inference_model,
+)
 from longwatch.classifying.timeline import merge
-from longwatch.classifying.viewer import Viewer, ready
 from longwatch.classifying.views import crops
 from longwatch.errors import ModelError, OptionError
+from longwatch.files import AnyPath
 from longwatch.nn import VideoModel
+from longwatch.progress import Progress, silent
 from longwatch.video.container import check_file
-
-Source = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -47,15 +52,17 @@ class Classification:
 
 @torch.no_grad()
 def classify(
-    video: Source,
+    video: AnyPath,
     *,
-    model: Source | VideoModel,
-    labels: Source | Sequence[str] | None = None,
+    model: AnyPath | VideoModel,
+    labels: AnyPath | Sequence[str] | None = None,
     top: int = 5,
     timeline: bool = False,
     window_s: float = 4.0,
-    explain: Source | None = None,
-    **options: Any,
+    explain: AnyPath | None = None,
+    device: str | None = None,
+    progress: Progress = silent,
+    **options: Unpack[ClassifyKeywords],
 ) -> Classification:
     """Label a video, averaging the softmax over several views of it.
 
@@ -69,35 +76,32 @@ def classify(
         raise OptionError("--top must be at least 1, and --window from 0.1 to 3600 seconds.")
     if explain is not None and not Path(explain).parent.is_dir():
         raise OptionError(f"Cannot write {explain}: its folder does not exist.")
-    viewer = _viewer(video, model, timeline, **options)
-    names, warnings = class_names(viewer.model, labels)
-    shape = viewer.model.architecture
+    check_file(Path(video))  # before a model is downloaded
+    reader = ViewReader(video, inference_model(model, device), options, progress, timeline)
+    names, warnings = class_names(reader.model, labels)
+    shape = reader.model.architecture
     if explain is not None and (shape.attends or shape.features):
         raise OptionError(
             "--explain draws the scan of a VideoMamba over pixels, and this is not one."
         )
 
-    windows, times = viewer.windows(window_s) if timeline else ([], viewer.whole())
-    logits = viewer.model.head(viewer.features(times))  # [temporal views, crops, classes]
+    windows, times = reader.windows(window_s) if timeline else ([], reader.whole_video())
+    logits = reader.model.head(reader.features(times))  # [temporal views, crops, classes]
     by_view = logits.float().softmax(-1).mean(1).cpu().numpy()
     overall = by_view.mean(0)
     ranked = np.argsort(-overall, kind="stable")[:top].tolist()
     if explain is not None:
         shown_s = times[int(by_view[:, ranked[0]].argmax())]
-        explaining.draw(
-            viewer.model, crops(next(viewer.clips([shown_s])), 1)[0], shown_s, Path(explain)
-        )
+        centre = crops(next(reader.clips([shown_s])), 1)[0]
+        explaining.draw(reader.model, centre, shown_s, Path(explain))
 
-    merged = (
-        merge(windows, by_view.reshape(len(windows), -1, len(names)).mean(1)) if windows else []
-    )
-    return Classification(
-        labels=[Label(names[index], float(overall[index]), index) for index in ranked],
-        segments=[
-            Segment(round(a, 3), round(b, 3), names[index], p) for (a, b), index, p in merged
-        ],
-        warnings=viewer.video.warnings + warnings,
-    )
+    segments = []
+    if windows:
+        by_window = by_view.reshape(len(windows), -1, len(names)).mean(1)
+        for (start_s, end_s), index, probability in merge(windows, by_window):
+            segments.append(Segment(round(start_s, 3), round(end_s, 3), names[index], probability))
+    best = [Label(names[index], float(overall[index]), index) for index in ranked]
+    return Classification(best, segments, reader.video.warnings + warnings)
 
 
 @dataclass(frozen=True)
@@ -107,31 +111,28 @@ class Embedding:
 
 
 @torch.no_grad()
-def embed(video: Source, *, model: Source | VideoModel, **options: Any) -> Embedding:
+def embed(
+    video: AnyPath,
+    *,
+    model: AnyPath | VideoModel,
+    device: str | None = None,
+    progress: Progress = silent,
+    **options: Unpack[EmbedKeywords],
+) -> Embedding:
     """The class token's float32 features [width], averaged over several views of a video.
 
     Args:
         options: `views` (temporal × spatial; `4x3`), `frames` (in a view; the checkpoint's own),
-            `device`, `progress`, and `start`, `end`, `stream`, `source_fps` and `hardware`.
+            and `start`, `end`, `stream`, `source_fps` and `hardware`.
     """
-    viewer = _viewer(video, model, False, **options)
-    vector = viewer.features(viewer.whole()).float().mean((0, 1)).cpu().numpy()
-    return Embedding(vector, viewer.video.warnings)
-
-
-def _viewer(
-    video: Source,
-    model: Source | VideoModel,
-    timeline: bool,
-    device: str | None = None,
-    **options: Any,
-) -> Viewer:
-    check_file(Path(video))  # before a model is downloaded
-    return Viewer(video, ready(model, device), timeline=timeline, **options)
+    check_file(Path(video))
+    reader = ViewReader(video, inference_model(model, device), {**options}, progress)
+    vector = reader.features(reader.whole_video()).float().mean((0, 1)).cpu().numpy()
+    return Embedding(vector, reader.video.warnings)
 
 
 def class_names(
-    model: VideoModel, labels: Source | Sequence[str] | None
+    model: VideoModel, labels: AnyPath | Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
     """The names, and a warning if they are only numbers."""
     count = model.architecture.num_classes

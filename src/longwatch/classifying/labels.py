@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 
 from longwatch.errors import OptionError
+from longwatch.files import read_text
 
-_MAX_BYTES = 10_000_000
+_MAX_MB = 10
 _NAME_HEADER = re.compile(
     r"((class|label|category|action)[ _-]?)?(names?|labels?|class(es)?)|category|action"
 )
@@ -25,17 +26,7 @@ def read_labels(path: Path, count: int) -> list[str]:
 
     Takes one name a line; names with their numbers, as a table or lines; or JSON.
     """
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise OptionError(
-                f"{path} is over {_MAX_BYTES // 10**6} MB, too large for a label list."
-            )
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise OptionError(f"Cannot read the labels in {path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-
+    text = read_text(path, _MAX_MB)
     if path.suffix.lower() == ".json" or text.lstrip().startswith(("{", '["', "[\n")):
         names = _from_json(text, path)
     else:
@@ -70,22 +61,18 @@ def _from_table(lines: list[str], path: Path) -> list[str] | None:
     """The rows under a header that has both a name and a number column."""
     for index, line in enumerate(lines[:10]):
         for separator in ",;\t|":
-            header = [
-                cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator))
-            ]
-            name, number = (
-                next((i for i, cell in enumerate(header) if kind.fullmatch(cell)), None)
-                for kind in (_NAME_HEADER, _NUMBER_HEADER)
-            )
+            header = next(csv.reader([line], delimiter=separator))
+            name, number = _column(header, _NAME_HEADER), _column(header, _NUMBER_HEADER)
             if name is not None and number is not None:
-                rows = csv.reader(
-                    (f"{row}\n" for row in lines[index + 1 :]),
-                    delimiter=separator,
-                    skipinitialspace=True,
-                )
+                below = (f"{row}\n" for row in lines[index + 1 :])
+                rows = csv.reader(below, delimiter=separator, skipinitialspace=True)
                 padded = [row + [""] * len(header) for row in rows]
                 return _in_order([(row[number], row[name]) for row in padded], path)
     return None
+
+
+def _column(header: list[str], pattern: re.Pattern[str]) -> int | None:
+    return next((i for i, key in enumerate(header) if pattern.fullmatch(key.strip().lower())), None)
 
 
 def _from_lines(lines: list[str], count: int, path: Path) -> list[str]:

@@ -1,11 +1,11 @@
 """What a model is made of, and what it expects to be shown. Both are stored with its weights."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from longwatch.errors import OptionError
 
-SIZES: dict[str, dict[str, Any]] = {
+SIZES: dict[str, "ArchitectureKeywords"] = {
     "videomamba-tiny": {"width": 192, "depth": 24},
     "videomamba-small": {"width": 384, "depth": 24},
     "videomamba-middle": {"width": 576, "depth": 32},
@@ -53,12 +53,10 @@ class Architecture:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise OptionError(
-                    f"Unknown {name} {getattr(self, name)!r}. Use {' or '.join(choices)}."
-                )
-        sizes = (self.width, self.depth, self.num_frames, self.patch_size, self.state_size)
-        sizes += (self.attention_every, self.head_width)  # type: ignore[assignment]
+            if (value := getattr(self, name)) not in choices:
+                raise OptionError(f"Unknown {name} {value!r}. Use {' or '.join(choices)}.")
+        sizes = [self.width, self.depth, self.num_frames, self.patch_size, self.state_size]
+        sizes += [self.attention_every, self.head_width]
         if min(sizes) < 1 or self.image_size < self.patch_size or self.num_classes < 0:
             raise OptionError(f"Sizes must be positive, and an image at least a patch: {self}.")
         if not 0 <= self.drop_path < 1:
@@ -81,6 +79,30 @@ class Architecture:
     @property
     def takes_times(self) -> bool:
         return self.positions == "rope-3d"
+
+
+class ModelKeywords(TypedDict, total=False):
+    """The fields of `Architecture` that a recipe can set. The data decides the other two."""
+
+    width: int
+    depth: int
+    num_frames: int
+    image_size: int
+    patch_size: int
+    state_size: int
+    block: str
+    mlp_ratio: float
+    drop_path: float
+    positions: str
+    head_width: int
+    attention_every: int
+    pool: str
+    motion: bool
+
+
+class ArchitectureKeywords(ModelKeywords, total=False):
+    num_classes: int
+    features: int
 
 
 @dataclass(frozen=True, kw_only=True)

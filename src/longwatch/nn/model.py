@@ -1,7 +1,7 @@
-"""One skeleton for every model: patches, frame by frame, through a stack of mixing blocks."""
+"""Every model cuts each frame into patches, and passes them through a stack of blocks."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self, Unpack
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from longwatch.errors import ModelError
-from longwatch.nn.architecture import SIZES, Architecture, Preprocessing
+from longwatch.nn.architecture import SIZES, Architecture, ArchitectureKeywords, Preprocessing
 from longwatch.nn.attention import DividedBlock, JointBlock
 from longwatch.nn.blocks import MlpBlock, OfficialBlock
 from longwatch.nn.layout import TIME_FEATURES, Layout, time_features
@@ -86,9 +86,7 @@ class VideoModel(nn.Module):
     def no_weight_decay(self) -> set[str]:
         """The names of the norms, biases, positions, `A_log` and `D`."""
         tables = ("A_log", "cls_token", "pos_embed", "pos_embedding", "time_encoding.weight")
-        return {
-            name for name, p in self.named_parameters() if p.dim() <= 1 or name.endswith(tables)
-        }
+        return {n for n, p in self.named_parameters() if p.dim() <= 1 or n.endswith(tables)}
 
     def forward(self, clip: Tensor, times: Tensor | None = None) -> Tensor:
         """Logits [B, classes] for a normalised clip [B, 3, T, H, W] of any T, H and W.
@@ -98,7 +96,7 @@ class VideoModel(nn.Module):
         return self.head(self.forward_features(clip, times))
 
     def forward_features(self, clip: Tensor, times: Tensor | None = None) -> Tensor:
-        """[B, width]"""
+        """The pooled and normalised features [B, width] that the head reads."""
         x = self.forward_tokens(clip, times)
         pooled = x[:, 0] if self.architecture.pool == "class" else x[:, 1:].mean(1)
         return self.norm_f(pooled.to(self.cls_token.dtype))
@@ -112,14 +110,15 @@ class VideoModel(nn.Module):
             raise ValueError(f"times must be {[batch, frames]}, not {list(times.shape)}.")
         layout = Layout(self.architecture, patches, times)
 
-        lead: Tensor = self.cls_token
+        class_token: Tensor = self.cls_token
         if self.pos_embed is not None:
-            lead = lead + self.pos_embed[:, :1]
+            class_token = class_token + self.pos_embed[:, :1]
             patches = patches + self._positions(frames, rows, columns, dtype=patches.dtype)
         if self.time_encoding is not None:
             features = time_features(times).to(self.cls_token)
             patches = patches + self.time_encoding(features)[:, :, None, None]
-        x = torch.cat([lead.to(patches.dtype).expand(batch, -1, -1), patches.flatten(1, 3)], dim=1)
+        class_token = class_token.to(patches.dtype).expand(batch, -1, -1)
+        x = torch.cat([class_token, patches.flatten(1, 3)], dim=1)
         for layer in self.layers:
             if self.gradient_checkpointing and torch.is_grad_enabled():
                 x = checkpoint(layer, x, layout, use_reentrant=False)
@@ -127,7 +126,7 @@ class VideoModel(nn.Module):
                 x = layer(x, layout)
         return x
 
-    def adapted(self, **changes: Any) -> Self:
+    def adapted(self, **changes: Unpack[ArchitectureKeywords]) -> Self:
         """A copy with a new head, and perhaps another `num_frames`, `image_size` or `drop_path`."""
         other = type(self)(a := replace(self.architecture, **changes))
         tensors = {k: v for k, v in self.state_dict().items() if not k.startswith("head.")}
@@ -135,8 +134,8 @@ class VideoModel(nn.Module):
             side = a.image_size // a.patch_size
             table = self._spatial_table(side, side, self.pos_embed.dtype)
             table = _stretch_time(table, a.num_frames) if a.block == "mlp" else table
-            lead = self.pos_embed[:, :1]
-            tensors["pos_embed"] = torch.cat([lead, table.reshape(1, -1, a.width)], dim=1)
+            class_token = self.pos_embed[:, :1]
+            tensors["pos_embed"] = torch.cat([class_token, table.reshape(1, -1, a.width)], dim=1)
         if (temporal := self.temporal_pos_embedding) is not None:
             tensors["temporal_pos_embedding"] = _stretch_time(temporal[0], a.num_frames)[None]
         other.load_state_dict(other.state_dict() | tensors)
@@ -147,12 +146,8 @@ class VideoModel(nn.Module):
         """[B, T, rows, columns, width], in at least float32, which the residual then stays in."""
         a = self.architecture
         size, channels = a.patch_size, a.features or 3
-        if (
-            clip.dim() != 5
-            or clip.shape[1] != channels
-            or min(clip.shape[3:]) < size
-            or not clip.shape[2]
-        ):
+        has_frames = clip.dim() == 5 and clip.shape[2] > 0
+        if not has_frames or clip.shape[1] != channels or min(clip.shape[3:]) < size:
             raise ValueError(
                 f"A clip is [B, {channels}, T, H, W] with sides of {size} or more, "
                 f"not {list(clip.shape)}."
@@ -210,7 +205,7 @@ def _stretch_time(table: Tensor, frames: int) -> Tensor:
 
 
 def create_model(
-    name: str, *, gradient_checkpointing: bool = False, **architecture: Any
+    name: str, *, gradient_checkpointing: bool = False, **architecture: Unpack[ArchitectureKeywords]
 ) -> VideoModel:
     """A model with random weights. Keywords are the fields of `Architecture`."""
     size = SIZES.get(name.lower().replace("_", "-"))

@@ -11,7 +11,7 @@ from torch.utils.data import Dataset
 
 from longwatch.classifying.keyframes import padded
 from longwatch.classifying.views import crops, normalised
-from longwatch.nn.architecture import Architecture, Preprocessing
+from longwatch.nn.architecture import Architecture
 from longwatch.training.augment import augmented, choose_frames
 from longwatch.training.clips import Clips
 from longwatch.training.examples import Example
@@ -22,7 +22,7 @@ Draw = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Views(Dataset[dict[str, Tensor]]):
+class ClipDataset(Dataset[dict[str, Tensor]]):
     """Clips as a model takes them. Without `augment`, each has its one central view.
 
     Attributes:
@@ -33,7 +33,6 @@ class Views(Dataset[dict[str, Tensor]]):
     classes: dict[str, int]
     clips: Clips
     architecture: Architecture
-    preprocessing: Preprocessing
     augment: Augment | None
     seed: int
     blank: Tensor | None
@@ -51,10 +50,11 @@ class Views(Dataset[dict[str, Tensor]]):
                 scale, blank = (x.view(-1, 1, 1, 1) for x in (torch.tensor(kept), self.blank))
                 view = (view - blank) * scale.float() + blank
         elif how is None:
-            view = normalised(crops(list(torch.from_numpy(frames) / 255), 1)[0], self.preprocessing)
+            view = crops(list(torch.from_numpy(frames) / 255), 1)[0]
+            view = normalised(view, self.clips.preprocessing)
         else:
             view = augmented(frames, self.architecture.image_size, how, rng)
-            view = normalised(view, self.preprocessing)
+            view = normalised(view, self.clips.preprocessing)
         return {
             "clip": view,
             "times": torch.from_numpy(clip.times_s[chosen] - clip.times_s[0]).float(),
@@ -65,7 +65,7 @@ class Views(Dataset[dict[str, Tensor]]):
 
 
 @dataclass(frozen=True)
-class Plan:
+class BatchSampler:
     """Which clips each step takes. An epoch's last batch is filled up from its first clips."""
 
     count: int
@@ -73,7 +73,7 @@ class Plan:
     seed: int
 
     @property
-    def steps_an_epoch(self) -> int:
+    def steps_per_epoch(self) -> int:
         return math.ceil(self.count / self.batch_size)
 
     def parts(
@@ -82,10 +82,10 @@ class Plan:
         """This process's `accumulate` parts of each step's batch."""
         epoch, order = -1, np.empty(0, int)
         for step in steps:
-            if epoch != (epoch := step // self.steps_an_epoch):
+            if epoch != (epoch := step // self.steps_per_epoch):
                 order = np.random.default_rng([self.seed, 0, epoch]).permutation(self.count)
             slots = np.arange(self.batch_size)
-            examples = order[(step % self.steps_an_epoch * self.batch_size + slots) % self.count]
+            examples = order[(step % self.steps_per_epoch * self.batch_size + slots) % self.count]
             draws = np.stack([examples, step * self.batch_size + slots], axis=1)
             for part in np.array_split(draws, accumulate * processes)[process::processes]:
                 yield [(example, number) for example, number in part.tolist()]

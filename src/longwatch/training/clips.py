@@ -33,7 +33,7 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class Checked:
+class ClipReport:
     """What reading a clip showed. It has no `frames` if it cannot be read, and `notes` say why."""
 
     frames: int
@@ -42,15 +42,10 @@ class Checked:
 
 
 class Clips:
-    """Args:
-    side: of the shorter side, in pixels.
-    count: the most frames to keep of a clip.
-    """
+    """Gives at most `count` frames of each example, whose shorter side is `side` pixels."""
 
-    def __init__(
-        self, preprocessing: Preprocessing, side: int, count: int, device: str | None
-    ) -> None:
-        self._preprocessing, self._side, self._count = preprocessing, side, count
+    def __init__(self, preprocessing: Preprocessing, side: int, count: int, device: str) -> None:
+        self.preprocessing, self._side, self._count = preprocessing, side, count
         self._device, self._cache = device, Cache()
         self._held: dict[Example, Clip] = {}
         self._held_bytes = 0
@@ -58,38 +53,38 @@ class Clips:
     def __getitem__(self, example: Example) -> Clip:
         return self._held.get(example) or self._load(example)[0]
 
-    def check(self, examples: Sequence[Example], progress: Progress) -> list[Checked]:
+    def check(self, examples: Sequence[Example], progress: Progress) -> list[ClipReport]:
         """Read every clip, several at a time."""
 
-        def one(example: Example) -> Checked:
+        def report(example: Example) -> ClipReport:
             try:
                 clip, warnings = self._load(example)
             except (VideoError, OptionError, OSError) as error:
-                named = str(example.video) in str(error)
-                return Checked(0, 0, [f"{example.video}: " * (not named) + str(error)])
+                prefix = "" if str(example.video) in str(error) else f"{example.video}: "
+                return ClipReport(0, 0, [f"{prefix}{error}"])
             notes = [f"{example.video}: {warning}" for warning in warnings]
-            return Checked(len(clip.frames), clip.frames.nbytes, notes)
+            return ClipReport(len(clip.frames), clip.frames.nbytes, notes)
 
         # An encoder keeps every core busy by itself.
-        threads = 1 if self._preprocessing.encoder else min(torch.get_num_threads(), _THREADS)
-        pool, results = ThreadPoolExecutor(threads), list[Checked]()
+        threads = 1 if self.preprocessing.encoder else min(torch.get_num_threads(), _THREADS)
+        pool, results = ThreadPoolExecutor(threads), list[ClipReport]()
         try:
             progress("Reading clips", 0, len(examples))
-            for result in (map if threads == 1 else pool.map)(one, examples):
+            for result in (map if threads == 1 else pool.map)(report, examples):
                 results.append(result)
                 progress("Reading clips", len(results), len(examples))
         finally:
             pool.shutdown(cancel_futures=True)
         return results
 
-    def fit(self, total_bytes: int) -> bool:
+    def can_keep(self, total_bytes: int) -> bool:
         return total_bytes <= max(_HELD_BYTES, self._cache.limit_bytes)
 
     def _load(self, example: Example) -> tuple[Clip, list[str]]:
         check_file(example.video)
         stat = example.video.stat()
         file = [str(example.video.resolve()), stat.st_size, stat.st_mtime_ns]
-        how = [SCAN_VERSION, asdict(self._preprocessing), self._side, self._count]
+        how = [SCAN_VERSION, asdict(self.preprocessing), self._side, self._count]
         key = ("decoded", *file, example.start_s, example.end_s, *how)
         if (entry := self._cache.get(*key)) is None:
             clip, warnings = self._decode(Video(example.video), example)
@@ -102,15 +97,14 @@ class Clips:
         return clip, entry["warnings"].tolist()
 
     def _decode(self, video: Video, example: Example) -> tuple[Clip, list[str]]:
-        how, part = self._preprocessing, SamplingOptions(start=example.start_s, end=example.end_s)
+        how, part = self.preprocessing, SamplingOptions(start=example.start_s, end=example.end_s)
         if how.key_frames:
             scan = cached_scan(video, part, self._cache, silent)
             chosen, warnings = key_frames_of(scan, self._count), scan.warnings
             times_s = np.array([frame.time_s for frame in chosen])
         else:
-            times_s = np.array(
-                [f.time_s for f in video.frames(part.start_s, part.end_s, draft=True)]
-            )
+            decoded = video.frames(part.start_s, part.end_s, draft=True)
+            times_s = np.array([frame.time_s for frame in decoded])
             times_s = times_s[padded(len(times_s), min(self._count, len(times_s)))]
             warnings = video.warnings
         if how.encoder:
@@ -125,7 +119,7 @@ def in_windows(examples: Sequence[Example], window_s: float) -> list[Example]:
     windows = []
     for example in examples:
         first_s = example.start_s or 0
-        try:  # by decoding, since the length in a header may be that of the sound
+        try:  # by decoding, since the length in a header may be that of the audio
             part = SamplingOptions(fps=1e-6, start=example.start_s, end=example.end_s)
             last_s = cached_scan(Video(example.video), part, Cache(), silent).end_s
         except (VideoError, OptionError):

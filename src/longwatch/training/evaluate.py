@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from longwatch.classifying.classify import class_names
-from longwatch.classifying.viewer import Viewer, ready
+from longwatch.classifying.reader import ClassifyKeywords, ViewReader, inference_model
 from longwatch.errors import OptionError, VideoError
+from longwatch.files import AnyPath, writable_file
 from longwatch.nn import VideoModel
 from longwatch.progress import Progress, silent
 from longwatch.training.examples import Example, key_of, read_examples
-from longwatch.training.experiment import Source
 from longwatch.training.plots import plot_confusion
 
 
@@ -53,62 +52,58 @@ class Evaluation:
 
 @torch.no_grad()
 def evaluate(
-    model: Source | VideoModel,
-    data: Source,
+    model: AnyPath | VideoModel,
+    data: AnyPath,
     *,
-    labels: Source | Sequence[str] | None = None,
+    labels: AnyPath | Sequence[str] | None = None,
     views: str | None = None,
-    plot: Source | None = None,
+    plot: AnyPath | None = None,
     device: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Score a model, averaging over `views` of each clip. `plot` is a PNG for the confusions."""
-    if plot is not None and not (
-        Path(plot).parent.is_dir() and Path(plot).suffix.lower() == ".png"
-    ):
-        raise OptionError(f"--plot must be a .png file in a folder that exists, not {plot}.")
+    picture = None if plot is None else writable_file(plot, "--plot", (".png",))
     mistakes, unreadable, warnings = [], [], list[str]()
-    examples, loaded = read_examples(data, warn=warnings.append), ready(model, device)
+    examples, loaded = read_examples(data, warn=warnings.append), inference_model(model, device)
     names = class_names(loaded, labels)[0]
     truths = _numbers(examples, names)
     confusion, in_top5 = np.zeros((len(names),) * 2, int), 0
     for done, (example, truth) in enumerate(zip(examples, truths, strict=True)):
         progress("Evaluating", done, len(examples))
+        part = ClassifyKeywords(start=example.start_s, end=example.end_s, views=views)
         try:
-            part: dict[str, Any] = {"start": example.start_s, "end": example.end_s}
-            viewer = Viewer(example.video, loaded, timeline=False, views=views, **part)
-            logits = loaded.head(viewer.features(viewer.whole()))
+            reader = ViewReader(example.video, loaded, part)
+            logits = loaded.head(reader.features(reader.whole_video()))
         except VideoError as error:
             unreadable.append(str(error))
             continue
-        warnings += [f"{example.video}: {warning}" for warning in viewer.video.warnings]
+        warnings += [f"{example.video}: {warning}" for warning in reader.video.warnings]
         probabilities = logits.float().softmax(-1).mean((0, 1)).cpu().numpy()
         best, *_ = ranked = np.argsort(-probabilities, kind="stable")[:5].tolist()
         confusion[truth, best] += 1
         in_top5 += truth in ranked
         if best != truth:
-            mistakes.append(
-                Mistake(example.video, names[truth], names[best], float(probabilities[best]))
-            )
+            probability = float(probabilities[best])
+            mistakes.append(Mistake(example.video, names[truth], names[best], probability))
     if len(unreadable) == len(examples):
         raise VideoError(f"None of the clips can be read. The first: {unreadable[0]}")
 
     counts, right = np.bincount(truths, minlength=len(names)), confusion.diagonal()
     rows = zip(names, counts.tolist(), right.tolist(), confusion.sum(0).tolist(), strict=True)
-    if plot is not None:
-        plot_confusion(confusion, names, Path(plot))
+    if picture:
+        plot_confusion(confusion, names, picture)
     return Evaluation(
         top1=int(right.sum()) / len(examples),
         top5=in_top5 / len(examples),
         clips=len(examples),
         classes=[
-            ClassResult(name, clips, hits / clips if clips else None, hits / said if said else None)
-            for name, clips, hits, said in rows
+            ClassResult(name, true, hits / true if true else None, hits / given if given else None)
+            for name, true, hits, given in rows
         ],
         confusion=confusion.tolist(),
         mistakes=mistakes,
         unreadable=unreadable,
-        plot=None if plot is None else Path(plot),
+        plot=picture,
         warnings=[*(f"Counted as wrong: {each}" for each in unreadable), *warnings],
     )
 
@@ -118,9 +113,9 @@ def _numbers(examples: Sequence[Example], names: Sequence[str]) -> list[int]:
     known = {key_of(name): index for index, name in enumerate(names)}
     if not any(map(str.isdecimal, known)):
         known |= {str(index): index for index in range(len(names))}
-    if strange := [each.label for each in examples if key_of(each.label) not in known]:
-        some = ", ".join(names[:8]) + "…" * (len(names) > 8)
+    if unknown := [each.label for each in examples if key_of(each.label) not in known]:
+        some = ", ".join(names[:8]) + ("…" if len(names) > 8 else "")
         raise OptionError(
-            f"The model has no class {strange[0]!r}; it has {some}. Rename it, or give --labels."
+            f"The model has no class {unknown[0]!r}; it has {some}. Rename it, or give --labels."
         )
     return [known[key_of(each.label)] for each in examples]

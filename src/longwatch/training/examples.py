@@ -4,12 +4,12 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from longwatch.errors import OptionError
-from longwatch.files import read_text
+from longwatch.files import AnyPath, read_text
 from longwatch.tables import MAX_TABLE_MB, find_table, names_a_video
 from longwatch.times import parse_time
 from longwatch.video.folders import videos_in
@@ -41,7 +41,7 @@ class Example:
 
 
 def read_examples(
-    source: str | os.PathLike[str], *, labelled: bool = True, warn: Warn = lambda _: None
+    source: AnyPath, *, labelled: bool = True, warn: Warn = lambda _: None
 ) -> list[Example]:
     """Paths in a file are relative to it. Labels that differ only in spelling are one."""
     path = Path(source).expanduser().absolute()
@@ -61,7 +61,7 @@ def read_examples(
 
 
 def key_of(name: str) -> str:
-    """What is left of a label or group when case, spacing and `007` for `7.0` are set aside."""
+    """A key for comparing labels or groups. It ignores case and spacing, and `007` equals `7.0`."""
     words = unicodedata.normalize("NFC", " ".join(name.split())).casefold()
     number = re.fullmatch(r"0*(\d{1,18})(?:[.,]0+)?", words)
     return number[1] if number else words
@@ -100,9 +100,10 @@ def _from_folder(folder: Path, labelled: bool, warn: Warn) -> list[Example]:
 
 def _from_file(path: Path, labelled: bool, warn: Warn) -> list[Example]:
     text, examples = read_text(path, MAX_TABLE_MB), []
+    required = ("path", "label") if labelled else ("path",)
     for number, row in _table(text, path, labelled) or _list(text.split("\n"), path, labelled):
         try:
-            if empty := [name for name in ("path", "label")[: 1 + labelled] if not row.get(name)]:
+            if empty := [name for name in required if not row.get(name)]:
                 raise OptionError(f"there is no {empty[0]}. Add it.")
             part = [parse_time(row[name]) if row.get(name) else None for name in ("start", "end")]
         except OptionError as error:
@@ -134,24 +135,22 @@ def _table(text: str, path: Path, labelled: bool) -> list[tuple[int, dict[str, s
 
 
 def _list(lines: Sequence[str], path: Path, labelled: bool) -> list[tuple[int, dict[str, str]]]:
-    def rows() -> Iterator[tuple[int, dict[str, str]]]:
-        started = False
-        for number, line in enumerate((line.strip() for line in lines), 1):
-            match = _LISTED.fullmatch(line[:4096])
-            started = started or names_a_video(line)
-            started = started or bool(match and os.path.lexists(path.parent / match["path"]))
-            is_comment = line.startswith("#") and not names_a_video(line)
-            if is_comment or not (started and line.strip(",;|\t ")):
-                continue
-            more = match and re.search(r"\.\w{2,4}[,;|\t]", match["path"])  # another column
-            if (match is None or more) and labelled:
-                raise OptionError(
-                    f"{path}, line {number}: {line[:80]!r} is not a path and a class number. For "
-                    "named classes, start the file with the header path,label."
-                )
-            yield number, match.groupdict() if match else {"path": line.strip('"')}
-
-    return list(rows())
+    rows, started = [], False
+    for number, line in enumerate((line.strip() for line in lines), 1):
+        match = _LISTED.fullmatch(line[:4096])
+        started = started or names_a_video(line)
+        started = started or bool(match and os.path.lexists(path.parent / match["path"]))
+        is_comment = line.startswith("#") and not names_a_video(line)
+        if is_comment or not (started and line.strip(",;|\t ")):
+            continue
+        another_column = match and re.search(r"\.\w{2,4}[,;|\t]", match["path"])
+        if (match is None or another_column) and labelled:
+            raise OptionError(
+                f"{path}, line {number}: {line[:80]!r} is not a path and a class number. For "
+                "named classes, start the file with the header path,label."
+            )
+        rows.append((number, match.groupdict() if match else {"path": line.strip('"')}))
+    return rows
 
 
 def _consistent(examples: Sequence[Example], source: Path) -> list[Example]:
@@ -162,9 +161,9 @@ def _consistent(examples: Sequence[Example], source: Path) -> list[Example]:
     for example in examples:
         key = key_of(example.label)
         label = key if key.isdecimal() else spellings[key].most_common(1)[0][0]
+        part = (example.video, example.start_s, example.end_s)
         first = by_video.setdefault(
-            (example.video, example.start_s, example.end_s),
-            replace(example, label=label, group=key_of(example.group)),
+            part, replace(example, label=label, group=key_of(example.group))
         )
         if first.label != label:
             raise OptionError(

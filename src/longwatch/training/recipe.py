@@ -1,4 +1,4 @@
-"""Recipes from TOML. No key is in two sections, so sections are only for the reader's eye."""
+"""Recipes from TOML. No key is in two sections, so sections only help the reader."""
 
 import difflib
 import math
@@ -8,40 +8,37 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import Field, fields
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from longwatch.errors import OptionError
+from longwatch.files import AnyPath, read_text
 from longwatch.nn.architecture import Architecture
-from longwatch.training.settings import Augment, Data, Recipe, Schedule
+from longwatch.training.settings import Augment, Data, Recipe, RecipeKeywords, Schedule
 
 BUILT_IN = ("quick", "scratch", "finetune", "pretrain")
-_MAX_BYTES = 100_000
-_SECTIONS: dict[str, Any] = {
-    "model": Architecture,
-    "data": Data,
-    "augment": Augment,
-    "training": Schedule,
-}
-_FROM_THE_DATA = ("num_classes", "features")
+_MAX_MB = 0.1
+_SECTIONS = {"model": Architecture, "data": Data, "augment": Augment, "training": Schedule}
 _KEYS: dict[str, tuple[str, Field[Any]]] = {
     each.name: (section, each)
     for section, kind in _SECTIONS.items()
     for each in fields(kind)
-    if each.name not in _FROM_THE_DATA
+    if each.name in RecipeKeywords.__annotations__
 }
-# Other people's names, which no measure of spelling would connect with ours.
-_ELSEWHERE = {
+# Other tools' names for our keys, which are spelt too differently to be found as typing mistakes.
+_SYNONYMS = {
     "learning_rate": "lr",
     "wd": "weight_decay",
     "frames": "num_frames",
     "layers": "depth",
+    "clip_grad": "clip_norm",
+    "num_workers": "loaders",
+    "mixed_precision": "precision",
 }
-_ELSEWHERE |= {"clip_grad": "clip_norm", "num_workers": "loaders", "mixed_precision": "precision"}
 
 
-def load_recipe(source: str | os.PathLike[str], changes: Mapping[str, Any], base: str) -> Recipe:
+def load_recipe(source: AnyPath, changes: Mapping[str, Any], base: str) -> Recipe:
     """A built-in recipe or a file, with `changes`. A file starts from `base`, or its own."""
-    values = _with(_values_of(os.fspath(source), base), _checked(changes, "The settings"))
+    values = _changed(_values_of(os.fspath(source), base), _checked(changes, "The settings"))
     sections: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
     for key, value in values.items():
         sections[_KEYS[key][0]][key] = value
@@ -49,9 +46,9 @@ def load_recipe(source: str | os.PathLike[str], changes: Mapping[str, Any], base
     return Recipe(model, *(_SECTIONS[name](**given) for name, given in sections.items()))
 
 
-def checked_settings(texts: Iterable[str]) -> dict[str, Any]:
+def checked_settings(texts: Iterable[str]) -> RecipeKeywords:
     """From `key=value` as typed on a command line, where text needs no quotes."""
-    return _checked(dict(map(_setting, texts)), "--set")
+    return cast(RecipeKeywords, _checked(dict(map(_setting, texts)), "--set"))
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -74,7 +71,7 @@ def _values_of(source: str, base: str | None) -> dict[str, Any]:
         base = str(table.pop(key)).strip().lower()
         if base not in BUILT_IN:
             raise OptionError(f"{source}: base must be one of {', '.join(BUILT_IN)}, not {base!r}.")
-    return _with(_values_of(base, None) if base else {}, _checked(table, source))
+    return _changed(_values_of(base, None) if base else {}, _checked(table, source))
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -83,12 +80,8 @@ def _read(path: Path) -> dict[str, Any]:
             f"There is no recipe {str(path)!r}.{_suggestion(str(path), BUILT_IN)} Give a TOML "
             f"file, or one of {', '.join(BUILT_IN)}."
         )
-    if path.stat().st_size > _MAX_BYTES:
-        raise OptionError(f"{path} is over {_MAX_BYTES // 1000} kB, too large for a recipe.")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        return tomllib.loads(read_text(path, _MAX_MB))
     except tomllib.TOMLDecodeError as error:
         raise OptionError(
             f"{path} is not valid TOML: {error}. Write key = value, with text in straight quotes, "
@@ -96,8 +89,8 @@ def _read(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def _with(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Whoever sets the epochs means that many."""
+def _changed(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Apply `changes`. Setting the epochs turns off `min_steps`, which could add more."""
     return values | ({"min_steps": 0} if "epochs" in changes else {}) | changes
 
 
@@ -136,14 +129,13 @@ def _value(field: Field[Any], given: Any, where: str) -> Any:
         return word if field.name == "encoder" else word.lower()
     wanted = "true or false" if kind is bool else "text" if kind is str else None
     if wanted is None:
-        pair = kind not in (int, float)
-        numbers = [
-            _number(each) for each in (given if isinstance(given, list | tuple) else [given])
-        ]
+        count = 1 if kind in (int, float) else 2
+        items = given if isinstance(given, list | tuple) else [given]
+        numbers = [_number(each) for each in items]
         whole = kind is not int or all(each.is_integer() for each in numbers)
-        if whole and len(numbers) == 1 + pair and all(least <= each <= most for each in numbers):
-            return tuple(numbers) if pair else kind(numbers[0])  # type: ignore[operator]
-        wanted = "two numbers" if pair else "a whole number" if kind is int else "a number"
+        if whole and len(numbers) == count and all(least <= each <= most for each in numbers):
+            return tuple(numbers) if count == 2 else kind(numbers[0])  # type: ignore[operator]
+        wanted = "two numbers" if count == 2 else "a whole number" if kind is int else "a number"
         wanted += f" of at least {least:g}" if most == math.inf else f" from {least:g} to {most:g}"
     raise OptionError(f"{where}: {field.name} must be {wanted}, not {given!r}.")
 
@@ -158,6 +150,6 @@ def _number(given: Any) -> float:
 
 def _suggestion(name: str, known: Iterable[str]) -> str:
     names = {each: each for each in known}
-    names |= {theirs: ours for theirs, ours in _ELSEWHERE.items() if ours in names}
+    names |= {theirs: ours for theirs, ours in _SYNONYMS.items() if ours in names}
     close = difflib.get_close_matches(name.lower(), names, 1, 0.55)
     return f" Did you mean {names[close[0]]!r}?" if close else ""

@@ -1,9 +1,7 @@
-"""One model looking at one video, a view at a time."""
+"""Reads the views (short clips) that a model needs of a video, and runs the model on each."""
 
 import copy
-import os
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,23 +9,35 @@ from torch import Tensor
 
 from longwatch.cache import Cache
 from longwatch.classifying.keyframes import features_of, key_frames_of, padded
-from longwatch.classifying.timeline import Window, active_windows, view_times
+from longwatch.classifying.timeline import active_windows, view_times
 from longwatch.classifying.views import crops, frame_numbers, normalised, parse_views, resized
 from longwatch.errors import ModelError, OptionError
+from longwatch.files import AnyPath
+from longwatch.keywords import only, refuse_unknown
 from longwatch.nn import VideoModel, load_model
 from longwatch.nn.devices import choose_device
 from longwatch.progress import Progress, silent
 from longwatch.sampling import KeyFrame, SamplingOptions
+from longwatch.sampling.options import ReadingKeywords, SamplingKeywords
 from longwatch.scanning import Scan, cached_scan, open_video
+from longwatch.times import Interval
 
 MAX_CLIP_FRAMES = 1024
-_READING = {"start", "end", "stream", "source_fps", "hardware"}
 
 Times = list[list[float]]
 """For each temporal view, the times of its frames."""
 
 
-def ready(model: str | os.PathLike[str] | VideoModel, device: str | None) -> VideoModel:
+class EmbedKeywords(ReadingKeywords, total=False):
+    views: str | None
+    frames: int | None
+
+
+class ClassifyKeywords(EmbedKeywords, SamplingKeywords, total=False):
+    """The sampling keywords choose the windows of a timeline."""
+
+
+def inference_model(model: AnyPath | VideoModel, device: str | None) -> VideoModel:
     """A copy, so that the caller's model stays on its device and in its mode."""
     place = choose_device(device)
     loaded = copy.deepcopy(model) if isinstance(model, VideoModel) else load_model(model)
@@ -36,34 +46,36 @@ def ready(model: str | os.PathLike[str] | VideoModel, device: str | None) -> Vid
     return loaded.to(place).eval()
 
 
-class Viewer:
-    """A model that reads key frames has one temporal view of any stretch: those frames."""
+class ViewReader:
+    """For a model that reads key frames, a stretch has only one temporal view: its key frames."""
 
     def __init__(
         self,
-        video: str | os.PathLike[str],
+        video: AnyPath,
         model: VideoModel,
-        *,
-        timeline: bool,
-        views: str | None = None,
-        frames: int | None = None,
+        options: ClassifyKeywords,
         progress: Progress = silent,
-        **options: Any,
+        timeline: bool = False,
     ) -> None:
-        self._options, self._progress = SamplingOptions(**options), progress
-        if not timeline and (extra := sorted(options.keys() - _READING)):
+        refuse_unknown(ClassifyKeywords, options)
+        self._options = SamplingOptions(**only(SamplingKeywords, options))
+        self._progress = progress
+        views, frames = options.get("views"), options.get("frames")
+        if not timeline and (
+            extra := sorted(options.keys() - EmbedKeywords.__annotations__.keys())
+        ):
             raise OptionError(f"{extra[0]} chooses windows, so it needs --timeline.")
         self._temporal, self._spatial = parse_views(views or ("1x1" if timeline else "4x3"))
         if frames is not None and not 1 <= frames <= MAX_CLIP_FRAMES:
             raise OptionError(f"--frames must be from 1 to {MAX_CLIP_FRAMES}, not {frames}.")
         self.video = open_video(video, self._options)
-        self.model, self._how = model, model.preprocessing
+        self.model, self._preprocessing = model, model.preprocessing
         self._key_frames: dict[float, KeyFrame] = {}
         self._length = frames or model.architecture.num_frames
 
-    def whole(self) -> Times:
+    def whole_video(self) -> Times:
         """Views of the whole video. They go by frame number, so the frames are counted first."""
-        if self._how.key_frames:
+        if self._preprocessing.key_frames:
             found = self._scan()
             if (count := len(key_frames_of(found, MAX_CLIP_FRAMES))) > 2 * self._length:
                 self.video.warn(
@@ -75,18 +87,16 @@ class Viewer:
         for frame in self.video.frames(self._options.start_s, self._options.end_s, draft=True):
             times_s.append(frame.time_s)
             self._progress("Counting frames", frame.time_s, self.video.stated_duration_s)
-        return [
-            [times_s[n] for n in view]
-            for view in frame_numbers(len(times_s), self._length, self._temporal)
-        ]
+        views = frame_numbers(len(times_s), self._length, self._temporal)
+        return [[times_s[number] for number in view] for view in views]
 
-    def windows(self, window_s: float) -> tuple[list[Window], Times]:
+    def windows(self, window_s: float) -> tuple[list[Interval], Times]:
         """The windows in which something happens, and the views of each in turn."""
         found = self._scan()
         frames = found.key_frames(self._options.max_frames)
         windows = active_windows(frames, found.start_s, found.end_s, window_s)
-        windows = windows or [(found.start_s, min(found.start_s + window_s, found.end_s))]
-        if self._how.key_frames:
+        windows = windows or [Interval(found.start_s, min(found.start_s + window_s, found.end_s))]
+        if self._preprocessing.key_frames:
             return windows, [self._view_of(found.part(*window)) for window in windows]
         offsets = np.arange(1, self._temporal + 1)[:, None] / (self._temporal + 1)
         shares = (np.arange(self._length) + offsets) / self._length
@@ -96,19 +106,17 @@ class Viewer:
     def clips(self, times: Times) -> Iterator[list[Tensor]]:
         """Each view's resized frames, in one pass that holds only frames still to be used."""
         last_use = {time_s: index for index, view in enumerate(times) for time_s in view}
-        wanted_s, held = sorted(last_use), {}
+        wanted_s, held, side = sorted(last_use), {}, self.model.architecture.image_size
         decoded = zip(wanted_s, self.video.frames_at(wanted_s), strict=True)
         for index, view in enumerate(times):
             while view[-1] not in held:
                 time_s, frame = next(decoded)
-                held[time_s] = resized(
-                    frame, self.model.architecture.image_size, self._how.antialias
-                )
+                held[time_s] = resized(frame, side, self._preprocessing.antialias)
             yield [held[time_s] for time_s in view]
             held = {time_s: pixels for time_s, pixels in held.items() if last_use[time_s] > index}
 
     def features(self, times: Times) -> Tensor:
-        """[temporal views, crops, width]"""
+        """The model's features for each view: [temporal views, crops, width]."""
         rows, like = list[Tensor](), self.model.cls_token
         for view, inputs in zip(times, self._inputs(times), strict=True):
             self._progress("Watching", len(rows), len(times))
@@ -119,14 +127,14 @@ class Viewer:
 
     def _inputs(self, times: Times) -> Iterator[list[Tensor]]:
         """For each temporal view, its crops as the model takes them."""
-        if not self._how.encoder:
+        if not (settings := self._preprocessing).encoder:
             for frames in self.clips(times):
-                yield [normalised(crop, self._how) for crop in crops(frames, self._spatial)]
+                yield [normalised(crop, settings) for crop in crops(frames, self._spatial)]
             return
         times_s = sorted({time_s for view in times for time_s in view})
         chosen, device = [self._key_frames[t] for t in times_s], str(self.model.cls_token.device)
         self._progress("Embedding", 0, None)
-        features = torch.from_numpy(features_of(self.video, chosen, self._how.encoder, device))
+        features = torch.from_numpy(features_of(self.video, chosen, settings.encoder, device))
         for view in times:
             yield [features[np.searchsorted(times_s, view)].transpose(0, 1)]
 
