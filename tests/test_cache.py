@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -29,6 +30,20 @@ def test_an_interrupted_write_leaves_nothing(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         Cache().put(BLOCK, "a")
     assert list(Cache().folder.iterdir()) == []
+
+
+def test_eviction_clears_abandoned_writes_and_spares_those_under_way(monkeypatch):
+    monkeypatch.setenv("LONGWATCH_CACHE_MB", "1")
+    cache = Cache()
+    abandoned, under_way = cache.folder / ".partial-a", cache.folder / ".partial-b"
+    for folder in (abandoned, under_way):
+        folder.mkdir(parents=True)
+        (folder / "entry.npz").write_bytes(b"half")
+    os.utime(abandoned, (0, 0))
+    for key in "abc":
+        cache.put(BLOCK, key)
+    assert [cache.get(key) is not None for key in "abc"] == [False, True, True]
+    assert not abandoned.exists() and (under_way / "entry.npz").exists()
 
 
 def test_a_damaged_entry_is_a_miss():

@@ -5,7 +5,7 @@ import json
 import logging
 import math
 import os
-import tempfile
+import shutil
 import time
 import zipfile
 from contextlib import suppress
@@ -15,10 +15,12 @@ import numpy as np
 import platformdirs
 
 from longwatch.errors import OptionError
+from longwatch.files import digest_of, staged
 
 _DEFAULT_LIMIT_MB = 2000
-_OVERSHOOT = 0.01  # of the limit
+_OVERSHOOT = 0.01  # the share of the limit that may be written between two checks of the size
 _ENTRY_BYTES = 4096  # the least that a file takes
+_ABANDONED_S = 3600  # a staging folder this old was left by a process that was killed
 
 _unchecked_bytes: dict[Path, float] = {}  # written since each folder was last measured
 _log = logging.getLogger(__name__)
@@ -53,14 +55,11 @@ class Cache:
             return
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            handle, name = tempfile.mkstemp(dir=self.folder, suffix=".partial")
-            try:
-                with os.fdopen(handle, "wb") as file:
+            with staged(self._path(key), sync=False) as partial:
+                partial.touch(0o600)  # entries hold pictures from the user's videos
+                with partial.open("wb") as file:
                     np.savez(file, allow_pickle=False, **arrays)
-                _mark_used(Path(name))
-                Path(name).replace(self._path(key))
-            finally:
-                Path(name).unlink(missing_ok=True)
+                _mark_used(partial)
         except OSError as error:
             self._writable = False
             _log.warning("Nothing is cached (%s). Set LONGWATCH_CACHE to another folder.", error)
@@ -72,8 +71,7 @@ class Cache:
         key = ("digest", str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         if entry := self.get(*key):
             return str(entry["digest"])
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = digest_of(path)
         self.put({"digest": np.array(digest)}, *key)
         return digest
 
@@ -88,7 +86,14 @@ class Cache:
             return
         _unchecked_bytes[self.folder] = 0
         with suppress(OSError):  # another process may be evicting too
-            entries = [(entry.stat(), entry) for entry in self.folder.iterdir()]
+            entries = []
+            for entry in self.folder.iterdir():
+                with suppress(FileNotFoundError):
+                    stat = entry.stat()
+                    if not entry.name.startswith(".partial-"):
+                        entries.append((stat, entry))
+                    elif time.time() - stat.st_mtime > _ABANDONED_S:
+                        shutil.rmtree(entry, ignore_errors=True)
             excess = sum(stat.st_size for stat, _ in entries) - self.limit_bytes
             for stat, entry in sorted(entries, key=lambda pair: pair[0].st_mtime_ns):
                 if excess <= 0:

@@ -1,4 +1,4 @@
-"""Tables as people and spreadsheets save them: any usual separator, and a title above."""
+"""Read CSV as people and spreadsheets save it: with any usual separator, perhaps under a title."""
 
 import csv
 import re
@@ -30,10 +30,8 @@ def find_table(text: str, path: Path, is_header: Callable[[list[str]], bool]) ->
     lines = [f"{line}\n" for line in text.split("\n")]
     for start, line in enumerate(lines[:_TITLE_LINES]):
         for delimiter in ",;\t|":
-            names = next(
-                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
-            )
-            if is_header(header := [column_key(name) for name in names]):
+            reader = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
+            if is_header(header := [column_key(name) for name in next(reader, [])]):
                 return Table(header, dict(_rows(lines, start + 1, delimiter, header, path)))
     return None
 
