@@ -1,4 +1,11 @@
-"""Frames with their true times, from the files that cameras, phones and recorders write."""
+"""Frames with their true times, from the files that cameras, phones and recorders write.
+
+A timestamp goes from a packet to a `Frame` in four steps:
+1. `packets.PacketReader` reads the packet, whose stamps are in the stream's ticks.
+2. `timestamps.StreamClock` shifts them so that they keep rising, across joins and wrong stamps.
+3. `decoding.DecodePass` decodes, turns ticks into seconds, and gives each frame a start and an end.
+4. `reader.Video` subtracts `origin_s`, so that the first frame shown is at 0.
+"""
 
 from longwatch.video.frame import Frame
 from longwatch.video.reader import Video

@@ -1,16 +1,16 @@
 """A stretch of a video as an MP4 that any player or browser opens."""
 
 import itertools
-import tempfile
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import OutputContainer
 from av.video.reformatter import Colorspace
 
+from longwatch.files import staged
+from longwatch.video.frame import Frame
 from longwatch.video.reader import Video
 from longwatch.video.streams import has_sound, sound
 
@@ -20,29 +20,21 @@ _RATE = 48_000
 
 def cut_clip(video: Video, start_s: float, end_s: float, path: Path, side: int = 1920) -> None:
     """Encode afresh, as H.264 and AAC: copied packets could start only at a key frame."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-        partial = Path(folder, "clip.mp4")
-        # An absolute name, which FFmpeg cannot take for a protocol.
-        with av.open(partial.absolute(), "w", options={"movflags": "faststart"}) as out:
-            pictures = out.add_stream("libx264", options={"crf": "20", "preset": "veryfast"})
-            voice = out.add_stream("aac", _RATE, layout="stereo") if has_sound(video) else None
-            _write_pictures(out, pictures, video, start_s, end_s, side)
-            if voice is not None:
-                for frame in _sound_frames(video, start_s, end_s):
-                    out.mux(voice.encode(frame))
-                out.mux(voice.encode())
-        partial.replace(path)
+    # The staged path is absolute, so FFmpeg cannot take it for a protocol.
+    with staged(path) as partial, av.open(partial, "w", "mp4", {"movflags": "faststart"}) as out:
+        pictures = out.add_stream("libx264", options={"crf": "20", "preset": "veryfast"})
+        audio = out.add_stream("aac", _RATE, layout="stereo") if has_sound(video) else None
+        for packet in _encode(pictures, video.frames(start_s, end_s), start_s, side):
+            out.mux(packet)
+        if audio is not None:
+            for frame in _sound_frames(video, start_s, end_s):
+                out.mux(audio.encode(frame))
+            out.mux(audio.encode())
 
 
-def _write_pictures(
-    out: OutputContainer,
-    stream: av.VideoStream,
-    video: Video,
-    start_s: float,
-    end_s: float,
-    side: int,
-) -> None:
-    frames = video.frames(start_s, end_s)
+def _encode(
+    stream: av.VideoStream, frames: Iterator[Frame], start_s: float, side: int
+) -> Iterator[av.Packet]:
     first = next(frames)
     size = first.image().size
     shrink = min(side / max(size), 1)
@@ -51,10 +43,10 @@ def _write_pictures(
     codec.time_base, codec.colorspace, codec.max_b_frames = _TICK, Colorspace.ITU709, 0
     lengths: dict[int | None, int] = {}
 
-    def write(picture: av.VideoFrame | None) -> None:
+    def packets(picture: av.VideoFrame | None) -> Iterator[av.Packet]:
         for packet in stream.encode(picture):
             packet.duration = lengths.pop(packet.pts)  # or a last frame that lingers is cut short
-            out.mux(packet)
+            yield packet
 
     tick = -1
     for frame in itertools.chain([first], frames):
@@ -64,8 +56,8 @@ def _write_pictures(
         tick = max(round((frame.time_s - start_s) / _TICK), tick + 1)
         picture.pts, picture.time_base = tick, _TICK
         lengths[tick] = max(round((frame.end_s - frame.time_s) / _TICK), 1)
-        write(picture)
-    write(None)
+        yield from packets(picture)
+    yield from packets(None)
 
 
 def _sound_frames(video: Video, start_s: float, end_s: float) -> Iterator[av.AudioFrame]:

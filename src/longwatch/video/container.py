@@ -1,4 +1,4 @@
-"""Open one local file, and nothing it points to; or say why it holds no video."""
+"""Open one local file, but nothing that it points to, or say why it holds no video."""
 
 import os
 from collections.abc import Iterator
@@ -83,9 +83,8 @@ def decoder_of(stream: av.VideoStream, draft: bool) -> av.VideoCodecContext:
     decoder = stream.codec_context
     tags = {key.lower(): value for key, value in stream.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
-        decoder = cast(
-            av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
-        )
+        name = _ALPHA_DECODERS[decoder.name]
+        decoder = cast(av.VideoCodecContext, av.CodecContext.create(name, "r"))
     pixels = max(stream.width * stream.height, 1)
     decoder.options = dict(_SIZE_LIMIT)
     if draft and decoder.name in ("h264", "hevc") and pixels >= _DRAFT_PIXELS:
@@ -112,7 +111,7 @@ def _choose_stream(path: Path, container: InputContainer, index: int | None) -> 
         raise VideoError(
             f"{path} uses a video codec that FFmpeg cannot decode. Export it again as H.264."
         )
-    # A brief stream is a poster. Muxers flag the first stream as default unasked, so size leads.
+    # A brief stream is a poster. Size outranks the default flag, which muxers set unasked.
     longest_s = max(map(_stated_seconds, videos))
     return max(
         videos,

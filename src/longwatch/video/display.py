@@ -1,8 +1,6 @@
 """How a decoded frame becomes the picture that a player would show."""
 
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Self
 
 import av
 import numpy as np
@@ -17,57 +15,28 @@ _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _UNSPECIFIED_MATRIX = 2
 
 
-@dataclass(frozen=True, slots=True)
-class Geometry:
-    """From stored pixels to upright ones: transpose, then flip."""
+class FrameConverter:
+    """Converts one stream's frames, turned as its `first` is. Not for sharing between threads.
 
-    transposed: bool
-    row_step: int
-    column_step: int
-    coded_aspect: float
-    pixel_aspect: float
+    The two aspects are the shape of its pixels, as the codec and the container state it.
+    """
 
-    @classmethod
-    def of(cls, picture: av.VideoFrame, coded_aspect: float, pixel_aspect: Fraction | None) -> Self:
+    def __init__(self, first: av.VideoFrame, coded_aspect: float, aspect: Fraction | None) -> None:
+        self._coded_aspect, self._container_aspect = coded_aspect, float(aspect or 1)
         # The display matrix sends a stored (x, y) to (a·x + c·y, b·x + d·y).
         a, b, c, d = 1, 0, 0, 1
-        if matrix := picture.side_data.get("DISPLAYMATRIX"):
+        if matrix := first.side_data.get("DISPLAYMATRIX"):
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        transposed = abs(b) > abs(a)
-        down, across = (b, c) if transposed else (d, a)
-        return cls(
-            transposed,
-            -1 if down < 0 else 1,
-            -1 if across < 0 else 1,
-            coded_aspect,
-            float(pixel_aspect or 1),
-        )
-
-    def upright(self, pixels: np.ndarray) -> np.ndarray:
-        """[..., H, W] as stored to [..., H', W'] as shown."""
-        pixels = pixels.swapaxes(-1, -2) if self.transposed else pixels
-        return pixels[..., :: self.row_step, :: self.column_step]
-
-    def square_size(self, width: int, height: int, coded_aspect: float) -> tuple[int, int]:
-        """The size at which a stored picture has square pixels."""
-        # The container overrules the codec, until the codec changes its mind mid-stream.
-        aspect = self.pixel_aspect if coded_aspect == self.coded_aspect else coded_aspect
-        shrink = min(1.0, (MAX_PIXELS / (width * aspect * height)) ** 0.5)
-        return max(1, round(width * aspect * shrink)), max(1, round(height * shrink))
-
-
-class Display:
-    """Converts one stream's frames. Not for sharing between threads."""
-
-    def __init__(self, geometry: Geometry) -> None:
-        self._geometry = geometry
+        self._transposed = abs(b) > abs(a)
+        down, across = (b, c) if self._transposed else (d, a)
+        self._row_step, self._column_step = -1 if down < 0 else 1, -1 if across < 0 else 1
         # Kept from frame to frame because building an HDR tone map takes seconds.
         self._graph: Graph | None = None
         self._graph_for: tuple[object, ...] = ()
 
     def image(self, picture: av.VideoFrame, aspect: float) -> Image.Image:
         pixels = self._to_rgb(_deinterlaced(picture), aspect).transpose(2, 0, 1)
-        image = Image.fromarray(self._geometry.upright(pixels).transpose(1, 2, 0))
+        image = Image.fromarray(self._upright(pixels).transpose(1, 2, 0))
         if image.mode == "RGB":
             return image
         backdrop = Image.new("RGB", image.size, (BACKDROP,) * 3)
@@ -76,13 +45,25 @@ class Display:
 
     def thumbnail(self, picture: av.VideoFrame) -> np.ndarray:
         _, rows, columns = THUMBNAIL_SHAPE
-        if self._geometry.transposed:
+        if self._transposed:
             rows, columns = columns, rows
         small = thumbnail_of_frame(picture, rows, columns)
-        return np.ascontiguousarray(self._geometry.upright(small))
+        return np.ascontiguousarray(self._upright(small))
+
+    def _upright(self, pixels: np.ndarray) -> np.ndarray:
+        """[..., H, W] as stored to [..., H', W'] as shown: transpose, then flip."""
+        pixels = pixels.swapaxes(-1, -2) if self._transposed else pixels
+        return pixels[..., :: self._row_step, :: self._column_step]
+
+    def _square_size(self, width: int, height: int, coded_aspect: float) -> tuple[int, int]:
+        """The size at which a stored picture has square pixels."""
+        # The container overrules the codec, unless the codec's value changes mid-stream.
+        aspect = self._container_aspect if coded_aspect == self._coded_aspect else coded_aspect
+        shrink = min(1.0, (MAX_PIXELS / (width * aspect * height)) ** 0.5)
+        return max(1, round(width * aspect * shrink)), max(1, round(height * shrink))
 
     def _to_rgb(self, picture: av.VideoFrame, aspect: float) -> np.ndarray:
-        width, height = self._geometry.square_size(picture.width, picture.height, aspect)
+        width, height = self._square_size(picture.width, picture.height, aspect)
         scale = f"{width}:{height}:flags=bicubic+accurate_rnd+full_chroma_int"
         if picture.colorspace == _UNSPECIFIED_MATRIX and picture.height > 576:
             scale += ":in_color_matrix=bt709"  # what players assume of untagged HD

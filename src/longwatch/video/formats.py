@@ -4,8 +4,8 @@ MP4 = "mov,mp4,m4a,3gp,3g2,mj2"
 MATROSKA = "matroska,webm"
 # No index, and a clock that may restart anywhere.
 BROADCAST = {"mpegts", "mpeg"}
-# Data can go missing and leave no trace.
-TRACELESS = {*BROADCAST, "asf", "flv"}
+# Data can go missing from these and leave no trace.
+SILENT_LOSS = {*BROADCAST, "asf", "flv"}
 # Only decoding times are stored; FFmpeg's guess at presentation times is often wrong.
 DECODE_ORDER = {"avi", "asf"}
 

@@ -6,7 +6,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from longwatch.video.display import Display
+from longwatch.video.display import FrameConverter
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,12 +17,12 @@ class Frame:
     end_s: float
     _picture: av.VideoFrame = field(repr=False)
     _aspect: float = field(repr=False)
-    _display: Display = field(repr=False)
+    _converter: FrameConverter = field(repr=False)
 
     def image(self) -> Image.Image:
         """Upright 8-bit RGB with square pixels, deinterlaced and tone-mapped."""
-        return self._display.image(self._picture, self._aspect)
+        return self._converter.image(self._picture, self._aspect)
 
     def thumbnail(self) -> np.ndarray:
         """Upright [3, 90, 160] float32: luma from 0 to 255, and two chroma planes about 0."""
-        return self._display.thumbnail(self._picture)
+        return self._converter.thumbnail(self._picture)

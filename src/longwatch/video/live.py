@@ -13,19 +13,19 @@ from av.codec.context import ThreadType
 
 from longwatch.errors import VideoError
 from longwatch.video.container import MAX_PIXELS
-from longwatch.video.display import Display, Geometry
+from longwatch.video.display import FrameConverter
 from longwatch.video.frame import Frame
 from longwatch.video.packet_buffer import PacketBuffer
 
 URL = re.compile(r"(rtsps?|https?)://\S", re.I)
-PATIENCE_S = 10.0  # a stream that is silent for this long has dropped
+_TIMEOUT_S = 10.0  # a stream that is silent for this long has dropped
 
 # No `file`: a playlist on a server must not be able to name one of the user's.
 _NETWORK = {
     "protocol_whitelist": "http,https,tcp,tls,rtp,udp,srtp,crypto",
     "rtsp_flags": "prefer_tcp",
 }
-_PROMPTLY = {"analyzeduration": "500000", "fpsprobesize": "0", "max_pixels": str(MAX_PIXELS)}
+_QUICK_START = {"analyzeduration": "500000", "fpsprobesize": "0", "max_pixels": str(MAX_PIXELS)}
 _UNTIMED = {"mpjpeg", "mjpeg", "h264", "hevc", "jpeg_pipe"}
 _JITTER_MS, _LEAP_MS = 1000, 60_000  # a stamp further back or ahead than these is a new clock
 _SECRET = re.compile(r"((?:pass|pwd|token|secret|key|auth|sig)\w*=)[^&]*", re.I)
@@ -53,14 +53,11 @@ class Live:
         self.name = without_secrets(source) if isinstance(source, str) else "standard input"
         # `read` would wait for a full buffer, which takes a quiet camera many seconds.
         given: Any = source if isinstance(source, str) else SimpleNamespace(read=source.read1)
-        options = _PROMPTLY | (_NETWORK if remote else {"protocol_whitelist": "none"})
+        options = _QUICK_START | (_NETWORK if remote else {"protocol_whitelist": "none"})
+        timeout_s = _TIMEOUT_S if remote else None
         try:
             self._container = av.open(
-                given,
-                "r",
-                options=options,
-                timeout=PATIENCE_S if remote else None,
-                metadata_errors="replace",
+                given, "r", options=options, timeout=timeout_s, metadata_errors="replace"
             )
         except (av.FFmpegError, OSError) as error:
             # Not chained: the original quotes the address, password and all.
@@ -80,16 +77,16 @@ class Live:
 
     def frames(self) -> Iterator[Frame]:
         """Until the stream ends. If it breaks, a `VideoError` says how."""
-        display, first_ms, last_ms = None, 0, -1
+        converter, first_ms, last_ms = None, 0, -1
         for picture in self._pictures():
             aspect = float(self._stream.codec_context.sample_aspect_ratio or 1)
-            if display is None:
-                display = Display(Geometry.of(picture, aspect, self._stream.sample_aspect_ratio))
+            if converter is None:
+                converter = FrameConverter(picture, aspect, self._stream.sample_aspect_ratio)
                 first_ms = picture.pts or 0
                 if self.buffer:
                     self.buffer.origin_ms = first_ms
             last_ms = max((picture.pts or 0) - first_ms, last_ms + 1)
-            yield Frame(last_ms / 1000, last_ms / 1000, picture, aspect, display)
+            yield Frame(last_ms / 1000, last_ms / 1000, picture, aspect, converter)
 
     def close(self) -> None:
         with suppress(av.FFmpegError, OSError):
@@ -103,7 +100,8 @@ class Live:
             try:
                 pictures = decoder.decode(packet)
             except av.FFmpegError:
-                self.damaged += started  # before the first key frame, that is as it should be
+                if started:  # packets before the first key frame are expected to fail
+                    self.damaged += 1
                 continue
             self.damaged += sum(picture.is_corrupt for picture in pictures)
             started |= bool(pictures)
@@ -113,9 +111,8 @@ class Live:
         """With `pts` in milliseconds; and None at the end, which flushes the decoder."""
         opened, shift_ms, step_ms, last_ms = time.monotonic(), 0, 40, None
         try:
-            for count, packet in enumerate(
-                p for p in self._container.demux(self._stream) if p.size
-            ):
+            packets = (packet for packet in self._container.demux(self._stream) if packet.size)
+            for count, packet in enumerate(packets):
                 stamp = packet.dts if packet.pts is None else packet.pts
                 if self._counted_fps:
                     given_ms = round(1000 * count / self._counted_fps)
@@ -131,10 +128,9 @@ class Live:
                         shift_ms += step_ms - jump_ms
                     elif 0 < jump_ms < _JITTER_MS:
                         step_ms = jump_ms
-                packet.pts, packet.dts = given_ms + shift_ms, None
-                last_ms = max(
-                    given_ms + shift_ms, given_ms + shift_ms if last_ms is None else last_ms
-                )
+                time_ms = given_ms + shift_ms
+                packet.pts, packet.dts = time_ms, None
+                last_ms = time_ms if last_ms is None else max(time_ms, last_ms)
                 yield packet
         except (av.FFmpegError, OSError) as error:
             raise VideoError(f"{self.name} broke off ({_cause(error)}).") from None
@@ -143,4 +139,4 @@ class Live:
 
 def _cause(error: av.FFmpegError | OSError) -> str:
     silent = isinstance(error, av.error.ExitError)
-    return f"nothing came for {PATIENCE_S:.0f} s" if silent else str(error.strerror)
+    return f"nothing came for {_TIMEOUT_S:.0f} s" if silent else str(error.strerror)

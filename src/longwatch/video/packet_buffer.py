@@ -1,6 +1,5 @@
-"""The last minute of a live stream, from which an event is saved without encoding it again."""
+"""The last 45 s of a live stream, from which an event is saved without encoding it again."""
 
-import tempfile
 from collections import deque
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -9,21 +8,23 @@ from pathlib import Path
 import av
 
 from longwatch.errors import VideoError
+from longwatch.files import staged
+from longwatch.times import Interval
 
-_KEPT_MS, _MOST_BYTES = 45_000, 256 << 20
+_KEPT_MS, _MAX_BYTES = 45_000, 256 << 20
 _MILLISECOND = Fraction(1, 1000)
 
 
 @dataclass
 class _Group:
-    """A key frame, and the packets that lean on it, each with its time."""
+    """A key frame, and the packets that depend on it, each with its time."""
 
     start_ms: int
     packets: list[tuple[int, bytes]] = field(default_factory=list)
 
 
 class PacketBuffer:
-    """`origin_ms` is the stamp of time 0."""
+    """Keeps whole groups of packets. `origin_ms` is the timestamp of time 0."""
 
     def __init__(self, stream: av.VideoStream) -> None:
         self._stream, self._groups, self._bytes = stream, deque[_Group](), 0
@@ -37,12 +38,12 @@ class PacketBuffer:
         if groups:
             groups[-1].packets.append((time_ms, bytes(packet)))
             self._bytes += packet.size
-        while self._bytes > _MOST_BYTES or (
+        while self._bytes > _MAX_BYTES or (
             len(groups) > 1 and groups[1].start_ms < time_ms - _KEPT_MS
         ):
             self._bytes -= sum(len(data) for _, data in groups.popleft().packets)
 
-    def save(self, start_s: float, path: Path) -> tuple[float, float]:
+    def save(self, start_s: float, path: Path) -> Interval:
         """From the key frame before `start_s` until now. Returns its first and last times."""
         groups, start_ms = list(self._groups), round(1000 * start_s) + self.origin_ms
         if not (earlier := [n for n, group in enumerate(groups) if group.start_ms <= start_ms]):
@@ -52,28 +53,26 @@ class PacketBuffer:
         packets = [
             (ms - first_ms, data) for g in groups for ms, data in g.packets if ms >= first_ms
         ]
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-            partial = Path(folder, f"clip{self.suffix}").absolute()
-            try:
+        try:
+            with staged(path) as partial:
                 self._write(packets, keys, partial)
-            except av.FFmpegError as error:
-                raise VideoError(str(error.strerror)) from error
-            partial.replace(path)
+        except av.FFmpegError as error:
+            raise VideoError(str(error.strerror)) from error
         begin_ms = first_ms - self.origin_ms
-        return begin_ms / 1000, (begin_ms + max(ms for ms, _ in packets)) / 1000
+        return Interval(begin_ms / 1000, (begin_ms + max(ms for ms, _ in packets)) / 1000)
 
     def _write(self, packets: list[tuple[int, bytes]], keys: set[int], path: Path) -> None:
         # Decoding times must rise and never follow a picture's own, whatever the stream gave.
         rising: list[int] = []
         for time_ms in sorted(ms for ms, _ in packets):
             rising.append(max(time_ms, rising[-1] + 1) if rising else time_ms)
-        delay_ms = max(turn - ms for turn, (ms, _) in zip(rising, packets, strict=True))
+        delay_ms = max(dts - ms for dts, (ms, _) in zip(rising, packets, strict=True))
         step_ms = max(rising[-1] // max(len(rising) - 1, 1), 1)
         with av.open(path, "w") as out:
             stream = out.add_stream_from_template(self._stream, opaque=True)
-            for turn_ms, (time_ms, data) in zip(rising, packets, strict=True):
+            for decode_ms, (time_ms, data) in zip(rising, packets, strict=True):
                 packet = av.Packet(data)
                 packet.stream, packet.time_base, packet.duration = stream, _MILLISECOND, step_ms
-                packet.pts, packet.dts = time_ms, turn_ms - delay_ms
+                packet.pts, packet.dts = time_ms, decode_ms - delay_ms
                 packet.is_keyframe = time_ms in keys
                 out.mux(packet)

@@ -1,31 +1,32 @@
-"""A video stream's packets, read on through damage and put on one rising clock."""
+"""Read a video stream's packets, carrying on past damage, and correct their timestamps."""
 
 import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from typing import cast
 
 import av
 from av.container import InputContainer
 
-from longwatch.video.clock import Clock
-from longwatch.video.extent import MANY_BYTES, Extent
+from longwatch.video.damage import DamageLog
 from longwatch.video.formats import BROADCAST, DECODE_ORDER, MATROSKA, MP4
-from longwatch.video.losses import Losses
+from longwatch.video.missing_data import LARGE_HOLE_BYTES, MissingDataDetector
+from longwatch.video.timestamps import StreamClock
 
 # A demuxer that fails this often in a row is not moving forward.
 _MAX_READ_ERRORS = 1000
 
 
-class Packets:
-    def __init__(self, container: InputContainer, stream: av.VideoStream, losses: Losses) -> None:
-        self._container, self._stream, self._losses = container, stream, losses
-        self.format = container.format.name
+class PacketReader:
+    def __init__(self, stream: av.VideoStream, step_s: float) -> None:
+        self._container = cast(InputContainer, stream.container)
+        self._stream, self.format = stream, stream.container.format.name
         self.tick_s = float(stream.time_base or Fraction(1, 90_000))
         self.repeats = 0  # empty packets since the last real one; each shows its picture again
-        self._clock = Clock(self.tick_s, losses)
-        self._extent = Extent(container, stream, self._clock)
-        self._gave_up = False
+        self._clock = StreamClock(self.tick_s)
+        self.damage = DamageLog(stream, self._clock, step_s)
+        self.missing_data = MissingDataDetector(stream, self._clock)
         # After damage, FFmpeg's AVI demuxer counts on as if nothing were missing.
         entries = stream.index_entries if self.format == "avi" else ()
         self._avi_stamps = {entry.pos + 8: entry.timestamp for entry in entries}
@@ -43,10 +44,10 @@ class Packets:
                 packet.dts = self._avi_stamps[packet.pos]
             before = self._clock.last
             # After many unreadable bytes, a leap is the time that they held.
-            may_leap = self.format in BROADCAST and hole < MANY_BYTES
+            may_leap = self.format in BROADCAST and hole < LARGE_HOLE_BYTES
             self._clock.restamp(packet, following, may_leap=may_leap)
             if (hole or packet.is_corrupt) and (time_s := self.seconds(packet)) is not None:
-                self._losses.note_hole(time_s if before is None else before * self.tick_s, time_s)
+                self.damage.note_hole(time_s if before is None else before * self.tick_s, time_s)
             yield packet
 
     def seek(self, time_s: float) -> bool:
@@ -60,11 +61,8 @@ class Packets:
         with suppress(av.FFmpegError, OSError):  # the decoder checks where it lands
             self._container.seek(int(time_s / self.tick_s), stream=self._stream)
         self._clock.last = None
-        self._extent.note_seek()
+        self.missing_data.note_seek()
         return True
-
-    def missing_tail_s(self) -> float | None:
-        return self._extent.missing_tail_s(self._gave_up)
 
     def _read(self) -> Iterator[tuple[av.Packet, int]]:
         """Each video packet, and how much went missing before it."""
@@ -73,9 +71,9 @@ class Packets:
             try:
                 for packet in self._container.demux():
                     ours = packet.stream_index == self._stream.index
-                    if ours and self._extent.is_left_over(packet):
+                    if ours and self.missing_data.is_left_over(packet):
                         continue
-                    hole = self._extent.account_for(packet)
+                    hole = self.missing_data.account_for(packet)
                     if ours and packet.size:
                         yield packet, hole or errors
                         errors = self.repeats = 0
@@ -84,4 +82,4 @@ class Packets:
                 break
             except (av.FFmpegError, OSError, IndexError):
                 errors += 1
-        self._gave_up = errors > 0
+        self.missing_data.gave_up = errors > 0

@@ -1,7 +1,6 @@
 """`Video`: a file's frames, timed from the first one shown."""
 
 import math
-import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,10 +10,11 @@ from av.codec.hwaccel import hwdevices_available
 from av.container import InputContainer
 
 from longwatch.errors import OptionError, VideoError
+from longwatch.files import AnyPath
 from longwatch.times import format_time
 from longwatch.video.container import MAX_SIDE, open_stream
-from longwatch.video.decoding import Decoded, Decoding, OvershotError
-from longwatch.video.display import Display, Geometry
+from longwatch.video.decoding import DecodedFrame, DecodePass, OvershotError
+from longwatch.video.display import FrameConverter
 from longwatch.video.formats import BROADCAST
 from longwatch.video.frame import Frame
 from longwatch.video.readahead import read_ahead
@@ -41,7 +41,7 @@ class Video:
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: AnyPath,
         *,
         stream: int | None = None,
         source_fps: float | None = None,
@@ -61,7 +61,7 @@ class Video:
                     f"The file has no timestamps, so times assume {self._counted_fps:.4g} frames "
                     "a second. If the camera recorded at another rate, give it as --source-fps."
                 )
-            decoding = Decoding(container, video, self._counted_fps)
+            decoding = DecodePass(video, self._counted_fps, draft=False)
             first = next(iter(decoding), None)
             if first is None:
                 raise VideoError(
@@ -69,9 +69,7 @@ class Video:
                     f"damaged, encrypted, or over the limit of {MAX_SIDE}×{MAX_SIDE} pixels. "
                     "Check that a player can open it."
                 )
-            self._display = Display(
-                Geometry.of(first.picture, first.aspect, video.sample_aspect_ratio)
-            )
+            self._converter = FrameConverter(first.picture, first.aspect, video.sample_aspect_ratio)
             pixels = first.picture.width * first.picture.height
             self._batch_size = min(max(_BATCH_PIXELS // pixels, 1), 16)
             self.origin_s = self._find_origin(decoding, first)
@@ -108,7 +106,7 @@ class Video:
 
     @contextmanager
     def container(self) -> Iterator[InputContainer]:
-        """The open file, for reading its other tracks."""
+        """The open file, for reading its other streams."""
         with open_stream(self.path, self._stream_index) as (container, _):
             yield container
 
@@ -129,8 +127,8 @@ class Video:
                     break
             else:
                 self._check_ending(decoding, reached_s, start_s, end_s)
-            self.warn(*decoding.losses.warnings(self.origin_s, start_s, end_s))
-            if self._counted_fps and decoding.losses.troubled:
+            self.warn(*decoding.damage.warnings(self.origin_s, start_s, end_s))
+            if self._counted_fps and decoding.damage.has_damage:
                 self.warn(
                     "The file is damaged, and its frames are timed by counting: if any are lost, "
                     "the times after them are early."
@@ -153,16 +151,16 @@ class Video:
                 yield self._frame(decoded)
 
     @contextmanager
-    def _decoding(self, draft: bool = False) -> Iterator[Decoding]:
-        with open_stream(self.path, self._stream_index, self._hardware) as (container, stream):
-            yield Decoding(container, stream, self._counted_fps, draft)
+    def _decoding(self, draft: bool = False) -> Iterator[DecodePass]:
+        with open_stream(self.path, self._stream_index, self._hardware) as (_, stream):
+            yield DecodePass(stream, self._counted_fps, draft)
 
-    def _frame(self, decoded: Decoded, start_s: float = 0.0, end_s: float = math.inf) -> Frame:
+    def _frame(self, decoded: DecodedFrame, start_s: float = 0.0, end_s: float = math.inf) -> Frame:
         time_s = max(round(decoded.start_s - self.origin_s, 6), start_s)
         until_s = min(round(decoded.end_s - self.origin_s, 6), end_s)
-        return Frame(time_s, until_s, decoded.picture, decoded.aspect, self._display)
+        return Frame(time_s, until_s, decoded.picture, decoded.aspect, self._converter)
 
-    def _find_origin(self, decoding: Decoding, first: Decoded) -> float:
+    def _find_origin(self, decoding: DecodePass, first: DecodedFrame) -> float:
         """Time 0 is the first frame shown, unless damage took frames that a player would count."""
         packet = decoding.first_packet
         packet_s = decoding.packets.seconds(packet) if packet and not self._counted_fps else None
@@ -174,7 +172,7 @@ class Video:
                 f"The file starts without a key frame: {late_s:.2f} s before the first one "
                 "cannot be shown. Times count from the first frame that can."
             )
-        elif late_s > 0 and decoding.failures:
+        elif late_s > 0 and decoding.damage.decoder_failed:
             self.warn(f"The first {late_s:.2f} s of the video are damaged and lost.")
             if decoding.packets.format not in BROADCAST:
                 return packet_s
@@ -190,10 +188,10 @@ class Video:
         self.warn("No hardware decoder here can read this video, so it is decoded in software.")
 
     def _check_ending(
-        self, decoding: Decoding, reached_s: float, start_s: float, end_s: float
+        self, decoding: DecodePass, reached_s: float, start_s: float, end_s: float
     ) -> None:
         ends = format_time(reached_s, 2)
-        missing_s = decoding.packets.missing_tail_s()
+        missing_s = decoding.packets.missing_data.missing_tail_s()
         if start_s > 0 and start_s + _ROUNDING_S >= reached_s:
             raise OptionError(
                 f"--start {format_time(start_s, 2)} is past the end of {self.path}, which "

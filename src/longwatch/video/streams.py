@@ -1,9 +1,8 @@
-"""A file's other tracks, sound and subtitles, on the clock of its frames."""
+"""A file's audio and subtitle streams, on the clock of its frames."""
 
 import itertools
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import av
@@ -12,10 +11,9 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from longwatch.times import format_time
-from longwatch.video.clock import Clock
 from longwatch.video.formats import BROADCAST
-from longwatch.video.losses import Losses
 from longwatch.video.reader import Video
+from longwatch.video.timestamps import StreamClock
 
 _RUN_IN_S = 1.0  # an audio decoder needs a few packets to settle
 _SLIP_S = 0.1  # stamps further than this from the count of samples mark a gap
@@ -29,7 +27,7 @@ def has_sound(video: Video) -> bool:
 def sound(
     video: Video, rate: int, layout: str, start_s: float = 0.0, end_s: float = math.inf
 ) -> Iterator[tuple[float, np.ndarray]]:
-    """The main sound track, as (time, [channels, samples] float32). Times leap over its gaps."""
+    """The main audio stream, as (time, [channels, samples] float32). Times leap over its gaps."""
     with video.container() as container:
         streams = [stream for stream in container.streams.audio if stream.codec_context]
         if not streams:
@@ -57,15 +55,15 @@ def sound(
 
 
 def embedded_subtitles(video: Video) -> Iterator[tuple[int, float, float, str]]:
-    """(track, start, end, text) from every subtitle track that holds text."""
+    """(stream, start, end, text) from every subtitle stream that holds text."""
     with video.container() as container:
-        tracks = []
+        streams = []
         for stream in container.streams.subtitles:
             if stream.codec_context and stream.codec_context.codec.text_sub:
-                tracks.append(stream)
+                streams.append(stream)
             else:
-                video.warn(f"Subtitle track {stream.index} is not text, so it is not read.")
-        for packet in _packets(video, container, tracks):
+                video.warn(f"Subtitle stream {stream.index} is not text, so it is not read.")
+        for packet in _packets(video, container, streams):
             start_s = float(packet.pts * packet.time_base) - video.origin_s
             end_s = start_s + float((packet.duration or 0) * packet.time_base)
             try:
@@ -80,7 +78,7 @@ def _decoded(
     video: Video, container: InputContainer, stream: av.AudioStream, from_s: float
 ) -> Iterator[tuple[float, av.AudioFrame]]:
     tick_s = float(stream.time_base or 1)
-    clock = Clock(tick_s, Losses(1, traceless=False, hidden_frames=False))
+    clock = StreamClock(tick_s)
     packets = itertools.chain(_packets(video, container, [stream]), [None])
     for packet, following in itertools.pairwise(packets):
         assert packet is not None
@@ -88,12 +86,12 @@ def _decoded(
         time_s = packet.pts * tick_s - video.origin_s
         if time_s < from_s:
             continue
-        frames = None
-        with suppress(av.FFmpegError):
+        try:
             frames = stream.codec_context.decode(packet)
-        if frames is None:
+        except av.FFmpegError:
             video.warn("Parts of the sound are damaged, and count as silence.")
-        for frame in frames or ():
+            continue
+        for frame in frames:
             yield time_s, frame
             time_s += frame.samples / frame.rate
 

@@ -1,8 +1,6 @@
-"""One rising clock for a stream whose stamps may restart, leap or be plain wrong."""
+"""Keep a stream's timestamps rising, though the file's may restart, leap or be wrong."""
 
 import av
-
-from longwatch.video.losses import Losses
 
 # A broadcast clock that leaps further than this onto a key frame is another recording, not a
 # pause. It is the threshold of FFmpeg's own player.
@@ -11,20 +9,21 @@ _LEAP_S = 10.0
 _JITTER_S = 1.0
 
 
-class Clock:
-    """Attributes are in the stream's ticks.
+class StreamClock:
+    """Corrects each packet's timestamps in turn. Its attributes are in the stream's ticks.
 
     Attributes:
         offset: added to every stamp.
         last: the latest decoding time; None at the start and after a seek.
-        step: the usual distance between two.
+        step: the usual distance between two decoding times.
         end: when the latest picture stops showing.
     """
 
-    def __init__(self, tick_s: float, losses: Losses) -> None:
-        self.tick_s, self._losses = tick_s, losses
+    def __init__(self, tick_s: float) -> None:
+        self.tick_s = tick_s
         self.offset = self.step = self.end = 0
         self.last: int | None = None
+        self.joins: list[tuple[float, float]] = []  # in seconds: when it jumped, and by how much
 
     def restamp(self, packet: av.Packet, following: av.Packet | None, *, may_leap: bool) -> None:
         stamp = packet.dts
@@ -43,7 +42,7 @@ class Clock:
                 shift = in_step  # one wrong stamp moves nothing else
             elif restarted or (may_leap and jump_s > _LEAP_S and packet.is_keyframe):
                 self.offset = shift = self.end - shown if packet.is_keyframe else in_step
-                self._losses.note_join((shown + shift) * self.tick_s, jump_s)
+                self.joins.append(((shown + shift) * self.tick_s, jump_s))
             elif jump > 0:
                 self.step = min(jump, 2 * self.step or jump)
         self.end = max(self.end, shown + shift + (packet.duration or self.step))
