@@ -15,13 +15,19 @@ from longwatch.errors import ModelError
 from longwatch.hub import fetch, fetch_model
 from longwatch.nn.devices import choose_device
 from longwatch.nn.products import HAS_WIDE_PRODUCTS, linear
-from longwatch.pretrained import load_network, loading
+from longwatch.pretrained import load_network, loading, quietly
 
 _BATCH = 8
-_FEW_ROWS = 80  # for those of one query, MKL is a quarter faster with the weights on the left
+_FEW_ROWS = 80  # with so few, as in one query, MKL is a quarter faster with the weights on the left
 
 
-class _Linear(nn.Linear):
+class _CpuLinear(nn.Linear):
+    """Shares the weights of `layer`, and multiplies by them in the fastest way for this CPU."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__(layer.in_features, layer.out_features, device="meta")
+        self.weight, self.bias = layer.weight, layer.bias
+
     def forward(self, x: Tensor) -> Tensor:
         if HAS_WIDE_PRODUCTS or x.shape[:-1].numel() > _FEW_ROWS:
             return linear(x, self.weight, self.bias)
@@ -30,14 +36,12 @@ class _Linear(nn.Linear):
 
 
 class Embedder:
-    """Attributes:
-    scale: what the model multiplies a cosine by to get a logit.
-    """
+    """A loaded model. `scale` is what it multiplies a cosine by to get a logit."""
 
     def __init__(self, name: str, device: str | None = None) -> None:
-        self.name, where = name, choose_device(device)
-        self._preparing = threading.Lock()  # a tokenizer refuses a second thread
-        with loading(name):
+        self.name, target = name, choose_device(device)
+        self._prepare_lock = threading.Lock()  # a tokenizer refuses a second thread
+        with loading(name), quietly():
             config = transformers.AutoConfig.from_pretrained(fetch(name, "config.json"))
             kind = transformers.MODEL_MAPPING.get(type(config), None)
             if not (hasattr(kind, "get_text_features") and hasattr(kind, "get_image_features")):
@@ -46,16 +50,16 @@ class Embedder:
                     "and text. Name one like CLIP or SigLIP."
                 )
             folder = fetch_model(name)
-            self._network = load_network(transformers.AutoModel, name, folder, where)
+            self._network = load_network(transformers.AutoModel, name, folder, target)
             self._processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-            self._length = config.text_config.max_position_embeddings
-            self._length = min(self._length, self._tokenizer.model_max_length)
+            self._max_tokens = config.text_config.max_position_embeddings
+            self._max_tokens = min(self._max_tokens, self._tokenizer.model_max_length)
             self.scale = float(self._network.logit_scale.detach().exp())
-        if where.type == "cpu":
-            for layer in self._network.modules():
+        if target.type == "cpu":
+            for path, layer in list(self._network.named_modules()):
                 if type(layer) is nn.Linear:
-                    layer.__class__ = _Linear
+                    self._network.set_submodule(path, _CpuLinear(layer))
 
     def pictures(self, images: Iterable[Image.Image]) -> np.ndarray:
         """[N, width] float32. Only a few of `images` are held at a time."""
@@ -76,7 +80,7 @@ class Embedder:
             [text.encode(errors="replace").decode().lower() for text in texts],
             padding="max_length",  # SigLIP reads the last position, so it needs all of them
             truncation=True,
-            max_length=self._length,
+            max_length=self._max_tokens,
             split_special_tokens=True,
             return_tensors="pt",
         )
@@ -87,7 +91,7 @@ class Embedder:
     ) -> np.ndarray:
         rest, parts = iter(items), []
         while batch := list(itertools.islice(rest, _BATCH)):
-            with self._preparing:
+            with self._prepare_lock:
                 inputs = prepare(batch)
             parts.append(run(**inputs.to(self._network.device)).pooler_output.cpu())
         return nn.functional.normalize(torch.cat(parts), dim=-1).numpy()

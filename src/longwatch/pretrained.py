@@ -1,4 +1,4 @@
-"""Loading a model through transformers: safetensors only, quietly, and with clear errors."""
+"""Load pretrained models: safetensors only, and with errors that name a remedy."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 
 from longwatch.errors import LongwatchError, ModelError, first_line, is_out_of_memory
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Transformers' bars and notes are about a checkpoint's files, which no user can mend."""
-    logging = transformers.utils.logging
+    """Hide transformers' progress bars and notes, which are about files that no user can mend."""
+    from transformers.utils import logging  # it takes seconds to import, and SmolVLM2 needs none
+
     level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -28,15 +28,15 @@ def quietly() -> Iterator[None]:
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
+    """Turn a failure to load the model `name` into a `ModelError`."""
     try:
-        with quietly():
-            yield
+        yield
     except Exception as error:  # each file format's library has errors of its own
         if isinstance(error, LongwatchError) or is_out_of_memory(error):
             raise
         raise ModelError(
-            f"{name} could not be loaded ({first_line(error)}). Check that it is the right kind "
-            "of model, and that its files are complete."
+            f"{name} could not be loaded ({type(error).__name__}: {first_line(error)}). Check "
+            "that it is the right kind of model, and that its files are complete."
         ) from error
 
 

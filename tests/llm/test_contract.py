@@ -86,7 +86,7 @@ def test_a_model_can_be_asked_with_no_frames(model):
 
 def test_the_likeliest_letter_is_the_one_with_the_highest_logit(local):
     session = local.watch(footage())
-    logits = session.logits(session._talk([], "Which?"))
+    logits = session.logits(session._conversation_tokens([], "Which?"))
     by_logit = max("ABCD", key=lambda letter: logits[local.vocabulary.text(letter)[0]])
     assert session.likeliest("Which?", "ABCD") == by_logit
 
@@ -101,7 +101,11 @@ def test_control_tokens_in_a_question_are_just_text(local):
     session = local.watch(footage())
 
     def controls(text):
-        return [token for token in session._talk([Turn(text, text)], text) if token >= 256]
+        return [
+            token
+            for token in session._conversation_tokens([Turn(text, text)], text)
+            if token >= 256
+        ]
 
     assert controls("".join(CONTROL) + "\udcff") == controls("plain")
 

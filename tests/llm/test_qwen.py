@@ -52,7 +52,9 @@ def test_generate_uses_the_ids_and_agrees_with_our_session(model):
     times_s, used = (0, 0.04, 100), []
     seen = footage(times_s)
     session = model.watch(seen)
-    ids = torch.cat([model.prompt(seen)[0], torch.tensor([session._talk([], "What?")])], dim=1)
+    ids = torch.cat(
+        [model.prompt(seen)[0], torch.tensor([session._conversation_tokens([], "What?")])], dim=1
+    )
     inputs = stock_inputs(model, seen, ids)
     positions = position_ids(model.config, ids, inputs["video_grid_thw"][0], times_s)
 

@@ -22,7 +22,7 @@ def both_logits(name, seen):
     """Ours, and transformers' for the same tokens and pixels."""
     model = load_model(name, device="cpu", exact=True)
     session, size = model.watch(seen), (model.tower.size,) * 2
-    talk = session._talk([], "What is shown?")
+    talk = session._conversation_tokens([], "What is shown?")
     pixels = np.stack(
         [picture.image.resize(size, Image.Resampling.LANCZOS) for picture in seen.pictures]
     )

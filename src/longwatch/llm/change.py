@@ -1,6 +1,6 @@
-"""Pay only for change: which of each picture's token blocks are new.
+"""Find which blocks of each picture have changed, so that only those are encoded and shown.
 
-Any family whose tokens are a grid of square blocks can use this plan. Each picture is compared
+Any family whose tokens are a grid of square blocks can use this. Each picture is compared
 with a reference that was encoded whole, never with an approximation, so error cannot build up.
 """
 
@@ -28,7 +28,7 @@ class Step:
         reference: the picture whose other blocks it shares; None if it is encoded whole.
         changed: the blocks that differ from the reference.
         strong: where they differ greatly, as a finer square mask.
-        shown: the blocks that say something new: the changed ones, and those just vacated.
+        shown: the blocks for the prompt: those changed now, or in the picture before.
     """
 
     reference: int | None
@@ -42,7 +42,7 @@ def inset_close_ups(pictures: Sequence[TimedImage], side: int) -> list[TimedImag
 
     It then costs a quarter of a picture, since the rest is shared with the reference.
     """
-    laid, blocks = list(pictures), side // 2
+    result, blocks = list(pictures), side // 2
     for index, picture in enumerate(pictures):
         if index and picture.close_up and picture.box is not None:
             x0, y0, x1, y1 = picture.box
@@ -52,12 +52,12 @@ def inset_close_ups(pictures: Sequence[TimedImage], side: int) -> list[TimedImag
             block = np.array(image.size) / side
             at, size = (tuple((each * block).astype(int).tolist()) for each in (corner, blocks))
             image.paste(picture.image.resize(size, Image.Resampling.LANCZOS), at)
-            laid[index] = TimedImage(picture.time_s, image, box=picture.box)
-    return laid
+            result[index] = TimedImage(picture.time_s, image, box=picture.box)
+    return result
 
 
 def plan(pictures: Sequence[TimedImage], side: int) -> list[Step]:
-    """A step for each picture of `side` × `side` blocks. Close-ups neither lend nor borrow."""
+    """A step for each picture of `side` × `side` blocks. A close-up shares none of them."""
     everything = np.ones(side * side, bool)
     steps, reference, before = [], None, ~everything
     cells = [

@@ -70,10 +70,12 @@ class Session(ABC):
 
 
 class Model(ABC):
-    """Attributes:
-    tokens_per_picture: for a whole picture, with no savings.
-    max_pictures: the most that leave room in the context for a question and its answer.
-    default_pictures: whole pictures that this device answers from in a reasonable time.
+    """A vision-language model, which `watch` shows some footage.
+
+    Attributes:
+        tokens_per_picture: the cost of a whole picture, with no savings.
+        max_pictures: the most that leave room in the context for a question and its answer.
+        default_pictures: how many whole pictures this device answers from in a reasonable time.
     """
 
     name: str

@@ -1,11 +1,12 @@
-"""From a model's name to the family that runs it."""
+"""Find which family a named model belongs to, and load it with that family's class."""
 
 import json
 import os
 from pathlib import Path
 from typing import Any, Unpack
 
-from longwatch.errors import LongwatchError, ModelError, OptionError, is_out_of_memory
+from longwatch.errors import ModelError, OptionError
+from longwatch.files import AnyPath
 from longwatch.hub import fetch, fetch_model
 from longwatch.llm.interface import Model
 from longwatch.llm.options import ModelKeywords, ModelOptions
@@ -13,12 +14,9 @@ from longwatch.llm.options import ModelKeywords, ModelOptions
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
 _FAMILIES = {"smolvlm": "SmolVLM2", "qwen2_5_vl": "Qwen2.5-VL", "qwen3_vl": "Qwen3-VL"}
-_SMOLVLM_ONLY = ("reuse", "drop", "int8")
 
 
-def load_model(
-    name: str | os.PathLike[str] | None = None, **options: Unpack[ModelKeywords]
-) -> Model:
+def load_model(name: AnyPath | None = None, **options: Unpack[ModelKeywords]) -> Model:
     """A model by its Hub name or folder, or by its name on the server at `base_url`."""
     name, settings = None if name is None else os.fspath(name), ModelOptions(**options)
     if settings.base_url is not None:
@@ -30,27 +28,21 @@ def load_model(
         return ServerModel(name, settings.base_url, settings.timeout_s)
 
     from longwatch.nn.devices import choose_device
+    from longwatch.pretrained import loading
 
     name, device = name or DEFAULT_MODEL, choose_device(settings.device)
     config = _read_config(name, fetch(name, "config.json"))  # before gigabytes are downloaded
     if config["model_type"] != "smolvlm":
         _refuse_smolvlm_options(settings, _FAMILIES[config["model_type"]])
     folder = fetch_model(name)
-    try:
+    with loading(name):
         if config["model_type"] == "smolvlm":
-            from longwatch.llm.smolvlm import SmolVLM
+            from longwatch.llm.smolvlm.model import SmolVLM
 
             return SmolVLM(name, folder, config, device, settings)
         from longwatch.llm.qwen import Qwen
 
         return Qwen(name, folder, device, settings.positions)
-    except Exception as error:  # each file format's library has errors of its own
-        if isinstance(error, LongwatchError) or is_out_of_memory(error):
-            raise
-        raise ModelError(
-            f"{name} could not be loaded ({type(error).__name__}: {error}). "
-            "Its files may be incomplete: download it again."
-        ) from error
 
 
 def _read_config(name: str, folder: Path) -> dict[str, Any]:
@@ -67,6 +59,6 @@ def _read_config(name: str, folder: Path) -> dict[str, Any]:
 
 
 def _refuse_smolvlm_options(settings: ModelOptions, family: str) -> None:
-    for option in _SMOLVLM_ONLY:
+    for option in ("reuse", "drop", "int8"):
         if getattr(settings, option):
             raise OptionError(f"--{option} is for SmolVLM2, not {family}. Leave it out.")

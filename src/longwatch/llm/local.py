@@ -1,4 +1,4 @@
-"""What the families that run in this process share: greedy decoding over a kept cache."""
+"""What the models that run in this process share: cached pictures, and greedy decoding."""
 
 import time
 from abc import abstractmethod
@@ -13,9 +13,9 @@ from torch import Tensor
 
 from longwatch.cache import Cache
 from longwatch.errors import ModelError
-from longwatch.llm.interface import Session, Turn
+from longwatch.llm.interface import Model, Session, Turn
 
-TALK_TOKENS = 512  # of the context, kept free for questions and answers
+CONVERSATION_TOKENS = 512  # of the context, kept free for questions and answers
 
 
 class Vocabulary:
@@ -39,12 +39,12 @@ class Vocabulary:
 class LocalSession(Session):
     """The footage's keys and values are computed once; so are those of earlier turns."""
 
-    def __init__(self, vocabulary: Vocabulary, stop: int, room: int) -> None:
-        self._vocabulary, self._stop, self._room = vocabulary, stop, room
-        self._said: list[int] = []  # the tokens that the cache holds after the footage
+    def __init__(self, vocabulary: Vocabulary, stop: int, free_tokens: int) -> None:
+        self._vocabulary, self._stop, self._free_tokens = vocabulary, stop, free_tokens
+        self._cached_tokens: list[int] = []  # the tokens that the cache holds after the footage
 
     @abstractmethod
-    def _talk(self, history: Sequence[Turn], question: str) -> list[int]:
+    def _conversation_tokens(self, history: Sequence[Turn], question: str) -> list[int]:
         """The tokens from the end of the footage to where the answer begins."""
 
     @abstractmethod
@@ -52,30 +52,31 @@ class LocalSession(Session):
         """Cut the cache back to `kept` tokens after the footage, add `tokens`, return logits."""
 
     def fits(self, history: Sequence[Turn], question: str, max_tokens: int) -> bool:
-        return len(self._talk(history, question)) + max_tokens <= self._room
+        return len(self._conversation_tokens(history, question)) + max_tokens <= self._free_tokens
 
     def logits(self, tokens: list[int]) -> Tensor:
         """For the token after the footage and `tokens`, computing only what the cache lacks."""
-        kept = 0
-        while kept < min(len(self._said), len(tokens) - 1) and self._said[kept] == tokens[kept]:
+        kept, limit = 0, min(len(self._cached_tokens), len(tokens) - 1)
+        while kept < limit and self._cached_tokens[kept] == tokens[kept]:
             kept += 1
-        self._said = tokens[:kept]  # stays true if the next line is interrupted
+        self._cached_tokens = tokens[:kept]  # stays true if the next line is interrupted
         with torch.inference_mode():
             logits = self._advance(kept, tokens[kept:])
-        self._said = list(tokens)
+        self._cached_tokens = list(tokens)
         return logits
 
     def likeliest(self, question: str, letters: str) -> str:
-        logits, text = self.logits(self._talk([], question)), self._vocabulary.text
+        logits, text = self.logits(self._conversation_tokens([], question)), self._vocabulary.text
 
-        def weight(letter: str) -> float:
+        def log_weight(letter: str) -> float:
             spellings = {text(letter)[-1], text(f" {letter}")[-1]}
             return float(logits[list(spellings)].logsumexp(0))
 
-        return max(letters, key=weight)
+        return max(letters, key=log_weight)
 
     def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
-        tokens, stream = self._talk(history, question), DecodeStream(skip_special_tokens=True)
+        tokens = self._conversation_tokens(history, question)
+        stream = DecodeStream(skip_special_tokens=True)
         self.cut_off = False
         for _ in range(max_tokens):
             token = int(self.logits(tokens).argmax())
@@ -86,33 +87,30 @@ class LocalSession(Session):
         self.cut_off = True
 
 
-class Features:
-    """Pictures' tokens through the cache, which also keeps how long each took to compute."""
+class LocalModel(Model):
+    """Each picture's tokens are cached on disk, with the seconds that they took to compute."""
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
-        self._device, self._dtype = device, compute_dtype(device)
+    def __init__(self, name: str, folder: Path, device: torch.device) -> None:
+        self.name, self.device, self.vocabulary = name, device, Vocabulary(folder)
+        self._dtype = torch.float32 if device.type == "cpu" else torch.bfloat16
         files = [(path.resolve(), path.stat()) for path in sorted(folder.glob("*.safetensors"))]
-        # It changes when the weights do, so that cached features never outlive them.
-        self._id = [[str(path), stat.st_size, stat.st_mtime_ns] for path, stat in files]
+        # The key changes when the weights do, so that cached tokens never outlive them.
+        weights = [[str(path), stat.st_size, stat.st_mtime_ns] for path, stat in files]
+        self._cache_key = ("tokens", weights, str(self._dtype))
 
-    def get(self, *key: object) -> tuple[Tensor, float] | None:
-        if (entry := Cache().get("tokens", self._id, str(self._dtype), *key)) is None:
+    def _load_tokens(self, *key: object) -> tuple[Tensor, float] | None:
+        if (entry := Cache().get(*self._cache_key, *key)) is None:
             return None
-        return torch.from_numpy(entry["tokens"]).to(self._device, self._dtype), float(entry["s"])
+        return torch.from_numpy(entry["tokens"]).to(self.device, self._dtype), float(entry["s"])
 
-    def put(self, tokens: Tensor, started: float, *key: object) -> tuple[Tensor, float]:
-        seconds = clock(self._device) - started
+    def _save_tokens(self, tokens: Tensor, started: float, *key: object) -> tuple[Tensor, float]:
+        seconds = self._now() - started
         entry = {"tokens": tokens.float().cpu().numpy(), "s": np.array(seconds)}
-        Cache().put(entry, "tokens", self._id, str(self._dtype), *key)
+        Cache().put(entry, *self._cache_key, *key)
         return tokens, seconds
 
-
-def compute_dtype(device: torch.device) -> torch.dtype:
-    return torch.float32 if device.type == "cpu" else torch.bfloat16
-
-
-def clock(device: torch.device) -> float:
-    """The time once the device has finished its queued work."""
-    if device.type != "cpu":
-        torch.accelerator.synchronize(device)
-    return time.perf_counter()
+    def _now(self) -> float:
+        """The time once the device has finished its queued work."""
+        if self.device.type != "cpu":
+            torch.accelerator.synchronize(self.device)
+        return time.perf_counter()

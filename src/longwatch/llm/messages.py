@@ -15,12 +15,11 @@ from longwatch.times import format_time
 def chat_messages(footage: Footage, question: str) -> list[dict[str, Any]]:
     """One OpenAI-style user message: each picture after its time, and the question last."""
     decimals = decimals_for(footage)
-    parts: list[dict[str, Any]] = [
-        _text(
-            f"These are key frames from a video that ends at {format_time(footage.end_s)}. "
-            "They are unevenly spaced, so go by the time given for each."
-        )
-    ]
+    introduction = (
+        f"These are key frames from a video that ends at {format_time(footage.end_s)}. "
+        "They are unevenly spaced, so go by the time given for each."
+    )
+    parts = [_text(introduction)]
     for picture, heading in zip(footage.pictures, headings(footage), strict=True):
         kind = "Close-up of the change" if picture.close_up else "Frame"
         parts.append(_text(f"{heading}{kind} at {format_time(picture.time_s, decimals)}:"))
@@ -29,7 +28,7 @@ def chat_messages(footage: Footage, question: str) -> list[dict[str, Any]]:
 
 
 def processor_inputs(footage: Footage, *, pair: bool) -> dict[str, Any]:
-    """Left to itself, a processor would resample the frames and take them as evenly spaced."""
+    """Keywords that stop a transformers processor from resampling or evenly spacing the frames."""
     pictures = [picture for picture in footage.pictures for _ in range(2 if pair else 1)]
     size = pictures[0].image.size
     metadata = {
@@ -42,7 +41,7 @@ def processor_inputs(footage: Footage, *, pair: bool) -> dict[str, Any]:
     return {"videos": [frames], "video_metadata": [metadata], "do_sample_frames": False}
 
 
-def _text(text: str) -> dict[str, str]:
+def _text(text: str) -> dict[str, Any]:
     return {"type": "text", "text": text}
 
 

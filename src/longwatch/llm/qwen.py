@@ -6,6 +6,7 @@ successive frames into a patch, so each key frame is paired with itself.
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,11 @@ import transformers
 from PIL import Image
 from torch import Tensor
 
-from longwatch.errors import ModelError
-from longwatch.llm.interface import Footage, Model, Turn
-from longwatch.llm.local import (
-    TALK_TOKENS,
-    Features,
-    LocalSession,
-    Vocabulary,
-    clock,
-    compute_dtype,
-)
+from longwatch.llm.interface import Footage, Turn
+from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel, LocalSession
 from longwatch.llm.stamps import decimals_for, headings, timeline
 from longwatch.nn import time_coordinates
+from longwatch.pretrained import load_network
 from longwatch.progress import Progress, silent
 
 _PICTURE_TOKENS = 256
@@ -46,18 +40,15 @@ def position_ids(
     rows, columns = int(grid[1]) // merge, int(grid[2]) // merge
     frames = torch.zeros(1, dtype=torch.float64)  # 3-VL: each frame is a video of its own
     if config.model_type == "qwen2_5_vl":
-        scale, limit = (
-            config.vision_config.tokens_per_second,
-            config.text_config.max_position_embeddings,
-        )
-        frames = torch.from_numpy(time_coordinates(times_s, scale=scale, limit=limit / 2))
+        scale = config.vision_config.tokens_per_second
+        limit = config.text_config.max_position_embeddings / 2
+        frames = torch.from_numpy(time_coordinates(times_s, scale=scale, limit=limit))
     axes = (frames, torch.arange(rows).double(), torch.arange(columns).double())
     video = torch.cartesian_prod(*axes).T
 
     parts, start = [], 0.0
-    is_video, lengths = (input_ids[0] == config.video_token_id).unique_consecutive(
-        return_counts=True
-    )
+    video_mask = input_ids[0] == config.video_token_id
+    is_video, lengths = video_mask.unique_consecutive(return_counts=True)
     for visual, length in zip(is_video.tolist(), lengths.tolist(), strict=True):
         if visual and length != video.shape[1]:
             raise ValueError(f"The prompt has {length} video tokens, not {video.shape[1]}.")
@@ -67,25 +58,21 @@ def position_ids(
     return torch.cat([text, torch.cat(parts, dim=1)])[:, None].float().to(input_ids.device)
 
 
-class Qwen(Model):
+class Qwen(LocalModel):
     tokens_per_picture = _PICTURE_TOKENS
 
     def __init__(
         self, name: str, folder: Path, device: torch.device, positions: str | None
     ) -> None:
-        self.name, self.device, self._flat = name, device, (positions or "").lower() == "1d"
-        network, report = transformers.AutoModelForImageTextToText.from_pretrained(
-            folder, dtype=compute_dtype(device), use_safetensors=True, output_loading_info=True
-        )
-        if missing := sorted(report["missing_keys"]):
-            raise ModelError(f"The weights of {name} lack {missing[0]}. Download it again.")
-        self.network, self.config = network.to(device).eval(), network.config
+        super().__init__(name, folder, device)
+        kind = transformers.AutoModelForImageTextToText
+        self.network = load_network(kind, name, folder, device, self._dtype)
+        self.config, self._is_1d = self.network.config, (positions or "").lower() == "1d"
         self._images = transformers.Qwen2VLImageProcessorPil.from_pretrained(folder)
-        self.vocabulary = Vocabulary(folder)
-        self._stored = Features(folder, device)
 
         self.context = self.config.text_config.max_position_embeddings
-        self.max_pictures = (self.context - TALK_TOKENS) // (_PICTURE_TOKENS + _PICTURE_TEXT_TOKENS)
+        free_tokens = self.context - CONVERSATION_TOKENS
+        self.max_pictures = free_tokens // (_PICTURE_TOKENS + _PICTURE_TEXT_TOKENS)
         self.default_pictures = min(_DEFAULT_PICTURES[device.type], self.max_pictures)
 
     def count_tokens(self, footage: Footage) -> int:
@@ -94,22 +81,19 @@ class Qwen(Model):
 
     @torch.inference_mode()
     def watch(self, footage: Footage, progress: Progress = silent) -> "QwenSession":
-        started, features = clock(self.device), []
+        started, features = self._now(), []
         for done, picture in enumerate(footage.pictures):
             progress("Looking", done, len(footage.pictures))
             image = picture.image.resize(self._size(footage), Image.Resampling.BICUBIC)
-            key, begun = (
-                (image.size, hashlib.sha256(image.tobytes()).hexdigest()),
-                clock(self.device),
-            )
-            stored = self._stored.get(*key)
-            features.append(stored or self._stored.put(self._encode(image), begun, *key))
-        looked = clock(self.device)
+            key, begun = (image.size, hashlib.sha256(image.tobytes()).hexdigest()), self._now()
+            cached = self._load_tokens(*key)
+            features.append(cached or self._save_tokens(self._encode(image), begun, *key))
+        encoded = self._now()
 
         progress("Reading", 0, None)
         visual = torch.cat([tokens for tokens, _ in features], dim=1) if features else None
         session = QwenSession(self, *self.prompt(footage), visual)
-        session.vision_s, session.prefill_s = looked - started, clock(self.device) - looked
+        session.vision_s, session.prefill_s = encoded - started, self._now() - encoded
         session.encoding_s = sum(took_s for _, took_s in features)
         return session
 
@@ -121,28 +105,26 @@ class Qwen(Model):
         frame = [self.config.video_token_id] * (columns * rows)
         times_s, decimals = timeline(footage), decimals_for(footage)
         stamps = [f"{picture.time_s:.{decimals}f}" for picture in footage.pictures]
-        headed = list(zip(headings(footage), stamps, strict=True))
+        labels = list(zip(headings(footage), stamps, strict=True))
 
         tokens = [token("<|im_start|>"), *text("user\n")]
         if self.config.model_type == "qwen3_vl":
-            for heading, stamp in headed:
+            for heading, stamp in labels:
                 tokens += [*text(f"{heading}<{stamp} seconds>"), begin, *frame, end]
         elif times_s:
             # Positions start at the first frame and may be compressed; the text is always true.
-            tokens += text(f"The frames are at these seconds: {', '.join(map(''.join, headed))}.\n")
+            tokens += text(f"The frames are at these seconds: {', '.join(map(''.join, labels))}.\n")
             tokens += [begin, *frame * len(times_s), end]
         ids, merge = torch.tensor([tokens], device=self.device), self._images.merge_size
-        if self._flat or not times_s:
+        if self._is_1d or not times_s:
             return ids, torch.arange(len(tokens), device=self.device).expand(4, 1, -1).float()
-        return ids, position_ids(
-            self.config, ids, (len(times_s), rows * merge, columns * merge), times_s
-        )
+        grid = (len(times_s), rows * merge, columns * merge)
+        return ids, position_ids(self.config, ids, grid, times_s)
 
     def patches(self, image: Image.Image) -> dict[str, Tensor]:
         """The image processor repeats a picture in time, which is the pairing that we want."""
-        return dict(
-            self._images(images=[image], do_resize=False, return_tensors="pt").to(self.device)
-        )
+        inputs = self._images(images=[image], do_resize=False, return_tensors="pt")
+        return dict(inputs.to(self.device))
 
     def _encode(self, image: Image.Image) -> Tensor:
         """[1 + deep-stack levels, tokens, width]"""
@@ -168,28 +150,30 @@ class Qwen(Model):
 class QwenSession(LocalSession):
     def __init__(self, model: Qwen, ids: Tensor, positions: Tensor, visual: Tensor | None) -> None:
         self._length, self._next_position = ids.shape[1], float(positions[1:].max()) + 1
-        room = model.context - max(self._length, int(self._next_position))
-        super().__init__(model.vocabulary, model.vocabulary.token("<|im_end|>"), room)
+        free_tokens = model.context - max(self._length, int(self._next_position))
+        super().__init__(model.vocabulary, model.vocabulary.token("<|im_end|>"), free_tokens)
         self._network, self._decoder = model.network, model.network.model.language_model
         self._cache = transformers.DynamicCache(config=model.config.text_config)
+        self._forward = partial(self._decoder, cache=self._cache, use_cache=True)
         self.visual_tokens = 0 if visual is None else visual.shape[1]
 
         x, is_video = self._decoder.embed_tokens(ids), ids == model.config.video_token_id
         first, *deeper = [x[is_video]] if visual is None else visual
         x[is_video] = first
-        deep = {"visual_pos_masks": is_video, "deepstack_visual_embeds": deeper}
-        self._forward(x, positions, **deep if deeper else {})
+        # Qwen3-VL also adds the inner levels of its vision tower to the decoder's first layers.
+        deep = {"visual_pos_masks": is_video, "deepstack_visual_embeds": deeper} if deeper else {}
+        self._forward(inputs_embeds=x, position_ids=positions, **deep)
 
-    def _talk(self, history: Sequence[Turn], question: str) -> list[int]:
+    def _conversation_tokens(self, history: Sequence[Turn], question: str) -> list[int]:
         text, begin = self._vocabulary.text, self._vocabulary.token("<|im_start|>")
 
-        def then(role: str, content: str = "") -> list[int]:
+        def next_turn(role: str, content: str = "") -> list[int]:
             return [self._stop, *text("\n"), begin, *text(f"{role}\n"), *text(content)]
 
         tokens = []
         for turn in history:
-            tokens += text(turn.prompt) + then("assistant", turn.answer) + then("user")
-        return tokens + text(question) + then("assistant")
+            tokens += text(turn.prompt) + next_turn("assistant", turn.answer) + next_turn("user")
+        return tokens + text(question) + next_turn("assistant")
 
     def _advance(self, kept: int, tokens: list[int]) -> Tensor:
         if surplus := self._cache.get_seq_length() - self._length - kept:
@@ -197,11 +181,5 @@ class QwenSession(LocalSession):
         ids = torch.tensor([tokens], device=self._network.device)
         starts = ids.new_tensor([self._length, *[self._next_position] * 3], dtype=torch.float32)
         positions = starts[:, None, None] + kept + torch.arange(len(tokens), device=ids.device)
-        hidden = self._forward(self._decoder.embed_tokens(ids), positions)
-        return self._network.lm_head(hidden[0, -1]).float()
-
-    def _forward(self, x: Tensor, positions: Tensor, **extra: Any) -> Tensor:
-        out = self._decoder(
-            inputs_embeds=x, position_ids=positions, cache=self._cache, use_cache=True, **extra
-        )
-        return out.last_hidden_state
+        out = self._forward(inputs_embeds=self._decoder.embed_tokens(ids), position_ids=positions)
+        return self._network.lm_head(out.last_hidden_state[0, -1]).float()

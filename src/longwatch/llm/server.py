@@ -15,6 +15,7 @@ from longwatch.progress import Progress, silent
 
 _TIMEOUT_S = 120.0
 _RETRIES = 2
+_URL = re.compile(r"https?://(\S+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", re.I)
 _OVERFLOW = re.compile(
     r"context|too (long|large|many)|maximum.*(length|tokens)|at most \d+ image", re.I
 )
@@ -30,9 +31,7 @@ class ServerModel(Model):
     default_pictures = 32
 
     def __init__(self, name: str | None, base_url: str, timeout_s: float | None) -> None:
-        if not re.fullmatch(
-            r"https?://(\S+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", base_url, re.I
-        ):
+        if not _URL.fullmatch(base_url):
             raise OptionError("--base-url must be like http://localhost:8000/v1.")
         if not name:
             raise OptionError("With --base-url, give --model the name that the server knows it by.")
@@ -64,7 +63,7 @@ class ServerModel(Model):
             raise ModelError(self._explain(error)) from None
 
     def _explain(self, error: Exception) -> str:
-        said = str(error).replace(self._key, "[key]") if self._key else str(error)
+        text = str(error).replace(self._key, "[key]") if self._key else str(error)
         status, server = getattr(error, "status_code", None), f"The server at {self._host}"
         if status in (401, 403):
             return f"{server} refused the key. Set OPENAI_API_KEY to one that it accepts."
@@ -72,12 +71,12 @@ class ServerModel(Model):
             return f"{server} did not answer in time. Raise --timeout, or lower --max-frames."
         if isinstance(error, openai.APIConnectionError):
             return f"{server} could not be reached. Check --base-url, and that it is running."
-        if status == 413 or (status != 429 and _OVERFLOW.search(said)):
+        if status == 413 or (status != 429 and _OVERFLOW.search(text)):
             return (
-                f"The frames overflow the context of {self.name} ({said[:300]}). Lower "
+                f"The frames overflow the context of {self.name} ({text[:300]}). Lower "
                 "--max-frames, or give the server a longer context."
             )
-        return f"{server} failed ({said[:300]}). Check --model, --base-url and the server's log."
+        return f"{server} failed ({text[:300]}). Check --model, --base-url and the server's log."
 
 
 class _ServerSession(Session):

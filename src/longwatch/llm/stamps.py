@@ -20,7 +20,7 @@ def decimals_for(footage: Footage, least: int = 1) -> int:
 def headings(footage: Footage) -> list[str]:
     """The text before each picture's stamp: its video's name, where that changes."""
     videos = itertools.pairwise([None, *(picture.video for picture in footage.pictures)])
-    return [f"From the video {video}:\n" * (video != before) for before, video in videos]
+    return [f"From the video {video}:\n" if video != before else "" for before, video in videos]
 
 
 def timeline(footage: Footage) -> list[float]:

@@ -1,5 +1,6 @@
-"""Whisper, given only what may be a voice, and believed only when it is sure."""
+"""Transcribe with Whisper. It is given only speech, and text that it is unsure of is dropped."""
 
+import itertools
 import zlib
 from collections.abc import Iterator
 
@@ -17,17 +18,17 @@ from longwatch.times import format_time
 from longwatch.video import Video
 from longwatch.video.streams import has_sound, sound
 
-_NO_SPEECH = 0.5  # the model's own probability that it hears none
+_MAX_NO_SPEECH = 0.5  # the model's own probability that it hears none
 _LEAST_LOG_PROBABILITY = -1.0  # the mean for a token; Whisper's authors use the same
-_LOOPING = 2.4  # text that compresses better than this is one phrase over and over; theirs too
+_MAX_COMPRESSION = 2.4  # also theirs: text that compresses better repeats one phrase
 _MAX_TOKENS = 224
-_SLACK_S = 0.2
+_CUE_MARGIN_S = 0.2
 
 
 class Whisper:
     def __init__(self, name: str, language: str | None, device: str | None) -> None:
         folder = fetch_model(name)
-        with loading(name):
+        with loading(name), quietly():
             if transformers.AutoConfig.from_pretrained(folder).model_type != "whisper":
                 raise ModelError(f"{name} is not a Whisper model. Try openai/whisper-base.")
             kind = transformers.WhisperForConditionalGeneration
@@ -52,15 +53,15 @@ class Whisper:
         mono = ((t, samples[0]) for t, samples in sound(video, RATE, "mono", start_s, end_s))
         for window in voiced_windows(mono):
             progress("Transcribing", window.start_s - start_s, total_s if total_s > 0 else None)
-            heard = self._hear(window)
-            if heard is None:
+            found = self._transcribe_window(window)
+            if found is None:
                 video.warn(f"The sound at {format_time(window.start_s, 0)} could not be made out.")
-            cues += heard or []
+            cues += found or []
         return cues
 
     @torch.inference_mode()
-    def _hear(self, window: Window) -> list[Cue] | None:
-        """Its words; or None if there seems to be speech, but the model is only guessing."""
+    def _transcribe_window(self, window: Window) -> list[Cue] | None:
+        """The window's cues, or None if there seems to be speech but the model is guessing."""
         network = self._network
         mel = self._features(window.samples, sampling_rate=RATE, return_tensors="pt").input_features
         encoded = network.get_encoder()(mel.to(network.device))
@@ -70,7 +71,7 @@ class Whisper:
             return network(encoder_outputs=encoded, decoder_input_ids=ids).logits[0].log_softmax(-1)
 
         opening = log_probabilities([self._config.decoder_start_token_id])[0]
-        if opening[self._config.no_timestamps_token_id - 1].exp() > _NO_SPEECH:
+        if opening[self._config.no_timestamps_token_id - 1].exp() > _MAX_NO_SPEECH:
             return []
         task = {}
         if self._languages:
@@ -90,18 +91,16 @@ class Whisper:
         cues = list(self._cues(tokens, window))
         text = " ".join(cue.text for cue in cues).encode()
         unsure = words.any() and chosen.cpu()[words].mean() < _LEAST_LOG_PROBABILITY
-        return None if unsure or len(text) > _LOOPING * len(zlib.compress(text)) else cues
+        return None if unsure or len(text) > _MAX_COMPRESSION * len(zlib.compress(text)) else cues
 
     def _cues(self, tokens: list[int], window: Window) -> Iterator[Cue]:
         """Each stretch between two time tokens, narrowed to where there was a voice."""
         zero, length_s = self._config.no_timestamps_token_id + 1, len(window.samples) / RATE
         marks = [(n, (token - zero) * 0.02) for n, token in enumerate(tokens) if token >= zero]
-        for (first, from_s), (last, to_s) in zip(
-            marks, [*marks[1:], (len(tokens), length_s)], strict=False
-        ):
+        for (first, from_s), (last, to_s) in itertools.pairwise([*marks, (len(tokens), length_s)]):
             text = self._tokenizer.decode(tokens[first + 1 : last], skip_special_tokens=True)
-            voiced = [each for each in window.utterances if each[0] < to_s and each[1] > from_s]
+            voiced = [u for u in window.utterances if u.start_s < to_s and u.end_s > from_s]
             if voiced and any(character.isalnum() for character in text):
-                start_s = window.start_s + max(from_s, voiced[0][0] - _SLACK_S)
-                end_s = window.start_s + min(to_s, voiced[-1][1] + _SLACK_S)
+                start_s = window.start_s + max(from_s, voiced[0].start_s - _CUE_MARGIN_S)
+                end_s = window.start_s + min(to_s, voiced[-1].end_s + _CUE_MARGIN_S)
                 yield Cue(round(start_s, 2), round(end_s, 2), text.strip())

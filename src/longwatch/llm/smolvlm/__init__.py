@@ -3,7 +3,3 @@
 Owning the forward pass is what lets it recompute part of a frame and take any positions. It also
 starts seconds sooner than through transformers, against which the tests check it.
 """
-
-from longwatch.llm.smolvlm.model import SmolVLM
-
-__all__ = ["SmolVLM"]

@@ -42,12 +42,7 @@ class Decoder:
         for index, (keys, values) in enumerate(cache[..., :end, :]):
             layer = model.under(f"layers.{index}")
             normed = self._norm(x, layer["input_layernorm.weight"])
-            q, k, v = (
-                layer.linear(f"self_attn.{name}_proj", normed)
-                .view(1, len(x), -1, self._head)
-                .transpose(1, 2)
-                for name in "qkv"
-            )
+            q, k, v = (each[None] for each in layer.queries_keys_values(normed, self._head))
             keys[:, :, start:], values[:, :, start:] = rotate(k), v
             mixed = F.scaled_dot_product_attention(rotate(q), keys, values, causal, enable_gqa=True)
             x = x + layer.linear("self_attn.o_proj", mixed[0].transpose(0, 1).flatten(1))
@@ -57,7 +52,7 @@ class Decoder:
         return weights.linear("lm_head", self._norm(x[-1:], model["norm.weight"]))[0].float()
 
     def _weights_for(self, tokens: int) -> Weights:
-        """One token at a time is bound by reading the weights, so it reads the smaller ones."""
+        """The time for a single token goes on reading the weights, so it uses the 8-bit ones."""
         if tokens > 1 or not self._int8:
             return self._weights
         if self._quantized is None:

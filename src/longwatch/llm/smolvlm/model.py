@@ -10,30 +10,23 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from longwatch.llm import change
-from longwatch.llm.interface import Footage, Model, TimedImage, Turn
-from longwatch.llm.local import (
-    TALK_TOKENS,
-    Features,
-    LocalSession,
-    Vocabulary,
-    clock,
-    compute_dtype,
-)
+from longwatch.llm.change import Step, inset_close_ups, plan
+from longwatch.llm.interface import Footage, TimedImage, Turn
+from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel, LocalSession
 from longwatch.llm.options import ModelOptions
-from longwatch.llm.smolvlm import prompt as prompts
 from longwatch.llm.smolvlm.language import Decoder
+from longwatch.llm.smolvlm.prompt import Prompt, footage_prompt, talk_tokens
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.smolvlm.weights import Weights
 from longwatch.progress import Progress, silent
 
-# Chosen by `benchmarks.answers`; docs/asking.md has the figures.
-_DEFAULTS = {"positions": "1d", "reuse": True, "drop": True, "int8": True}
 _DEFAULT_PICTURES = {"cpu": 16, "mps": 32, "cuda": 64}
+_PICTURE_TEXT_TOKENS = 22  # the most that a time stamp and a picture's markers take
+_INTRO_TOKENS = 48
 _PREFILL_CHUNK = 512  # tokens between two progress reports
 
 
-class SmolVLM(Model):
+class SmolVLM(LocalModel):
     def __init__(
         self,
         name: str,
@@ -42,97 +35,90 @@ class SmolVLM(Model):
         device: torch.device,
         options: ModelOptions,
     ) -> None:
-        def saving(option: str) -> bool:
-            given = getattr(options, option)
-            return not options.exact and bool(_DEFAULTS[option] if given is None else given)
-
-        self.name, self.device = name, device
-        self.reuse, self.drop = saving("reuse"), saving("drop")
-        self.positions = str(options.positions or _DEFAULTS["positions"]).lower()
-        weights = Weights.load(folder, device, compute_dtype(device))
+        super().__init__(name, folder, device)
+        # Every saving is on by default, and positions are 1d: `benchmarks.answers` chose these.
+        self.reuse, self.drop, int8 = (
+            not options.exact and (given is None or bool(given))
+            for given in (options.reuse, options.drop, options.int8)
+        )
+        self.positions = (options.positions or "1d").lower()
+        weights = Weights.load(folder, device, self._dtype)
         self.tower = VisionTower(weights, config)
-        self.decoder = Decoder(weights, config, int8=saving("int8") and device.type == "cpu")
-        self.vocabulary = Vocabulary(folder)
-        self._stored = Features(folder, device)
+        self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
 
         self.tokens_per_picture = self.tower.side**2
-        self._room = self.decoder.context - TALK_TOKENS - prompts.INTRO_TOKENS
-        self.max_pictures = self._room // (self.tokens_per_picture + prompts.PICTURE_TEXT_TOKENS)
+        self._capacity = self.decoder.context - CONVERSATION_TOKENS - _INTRO_TOKENS
+        self.max_pictures = self._capacity // (self.tokens_per_picture + _PICTURE_TEXT_TOKENS)
         self.default_pictures = min(_DEFAULT_PICTURES[device.type], self.max_pictures)
 
     def count_tokens(self, footage: Footage) -> int:
-        return sum(int(shown.sum()) for shown in self._shown(self._plan(footage)[1]))
+        return sum(int(shown.sum()) for shown in self._shown_blocks(self._find_changes(footage)[1]))
 
     @torch.inference_mode()
     def watch(self, footage: Footage, progress: Progress = silent) -> "SmolSession":
-        started = clock(self.device)
-        pictures, steps = self._plan(footage)
-        shown, features, encoding_s = self._shown(steps), [], 0.0
+        started = self._now()
+        pictures, steps = self._find_changes(footage)
+        shown, features, encoding_s = self._shown_blocks(steps), [], 0.0
+        encodings = self._picture_tokens(pictures, steps)
         progress("Looking", 0, len(steps))
-        for (tokens, took_s), blocks in zip(self._features(pictures, steps), shown, strict=True):
+        for (tokens, took_s), blocks in zip(encodings, shown, strict=True):
             encoding_s += took_s
             features.append(tokens[torch.from_numpy(blocks)])
             progress("Looking", len(features), len(steps))
-        looked = clock(self.device)
+        encoded = self._now()
 
-        spare = self._room - len(steps) * (self.tower.side + prompts.PICTURE_TEXT_TOKENS)
-        prompt = prompts.footage_prompt(
-            self.vocabulary,
-            footage,
-            shown,
-            self.tower.side,
-            spare / 2 if self.positions == "3d" else None,
-        )
+        spare = self._capacity - len(steps) * (self.tower.side + _PICTURE_TEXT_TOKENS)
+        time_positions = spare / 2 if self.positions == "3d" else None
+        prompt = footage_prompt(self.vocabulary, footage, shown, self.tower.side, time_positions)
         session = SmolSession(self, prompt, features, progress)
-        session.vision_s, session.prefill_s = looked - started, clock(self.device) - looked
+        session.vision_s, session.prefill_s = encoded - started, self._now() - encoded
         session.encoding_s = encoding_s
         return session
 
-    def _plan(self, footage: Footage) -> tuple[Sequence[TimedImage], list[change.Step]]:
+    def _find_changes(self, footage: Footage) -> tuple[Sequence[TimedImage], list[Step]]:
         pictures, side = footage.pictures, self.tower.side
-        pictures = change.inset_close_ups(pictures, side) if self.reuse else pictures
-        return pictures, change.plan(pictures, side)
+        pictures = inset_close_ups(pictures, side) if self.reuse else pictures
+        return pictures, plan(pictures, side)
 
-    def _shown(self, steps: Sequence[change.Step]) -> list[np.ndarray]:
+    def _shown_blocks(self, steps: Sequence[Step]) -> list[np.ndarray]:
         return [step.shown if self.drop else np.ones_like(step.shown) for step in steps]
 
-    def _features(
-        self, pictures: Sequence[TimedImage], steps: Sequence[change.Step]
+    def _picture_tokens(
+        self, pictures: Sequence[TimedImage], steps: Sequence[Step]
     ) -> Iterator[tuple[Tensor, float]]:
         """Each picture's tokens and their cost: cached, or computed as far as they changed."""
         size = (self.tower.size,) * 2
         pixels = [np.asarray(p.image.resize(size, Image.Resampling.LANCZOS)) for p in pictures]
         digests = [hashlib.sha256(each.data).hexdigest() for each in pixels]
-        lenders = {step.reference for step in steps}
-        lent: dict[int, Encoded] = {}  # only the latest: its keys and values take 75 MB
+        references = {step.reference for step in steps}
+        latest: dict[int, Encoded] = {}  # one reference only: its keys and values take 75 MB
         for index, step in enumerate(steps):
             reference = step.reference if self.reuse else None
-            basis = reference is not None and [
-                digests[reference],
-                step.changed.tolist(),
-                step.strong.tolist(),
-            ]
-            if stored := self._stored.get(digests[index], basis):
-                yield stored
+            key: tuple[object, ...] = (digests[index], False)
+            if reference is not None:  # the tokens then depend on it, and on what is recomputed
+                masks = step.changed.tolist(), step.strong.tolist()
+                key = (digests[index], [digests[reference], *masks])
+            if cached := self._load_tokens(*key):
+                yield cached
                 continue
-            if reference is not None and reference not in lent:
-                lent = {reference: self.tower.encode(pixels[reference])}
-            started = clock(self.device)
+            if reference is not None and reference not in latest:
+                latest = {reference: self.tower.encode(pixels[reference])}
+            started = self._now()
             if reference is None:
                 encoded = self.tower.encode(pixels[index])
-                lent = {index: encoded} if index in lenders else lent
+                latest = {index: encoded} if index in references else latest
             else:
-                encoded = self.tower.encode(pixels[index], lent[reference], step)
-            yield self._stored.put(encoded.tokens, started, digests[index], basis)
+                encoded = self.tower.encode(pixels[index], latest[reference], step)
+            yield self._save_tokens(encoded.tokens, started, *key)
 
 
 class SmolSession(LocalSession):
     def __init__(
-        self, model: SmolVLM, prompt: prompts.Prompt, features: list[Tensor], progress: Progress
+        self, model: SmolVLM, prompt: Prompt, features: list[Tensor], progress: Progress
     ) -> None:
         vocabulary, decoder = model.vocabulary, model.decoder
-        room = decoder.context - max(len(prompt.tokens), int(prompt.next_position))
-        super().__init__(vocabulary, vocabulary.token("<end_of_utterance>"), room)
+        free_tokens = decoder.context - max(len(prompt.tokens), int(prompt.next_position))
+        super().__init__(vocabulary, vocabulary.token("<end_of_utterance>"), free_tokens)
         self._decoder, self._prompt, self._cache = decoder, prompt, decoder.new_cache()
         self.visual_tokens = sum(map(len, features))
 
@@ -145,14 +131,10 @@ class SmolSession(LocalSession):
             chunk = slice(start, start + _PREFILL_CHUNK)
             decoder.forward(x[chunk], positions[:, chunk], self._cache, start)
 
-    def _talk(self, history: Sequence[Turn], question: str) -> list[int]:
-        return prompts.talk_tokens(self._vocabulary, history, question)
+    def _conversation_tokens(self, history: Sequence[Turn], question: str) -> list[int]:
+        return talk_tokens(self._vocabulary, history, question)
 
     def _advance(self, kept: int, tokens: list[int]) -> Tensor:
-        positions = (
-            torch.arange(len(tokens), dtype=torch.float64) + self._prompt.next_position + kept
-        )
-        start = len(self._prompt.tokens) + kept
-        return self._decoder.forward(
-            self._decoder.embed(tokens), positions.expand(3, -1), self._cache, start
-        )
+        positions = torch.arange(len(tokens)).double() + self._prompt.next_position + kept
+        x, start = self._decoder.embed(tokens), len(self._prompt.tokens) + kept
+        return self._decoder.forward(x, positions.expand(3, -1), self._cache, start)

@@ -11,9 +11,6 @@ from longwatch.llm.local import Vocabulary
 from longwatch.llm.stamps import decimals_for, headings, timeline
 from longwatch.nn import time_coordinates
 
-PICTURE_TEXT_TOKENS = 22  # the most that a time stamp and a picture's markers take
-INTRO_TOKENS = 48
-
 _POSITIONS_PER_S = 2.0
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -41,9 +38,8 @@ class Prompt:
         for block in np.flatnonzero(shown).tolist():
             row, column = divmod(block, side)
             self.tokens.append(token)
-            self.positions.append(
-                (start, start + row, start + column) if grid else (start + block,) * 3
-            )
+            position = (start, start + row, start + column) if grid else (start + block,) * 3
+            self.positions.append(position)
         self.next_position += side if grid else side * side
 
 

@@ -14,10 +14,10 @@ from torch import Tensor
 from longwatch.llm.change import Step
 from longwatch.llm.smolvlm.weights import Weights
 
-# A new thing alters the patches round it, which it attends to in turn, so a ring of them is
-# recomputed as context; their own blocks keep the reference's tokens. A large change is mostly its
-# own context, so the ring narrows to keep the work within a share of the picture.
-_HALO_PATCHES, _HALO_WITHIN = (4, 3, 2), 1 / 3
+# A new object changes how the patches round it are encoded, and attends to them in turn. A margin
+# of them is recomputed as context, though their blocks keep the reference's tokens. A large change
+# needs less context, so the margin narrows to keep the work within a share of the picture.
+_MARGINS_IN_PATCHES, _MAX_RECOMPUTED = (4, 3, 2), 1 / 3
 
 
 @dataclass(frozen=True)
@@ -50,52 +50,44 @@ class VisionTower:
         """Encode [size, size, 3] uint8.
 
         Given a reference, only the blocks that `step` changes are computed. They attend to its
-        keys and values for the rest, and the result has none of its own to lend.
+        keys and values for the rest, so the result cannot itself be a reference.
         """
-        blocks, fresh = (
-            torch.ones(self.side**2, dtype=torch.bool),
-            torch.arange(len(self._positions)),
-        )
+        blocks = torch.ones(self.side**2, dtype=torch.bool)
+        recomputed = torch.arange(len(self._positions))
         if reference is not None and step is not None:
             if not step.changed.any():
                 return Encoded(reference.tokens, [])
             blocks = torch.from_numpy(step.changed)
-            fresh = self._with_halo(blocks, torch.from_numpy(step.strong))
+            recomputed = self._with_margin(blocks, torch.from_numpy(step.strong))
 
-        x, keys_values = self._embed(pixels, fresh), []
+        x, keys_values = self._embed(pixels, recomputed), []
         for index, layer in enumerate(self._layers):
             normed = self._norm(layer, "layer_norm1", x)
-            q, k, v = (
-                layer.linear(f"self_attn.{name}_proj", normed)
-                .view(len(x), self._heads, -1)
-                .transpose(0, 1)
-                for name in "qkv"
-            )
+            q, k, v = layer.queries_keys_values(normed, x.shape[-1] // self._heads)
             kv = torch.stack([k, v])
             if reference is None:
                 keys_values.append(kv)
             else:
-                kv = reference.keys_values[index].index_copy(2, fresh.to(x.device), kv)
+                kv = reference.keys_values[index].index_copy(2, recomputed.to(x.device), kv)
             mixed = F.scaled_dot_product_attention(q[None], *kv[:, None])
             x = x + layer.linear("self_attn.out_proj", mixed[0].transpose(0, 1).flatten(1))
             hidden = layer.linear("mlp.fc1", self._norm(layer, "layer_norm2", x))
             x = x + layer.linear("mlp.fc2", F.gelu(hidden, approximate="tanh"))
 
-        by_block = x[torch.searchsorted(fresh, self._patches_of[blocks])]
-        tokens = self._connector.linear(
-            "proj", self._norm(self._weights, "post_layernorm", by_block).flatten(1)
-        )
+        by_block = x[torch.searchsorted(recomputed, self._patches_of[blocks])]
+        normed = self._norm(self._weights, "post_layernorm", by_block)
+        tokens = self._connector.linear("proj", normed.flatten(1))
         if reference is not None:
             tokens = reference.tokens.index_put((blocks.to(x.device),), tokens)
         return Encoded(tokens, keys_values)
 
-    def _with_halo(self, blocks: Tensor, strong: Tensor) -> Tensor:
+    def _with_margin(self, blocks: Tensor, strong: Tensor) -> Tensor:
         """The numbers, in order, of the patches in the marked blocks or near strong change."""
         patches = F.adaptive_max_pool2d(strong[None].float(), self.side * self._fused)
-        for halo in _HALO_PATCHES:
-            near = F.max_pool2d(patches, 2 * halo + 1, stride=1, padding=halo).flatten()
+        for margin in _MARGINS_IN_PATCHES:
+            near = F.max_pool2d(patches, 2 * margin + 1, stride=1, padding=margin).flatten()
             near[self._patches_of[blocks]] = 1
-            if near.mean() <= _HALO_WITHIN:
+            if near.mean() <= _MAX_RECOMPUTED:
                 break
         return near.nonzero()[:, 0]
 

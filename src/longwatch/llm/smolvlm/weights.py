@@ -37,3 +37,8 @@ class Weights:
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         return linear(x, self[f"{name}.weight"], self._tensors.get(f"{self._prefix}{name}.bias"))
+
+    def queries_keys_values(self, x: Tensor, head_width: int) -> list[Tensor]:
+        """This layer's three attention projections of x [N, width], as [heads, N, head width]."""
+        projections = (self.linear(f"self_attn.{name}_proj", x) for name in "qkv")
+        return [each.view(len(x), -1, head_width).transpose(0, 1) for each in projections]
