@@ -18,8 +18,7 @@ class Sidecars:
     def of(self, video: Path) -> list[Path]:
         if video.parent not in self._folders:
             self._folders[video.parent] = _by_name(video.parent)
-        found = self._folders[video.parent]
-        return found.get(video.stem.casefold(), [])
+        return self._folders[video.parent].get(video.stem.casefold(), [])
 
 
 def _by_name(folder: Path) -> dict[str, list[Path]]:

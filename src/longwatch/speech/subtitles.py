@@ -1,4 +1,4 @@
-"""Subtitles as plain timed text: SRT, WebVTT and ASS files, and a video's own tracks."""
+"""Subtitles as plain timed text: SRT, WebVTT and ASS files, and a video's own streams."""
 
 import html
 import itertools
@@ -9,12 +9,13 @@ from pathlib import Path
 import pysubs2
 
 from longwatch.errors import OptionError
+from longwatch.files import read_text
 from longwatch.speech.cue import Cue
 from longwatch.times import parse_time
 from longwatch.video import Video
 from longwatch.video.streams import embedded_subtitles
 
-_MAX_BYTES = 20_000_000
+_MAX_MB = 20
 _TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*(?:[-–—]+\s*>|→)\s*(\d[\d:.,]*)(?:\s.*)?")
 _MARKUP = re.compile(
     r"</?(?:[bciuvs]|font|lang|ruby|rt|span)\b[^<>]{0,200}>|<[\d:.]+>|\{\\[^{}]{0,200}\}", re.I
@@ -23,9 +24,9 @@ _VTT_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 
 
 def subtitles_of(video: Video, sidecars: Sequence[Path]) -> list[Cue]:
-    """Every track and sidecar, one after the other. One that cannot be read becomes a warning."""
-    tracks = itertools.groupby(sorted(embedded_subtitles(video)), lambda each: each[0])
-    cues = [cue for _, track in tracks for cue in _tidy(Cue(*each[1:]) for each in track)]
+    """Every stream and sidecar, one after the other. One that cannot be read becomes a warning."""
+    streams = itertools.groupby(sorted(embedded_subtitles(video)), lambda each: each[0])
+    cues = [cue for _, stream in streams for cue in _tidy(Cue(*each[1:]) for each in stream)]
     for path in sidecars:
         try:
             cues += read_subtitles(path)
@@ -35,18 +36,11 @@ def subtitles_of(video: Video, sidecars: Sequence[Path]) -> list[Cue]:
 
 
 def read_subtitles(path: Path) -> list[Cue]:
-    try:
-        if not path.is_file() or path.stat().st_size > _MAX_BYTES:
-            raise OptionError(f"{path} is not a file of at most {_MAX_BYTES // 10**6} MB.")
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise OptionError(f"{path} cannot be read ({error.strerror}).") from error
-    except UnicodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    text = read_text(path, _MAX_MB)
     if "\0" in text:
         raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     is_ass = re.search(r"^[ \t]*\[events\]", text, re.I | re.M)
-    cues = _tidy(_from_ass(text, path) if is_ass else _from_arrows(text, path))
+    cues = _tidy(_from_ass(text, path) if is_ass else _from_srt_or_vtt(text, path))
     if not cues:
         raise OptionError(f"{path} has no timed text. It should be SRT, WebVTT or ASS.")
     return cues
@@ -63,12 +57,12 @@ def _from_ass(text: str, path: Path) -> Iterator[Cue]:
             yield Cue(event.start / 1000, event.end / 1000, event.plaintext)
 
 
-def _from_arrows(text: str, path: Path) -> Iterator[Cue]:
-    """SRT and WebVTT. pysubs2 would take a cue's name, a note or a mistyped time for speech."""
+def _from_srt_or_vtt(text: str, path: Path) -> Iterator[Cue]:
+    """pysubs2 is not used here: it takes a cue's name, a note or a mistyped time for speech."""
     lines = [line.strip() for line in text.split("\n")]
     is_vtt = "WEBVTT" in text[:200].upper()
     starts = [n for n, line in enumerate(lines) if _is_timing(line)]
-    for start, following in zip(starts, [*starts[1:], len(lines)], strict=False):
+    for start, following in itertools.pairwise([*starts, len(lines)]):
         try:
             timing = _TIMING.fullmatch(lines[start])
             start_s, end_s = map(_seconds, timing.groups() if timing else ("", ""))
@@ -80,17 +74,19 @@ def _from_arrows(text: str, path: Path) -> Iterator[Cue]:
         body = "\n".join(lines[start + 1 : following])
         paragraphs = re.split(r"\n\n+", body.strip("\n"))
         if following < len(lines):  # what stands just above the next times is that cue's name
-            said, _, name = paragraphs[-1].rpartition("\n")
-            touches = bool(lines[following - 1])
-            if name.isdecimal() if not is_vtt else touches and (name.isdecimal() or "\n\n" in body):
-                paragraphs[-1] = said
+            speech, _, name = paragraphs[-1].rpartition("\n")
+            is_name = name.isdecimal()
+            if is_vtt:  # any text can be a name, if no empty line parts it from the times
+                is_name = bool(lines[following - 1]) and (is_name or "\n\n" in body)
+            if is_name:
+                paragraphs[-1] = speech
         spoken = (each for each in paragraphs if not (is_vtt and _VTT_BLOCK.match(each)))
         marked = re.sub(r"<br\s*/?>", "\n", "\n".join(spoken), flags=re.I)
         yield Cue(start_s, end_s, html.unescape(_MARKUP.sub("", marked)))
 
 
 def _is_timing(line: str) -> bool:
-    """Even a mistyped one; but not a spoken `9:00 -> coffee`."""
+    """Whether the line gives a cue's times, even mistyped. A spoken `9:00 -> coffee` does not."""
     clock = r"-?\d+:\w+[:.,]\w.{0,12}([-–—] *>|→)"
     return bool(re.match(rf"{clock}|[\d:.]+ *--> *[\d:.]+$", line))
 
@@ -105,12 +101,12 @@ def _tidy(cues: Iterable[Cue]) -> list[Cue]:
     before: list[str] = []
     for cue in sorted(cues):
         lines = [" ".join(line.split()) for line in cue.text.split("\n") if line.strip()]
-        rolls = bool(tidy and lines) and lines[:1] == before[-1:]
-        rolls = rolls and abs(cue.start_s - tidy[-1].end_s) < 0.05
-        if (fresh := lines[rolls:]) and cue.end_s >= 0:
+        repeats = bool(tidy and lines) and lines[:1] == before[-1:]
+        repeats = repeats and abs(cue.start_s - tidy[-1].end_s) < 0.05
+        if (fresh := lines[1:] if repeats else lines) and cue.end_s >= 0:
             start_s = round(max(cue.start_s, 0), 3)
             tidy.append(Cue(start_s, max(round(cue.end_s, 3), start_s), " ".join(fresh)))
-        elif rolls:
+        elif repeats:
             tidy[-1] = Cue(tidy[-1].start_s, round(cue.end_s, 3), tidy[-1].text)
         before = lines
     return tidy
