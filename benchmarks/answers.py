@@ -26,7 +26,7 @@ from benchmarks.questions import WHAT, Question, question_set
 from benchmarks.search import ABSENT, SHORT_PART_S, STAGES, thing_part
 from longwatch.asking.pictures import Pictures
 from longwatch.llm import change, load_model
-from longwatch.llm.smolvlm.prompt import talk_tokens
+from longwatch.llm.smolvlm.prompt import conversation_tokens
 
 ROOM = DATA / "fixed_camera" / "one-by-one-person-detection.mp4"
 OPEN = "What appears in the room?"
@@ -165,7 +165,7 @@ def vision() -> None:
             frames = longwatch.sample(video, max_frames=budget).frames
             pictures = Pictures(longwatch.Video(video), 0, close_ups=False).footage(frames).pictures
             images = [picture.image for picture in pictures]
-            steps = change.plan(pictures, tower.side)
+            steps = change.find_changes(pictures, tower.side)
             exact_s = reuse_s = 0.0
             cosines, reference = [], None
             for image, step in zip(images, steps, strict=True):
@@ -197,7 +197,7 @@ def writing() -> None:
         int8: longwatch.Conversation(ROOM, max_frames=6, int8=int8)._pipeline.session
         for int8 in (False, True)
     }
-    prompt = talk_tokens(sessions[False]._vocabulary, [], question)
+    prompt = conversation_tokens(sessions[False]._vocabulary, [], question)
     tokens, agreed, took_s = list(prompt), [], dict.fromkeys(sessions, 0.0)
     for step in range(152):
         choice = {}

@@ -35,7 +35,10 @@ def test_an_interrupted_write_leaves_nothing(monkeypatch):
 def test_eviction_clears_abandoned_writes_and_spares_those_under_way(monkeypatch):
     monkeypatch.setenv("LONGWATCH_CACHE_MB", "1")
     cache = Cache()
-    abandoned, under_way = cache.folder / ".partial-a", cache.folder / ".partial-b"
+    abandoned, under_way = (
+        cache.folder / ".longwatch-partial-a",
+        cache.folder / ".longwatch-partial-b",
+    )
     for folder in (abandoned, under_way):
         folder.mkdir(parents=True)
         (folder / "entry.npz").write_bytes(b"half")

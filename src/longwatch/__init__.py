@@ -19,7 +19,8 @@ from longwatch.errors import (
 if TYPE_CHECKING:
     from longwatch.agents import serve_mcp
     from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
-    from longwatch.classifying import Classification, Embedding, Label, Segment, classify, embed
+    from longwatch.classifying import Classification, Embedding, classify, embed
+    from longwatch.classifying.classify import Label, Segment
     from longwatch.evaluation import Ablation, Scores, ablate, evaluate_qa
     from longwatch.library import Entry, Event, Hit, Hits, Indexing, Library, Order, order, search
     from longwatch.results import as_json
@@ -45,7 +46,8 @@ __all__ = [
 _HOMES = {
     "agents": "serve_mcp",
     "asking": "Answer Conversation ask chat_messages processor_inputs",
-    "classifying": "Classification Embedding Label Segment classify embed",
+    "classifying": "Classification Embedding classify embed",
+    "classifying.classify": "Label Segment",
     "evaluation": "Ablation Scores ablate evaluate_qa",
     "library": "Entry Event Hit Hits Indexing Library Order order search",
     "llm": "",

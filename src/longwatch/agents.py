@@ -139,9 +139,8 @@ def create_server(folders: Folders, library: AnyPath | None, options: AnswerKeyw
         def work(progress: Progress) -> object:
             if opened and (videos := indexed(video)):
                 return opened.search(query, top=top, videos=videos, progress=progress)
-            return libraries.search(
-                _one(folders, video), query, top=top, progress=progress, **embedding
-            )
+            path = _one(folders, video)
+            return libraries.search(path, query, top=top, progress=progress, **embedding)
 
         return as_json(await run(context, work))
 

@@ -90,7 +90,7 @@ class Cache:
             for entry in self.folder.iterdir():
                 with suppress(FileNotFoundError):
                     stat = entry.stat()
-                    if not entry.name.startswith(".partial-"):
+                    if not entry.name.startswith(".longwatch-partial-"):
                         entries.append((stat, entry))
                     elif time.time() - stat.st_mtime > _ABANDONED_S:
                         shutil.rmtree(entry, ignore_errors=True)

@@ -5,14 +5,17 @@ import itertools
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from longwatch.errors import OptionError
 
 AnyPath = str | os.PathLike[str]
 Paths = AnyPath | Sequence[AnyPath]
+
+_ABANDONED_S = 24 * 3600
 
 
 def as_list(paths: Paths) -> list[AnyPath]:
@@ -32,8 +35,8 @@ def digest_of(path: Path) -> str:
 
 def read_text(path: Path, limit_mb: float) -> str:
     try:
-        if path.stat().st_size > limit_mb * 1e6 or not path.is_file():
-            raise OptionError(f"{path} is not a file of at most {limit_mb:g} MB.")
+        if path.stat().st_size > limit_mb * 1e6:
+            raise OptionError(f"{path} is over the limit of {limit_mb:g} MB.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise OptionError(f"{path} cannot be read ({error.strerror}).") from error
@@ -47,6 +50,10 @@ def writable_folder(path: AnyPath, flag: str) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+        for partial in folder.glob(".longwatch-partial-*"):  # what a killed run left behind
+            with suppress(OSError):
+                if time.time() - partial.stat().st_mtime > _ABANDONED_S:
+                    shutil.rmtree(partial)
     except OSError as error:
         raise OptionError(
             f"Cannot write to {folder} ({error.strerror}). Give {flag} another folder."
@@ -75,7 +82,7 @@ def staged(path: Path, *, sync: bool = True) -> Iterator[Path]:
     Without `sync`, a power cut may still damage the file, which only a cache can afford.
     """
     target = path.resolve()  # a link stays a link
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".longwatch-partial-") as folder:
         yield (partial := Path(folder, path.name))
         if sync:
             with partial.open("rb+") as file:

@@ -45,11 +45,7 @@ def load_network(
 ) -> Any:
     """The default is float32 on every device, so that different machines' results can be mixed."""
     network, report = kind.from_pretrained(
-        folder,
-        dtype=dtype,
-        use_safetensors=True,
-        trust_remote_code=False,
-        output_loading_info=True,
+        folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
     )
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"The weights of {name} lack {missing[0]}. Download it again.")

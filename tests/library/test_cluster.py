@@ -49,7 +49,7 @@ def test_a_cluster_that_loses_a_worker_equals_one_process(
     srt(folder / "3.srt", (1, 2, "Hello"))
     (folder / "bad.mp4").write_text("not a video")
     alone = Library(tmp_path / "alone.db", embedding_model=tiny_clip)
-    expected, read, killed = alone.index(folder), Cluster.read, []
+    expected, read, killed = alone.index(folder), Cluster.read_all, []
 
     def read_and_kill(self, jobs, progress):
         """The worker is stopped first, so that it is sure to die holding a video."""
@@ -63,7 +63,7 @@ def test_a_cluster_that_loses_a_worker_equals_one_process(
 
         return read(self, jobs, kill_later)
 
-    monkeypatch.setattr(Cluster, "read", read_and_kill)
+    monkeypatch.setattr(Cluster, "read_all", read_and_kill)
     shared = Library(tmp_path / "shared.db", embedding_model=tiny_clip)
     assert shared.index(folder, ray=address, workers=2) == expected and killed
     ours, theirs = contents(alone), contents(shared)

@@ -93,7 +93,7 @@ def test_the_plan_follows_change_but_not_exposure():
         scenery(1),
         scenery(1),
     ]
-    steps = change.plan(
+    steps = change.find_changes(
         [TimedImage(i, Image.fromarray(p), i == 2) for i, p in enumerate(pictures)], 4
     )
     assert [step.reference for step in steps] == [None, 0, None, 0, None, 4]
@@ -108,7 +108,7 @@ def test_a_faint_event_that_the_sampler_saw_is_not_erased():
         TimedImage(0, Image.fromarray(scenery())),
         TimedImage(1, Image.fromarray(faint), box=(0.25, 0.25, 0.5, 0.5)),
     ]
-    assert np.flatnonzero(change.plan(pictures, 4)[1].changed).tolist() == [5]
+    assert np.flatnonzero(change.find_changes(pictures, 4)[1].changed).tolist() == [5]
 
 
 def test_a_close_up_is_laid_over_its_frame_and_costs_a_quarter():
@@ -116,14 +116,14 @@ def test_a_close_up_is_laid_over_its_frame_and_costs_a_quarter():
     laid = change.inset_close_ups(
         [TimedImage(1, frame), TimedImage(1, crop, True, (0.9, 0, 1, 0.1))], 4
     )
-    assert np.flatnonzero(change.plan(laid, 4)[1].changed).tolist() == [2, 3, 6, 7]
+    assert np.flatnonzero(change.find_changes(laid, 4)[1].changed).tolist() == [2, 3, 6, 7]
     assert laid[1].image.getpixel((300, 10)) == (255, 255, 255) != frame.getpixel((300, 10))
 
 
 def test_recomputing_blocks_is_exact_where_it_can_be(load):
     tower, before = load().tower, scenery(0, (128, 128))
     after = with_square(before, 4, 4, 20)
-    everything, corner = change.plan(
+    everything, corner = change.find_changes(
         [TimedImage(0, Image.fromarray(p)) for p in (before, after)], 4
     )
     reference, whole = tower.encode(before), tower.encode(after).tokens

@@ -75,7 +75,9 @@ def test_a_failed_write_leaves_the_checkpoint_before_it(clips, tiny, tmp_path, m
     monkeypatch.setattr(checkpoint, "save_file", half)
     with pytest.raises(OSError):
         longwatch.train(clips, out=tmp_path, resume=True, **tiny | {"epochs": 9})
-    assert checkpoint.read(tmp_path).step == run.steps and not list(tmp_path.glob(".partial*"))
+    assert checkpoint.read(tmp_path).step == run.steps and not list(
+        tmp_path.glob(".longwatch-partial*")
+    )
 
 
 def test_another_run_is_never_overwritten_unasked(clips, tiny, tmp_path):

@@ -77,10 +77,8 @@ def hits_for(library: Library, subjects: Sequence[str], videos: Paths = ()) -> l
     """Every subject's best hit, then every one's second best, and so on."""
     found = [library.search(each, top=_HITS_A_SUBJECT, videos=videos).hits for each in subjects]
     found = [_without_near_misses(hits) for hits in found]
-    rounds = [
-        sorted(filter(None, r), key=lambda hit: -hit.score) for r in itertools.zip_longest(*found)
-    ]
-    hits = [hit for each in rounds for hit in each]
+    rounds = (filter(None, each) for each in itertools.zip_longest(*found))
+    hits = [hit for each in rounds for hit in sorted(each, key=lambda hit: -hit.score)]
     return [hit for hit in hits if hit.score >= _WORTH_SHOWING] or hits[:2]
 
 

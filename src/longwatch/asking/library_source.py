@@ -58,11 +58,8 @@ class LibrarySource(EvidenceSource):
         wanted = [frames[0] for frames in around]
         rest = [frame for frames in around for frame in frames[1:]]
         count = min(model.max_pictures, budget // model.tokens_per_picture)
-        covered = (
-            [wanted[0].video]
-            if wanted and wanted[0].video
-            else _spread(list(self._entries))[:count]
-        )
+        best = wanted[0].video if wanted else None
+        covered = [best] if best else _spread(list(self._entries))[:count]
         spread = (_spread(self._library.key_frames(video))[:count] for video in covered)
         rest += [frame for turn in itertools.zip_longest(*spread) for frame in turn if frame]
         ranked = list(dict.fromkeys([*wanted, *rest]))
@@ -103,11 +100,8 @@ class LibrarySource(EvidenceSource):
         videos = {frame.video for frame in shown.frames}
         located = [event.evidence for event in found.events if event.evidence]
         hits = located or [hit for hit in found.hits if hit.score >= GOOD]
-        places = dict.fromkeys(
-            f"{self.label(hit.video)} at {format_time(hit.start_s)}"
-            for hit in hits
-            if hit.video in videos
-        )
+        cited = (hit for hit in hits if hit.video in videos)
+        places = dict.fromkeys(f"{self.label(h.video)} at {format_time(h.start_s)}" for h in cited)
         return f" [{'; '.join(list(places)[:_CITED])}]" if places else ""
 
     def warnings(self) -> list[str]:

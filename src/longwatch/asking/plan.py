@@ -23,10 +23,7 @@ _MOMENT = re.compile(
     r"|时候",
     re.I,
 )
-_ENDS = {
-    "first": {"first", "earlier", "earliest", "先"},
-    "last": {"last", "later", "latest"},
-}
+_ENDS = {"first": {"first", "earlier", "earliest", "先"}, "last": {"last", "later", "latest"}}
 _WHICH = re.compile(r"\b(which|what|who)\b", re.I)
 _APPEARS = re.compile(r"\b(appear|happen|occur|come|came|seen|shown|visible|mentioned)", re.I)
 _NOT = re.compile(r"\b(not|never|cannot|\w+n['’]t)\b", re.I)

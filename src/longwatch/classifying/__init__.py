@@ -1,12 +1,5 @@
-"""The `classify` and `embed` use cases: VideoMamba over a video file."""
+"""Run VideoMamba over a video file, for its labels or its embedding."""
 
-from longwatch.classifying.classify import (
-    Classification,
-    Embedding,
-    Label,
-    Segment,
-    classify,
-    embed,
-)
+from longwatch.classifying.classify import Classification, Embedding, classify, embed
 
-__all__ = ["Classification", "Embedding", "Label", "Segment", "classify", "embed"]
+__all__ = ["Classification", "Embedding", "classify", "embed"]

@@ -9,7 +9,7 @@ import typer
 
 from longwatch.cli import ask, classify, evaluation, library, sample, search, serve, train, watch
 from longwatch.cli.options import Command
-from longwatch.cli.output import fail
+from longwatch.cli.output import fail, progress
 from longwatch.errors import LongwatchError, is_out_of_memory
 
 app = typer.Typer(
@@ -91,4 +91,6 @@ def _run() -> int:
         )
     except OSError as error:
         return fail(f"{error}. Check the path, its permissions and the free space.")
+    finally:
+        progress.clear()
     return 0

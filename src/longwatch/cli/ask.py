@@ -8,30 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-import typer
-
 import longwatch
-from longwatch.cli.options import (
-    ANSWERING,
-    MODEL,
-    SAMPLING,
-    SPEECH,
-    JsonFlag,
-    LibraryFlag,
-    option,
-    switch,
-    with_options,
-)
-from longwatch.cli.output import (
-    ProgressBar,
-    counted,
-    fail,
-    print_json,
-    short_path,
-    show,
-    stderr,
-    warn,
-)
+from longwatch.cli import shared
+from longwatch.cli.options import JsonFlag, argument, option, switch, value, with_options
+from longwatch.cli.output import counted, fail, print_json, progress, short_path, show, stderr, warn
 from longwatch.errors import OptionError
 from longwatch.files import as_list
 from longwatch.times import format_time
@@ -40,12 +20,8 @@ if TYPE_CHECKING:
     from longwatch import Answer
     from longwatch.asking.options import AskKeywords
 
-_HANGING: dict[str, Any] = {
-    "initial_indent": "Frames at  ",
-    "subsequent_indent": " " * 11,
-    "break_long_words": False,
-    "break_on_hyphens": False,
-}
+_LINES = textwrap.TextWrapper(88, "Frames at  ", " " * 11, break_long_words=False)
+_LINES.break_on_hyphens = False  # a file name stays in one piece
 _INDEX = (
     option("videos", list[str], "Index", "Of a folder or library: only this.", "VIDEO", "--video"),
     switch("speech", "Speech", "Tell the model what is said."),
@@ -53,17 +29,12 @@ _INDEX = (
 )
 
 
-@with_options(*MODEL, *ANSWERING, *_INDEX, *SPEECH, *SAMPLING)
+@with_options(*shared.MODEL, *shared.ANSWERING, *_INDEX, *shared.SPEECH, *shared.SAMPLING)
 def ask(
-    video: Annotated[
-        str | None,
-        typer.Argument(metavar="PATH", help="A video or folder. Optional with --library."),
-    ] = None,
-    question: Annotated[
-        str | None, typer.Argument(metavar="QUESTION", help="Leave it out for a conversation.")
-    ] = None,
-    library: LibraryFlag = None,
-    max_answer_tokens: Annotated[int, typer.Option(metavar="N", help="The longest answer.")] = 256,
+    video: Annotated[str | None, argument("PATH", "A video or folder, unless --library.")] = None,
+    question: Annotated[str | None, argument("QUESTION", "Without one, a conversation.")] = None,
+    library: shared.Library = None,
+    max_answer_tokens: Annotated[int, value("N", "The longest answer.")] = 256,
     json: JsonFlag = False,
     **options: "Unpack[AskKeywords]",
 ) -> None:
@@ -81,22 +52,19 @@ def ask(
         subject = video
     if question is None and json:
         raise OptionError("--json prints one object, so it needs a QUESTION.")
-    with ProgressBar() as progress:
 
-        def stream(piece: str) -> None:
-            progress.clear()
-            print(piece, end="", flush=True)
+    def stream(piece: str) -> None:
+        progress.clear()
+        print(piece, end="", flush=True)
 
-        options["progress"] = progress
-        reply: dict[str, Any] = {
-            "max_answer_tokens": max_answer_tokens,
-            "on_text": None if json else stream,
-        }
-        if question is None:
-            conversation = longwatch.Conversation(subject, **options)
-            progress.clear()
-            return _converse(conversation, reply)
-        answer = longwatch.ask(subject, question, **reply, **options)
+    options["progress"] = progress
+    reply: dict[str, Any] = {"max_answer_tokens": max_answer_tokens}
+    reply["on_text"] = None if json else stream
+    if question is None:
+        conversation = longwatch.Conversation(subject, **options)
+        progress.clear()
+        return _converse(conversation, reply)
+    answer = longwatch.ask(subject, question, **reply, **options)
     if json:
         print_json(answer)
     else:
@@ -142,7 +110,7 @@ def _print_evidence(answer: "Answer") -> None:
     for video, frames in itertools.groupby(answer.evidence, lambda f: f.video):
         times = " ".join(format_time(frame.time_s) for frame in frames)
         times += f" in {short_path(video)}" if video else ""
-        lines += textwrap.wrap(times, 88, **_HANGING)
+        lines += _LINES.wrap(times)
     used, fixed, seconds = counted(len(answer.evidence), "frame"), answer.at_1_fps, answer.seconds
     lines += [
         f"Used       {used} and {answer.visual_tokens:,} visual tokens; "

@@ -3,20 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-import typer
-
 import longwatch
-from longwatch.cli.options import (
-    ANSWERING,
-    MODEL,
-    SAMPLING,
-    SPEECH,
-    JsonFlag,
-    option,
-    switch,
-    with_options,
-)
-from longwatch.cli.output import ProgressBar, counted, print_json, show, warn
+from longwatch.cli import shared
+from longwatch.cli.options import JsonFlag, argument, option, switch, value, with_options
+from longwatch.cli.output import counted, print_json, progress, show, warn
 
 if TYPE_CHECKING:
     from longwatch.asking.options import EvaluationKeywords
@@ -25,13 +15,9 @@ if TYPE_CHECKING:
 
 QuestionsArgument = Annotated[
     Path,
-    typer.Argument(
-        metavar="QUESTIONS",
-        help="The folder of Video-MME or LongVideoBench, or a JSONL or CSV file.",
-        readable=False,
-    ),
+    argument("QUESTIONS", "The folder of Video-MME or LongVideoBench, or a JSONL or CSV file."),
 ]
-OutOption = Annotated[Path, typer.Option(metavar="DIR", help="For the replies and the results.")]
+OutOption = Annotated[Path, value("DIR", "For the replies and the results.")]
 _QUESTIONS = (
     option("videos", Path, "Questions", "The videos' folder, if it is elsewhere.", "DIR"),
     option("shard", str, "Questions", "Take the Kth of every N videos.", "K/N"),
@@ -44,7 +30,7 @@ _ROWS = (
 )
 
 
-@with_options(*_QUESTIONS, *MODEL, *ANSWERING, *SPEECH, *SAMPLING)
+@with_options(*_QUESTIONS, *shared.MODEL, *shared.ANSWERING, *shared.SPEECH, *shared.SAMPLING)
 def evaluate_qa(
     questions: QuestionsArgument,
     out: OutOption,
@@ -52,8 +38,7 @@ def evaluate_qa(
     **options: "Unpack[EvaluationKeywords]",
 ) -> None:
     """Score a model on questions about videos. Run it again to go on after an interruption."""
-    with ProgressBar() as progress:
-        scores = longwatch.evaluate_qa(questions, out=out, progress=progress, **options)
+    scores = longwatch.evaluate_qa(questions, out=out, progress=progress, **options)
     warn([*scores.warnings, *(f"Counted as wrong: {error}" for error in scores.errors)])
     if json:
         return print_json(scores)
@@ -72,7 +57,7 @@ def evaluate_qa(
     )
 
 
-@with_options(*_QUESTIONS, *_ROWS, *MODEL)
+@with_options(*_QUESTIONS, *_ROWS, *shared.MODEL)
 def ablate(
     questions: QuestionsArgument,
     out: OutOption,
@@ -80,8 +65,7 @@ def ablate(
     **options: "Unpack[EmbeddingKeywords]",
 ) -> None:
     """Ask the same questions under each way of sampling, and write a table and a plot."""
-    with ProgressBar() as progress:
-        result = longwatch.ablate(questions, out=out, progress=progress, **options)
+    result = longwatch.ablate(questions, out=out, progress=progress, **options)
     warn(result.warnings)
     if json:
         return print_json(result)

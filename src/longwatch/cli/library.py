@@ -6,32 +6,24 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 import typer
 
 import longwatch
-from longwatch.cli.options import (
-    PICTURES,
-    SAMPLING,
-    SPEECH,
-    JsonFlag,
-    option,
-    with_options,
-)
-from longwatch.cli.output import ProgressBar, counted, fail, print_json, show, warn
+from longwatch.cli import shared
+from longwatch.cli.options import JsonFlag, argument, option, value, with_options
+from longwatch.cli.output import counted, fail, print_json, progress, show, warn
 from longwatch.times import format_time
 
 if TYPE_CHECKING:
     from longwatch.library.ingest.options import IndexKeywords
 
-LibraryOption = Annotated[Path, typer.Option(metavar="FILE", help="The library's file.")]
+LibraryOption = Annotated[Path, value("FILE", "The library's file.")]
 _CLUSTER = (
     option("ray", str, "Cluster", "Read the videos on this Ray cluster.", "ADDRESS"),
     option("workers", int, "Cluster", "How many: one a GPU, or one for four cores.", "N"),
 )
 
 
-@with_options(*PICTURES, *SPEECH, *_CLUSTER, *SAMPLING)
+@with_options(*shared.PICTURES, *shared.SPEECH, *_CLUSTER, *shared.SAMPLING)
 def index(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Videos and folders.", readable=False)
-    ],
+    paths: Annotated[list[Path], argument("PATH...", "Videos and folders.")],
     library: LibraryOption,
     prune: Annotated[bool, typer.Option("--prune", help="Forget videos that are gone.")] = False,
     json: JsonFlag = False,
@@ -41,9 +33,8 @@ def index(
     **options: "Unpack[IndexKeywords]",
 ) -> None:
     """Add videos to a library, and bring it up to date with their folders."""
-    with ProgressBar() as progress:
-        opened = longwatch.Library(library, embedding_model=embedding_model, device=device)
-        report = opened.index(paths, prune=prune, progress=progress, **options)
+    opened = longwatch.Library(library, embedding_model=embedding_model, device=device)
+    report = opened.index(paths, prune=prune, progress=progress, **options)
     warn(report.warnings)
     for failure in report.failed:
         fail(failure.error)
@@ -77,9 +68,7 @@ def list_videos(library: LibraryOption, json: JsonFlag = False) -> None:
 
 
 def remove(
-    videos: Annotated[
-        list[str], typer.Argument(metavar="VIDEO...", help="Paths, folders, names or patterns.")
-    ],
+    videos: Annotated[list[str], argument("VIDEO...", "Paths, folders, names or patterns.")],
     library: LibraryOption,
     json: JsonFlag = False,
 ) -> None:

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
 
 from rich import progress as bars
 from rich.console import Console
@@ -20,11 +19,13 @@ _LOG_EVERY_S = 10.0
 
 
 def print_json(result: object) -> None:
+    progress.clear()
     print(json.dumps(as_json(result)), flush=True)
 
 
 def show(line: str, style: str | None = None) -> None:
     """Print a line that holds users' text."""
+    progress.clear()
     stdout.print(_printable(line), style=style)
 
 
@@ -43,11 +44,13 @@ def _printable(text: str) -> str:
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
+        progress.clear()
         stderr.print(Text.assemble(("warning: ", "yellow"), _printable(warning)))
 
 
 def fail(message: str) -> int:
     """Print a user's error, and return its exit status."""
+    progress.clear()
     stderr.print(Text.assemble(("error: ", "bold red"), _printable(message)))
     return 2
 
@@ -70,12 +73,6 @@ class ProgressBar:
         self._stage: str | None = None
         self._logged_at = 0.0
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.clear()
-
     def __call__(self, stage: str, done: float, total: float | None) -> None:
         stage = _printable(stage)
         new, self._stage = stage != self._stage, stage
@@ -95,3 +92,6 @@ class ProgressBar:
         if self._stage is not None and stderr.is_terminal:
             self._bars.stop()
         self._stage = None
+
+
+progress = ProgressBar()  # there is one stderr, so there is one bar; printing takes it down

@@ -4,58 +4,51 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-import typer
-
 import longwatch
-from longwatch.cli.options import SAMPLING, JsonFlag, VideoArgument, with_options
-from longwatch.cli.output import ProgressBar, counted, print_json, show, stdout, warn
+from longwatch.cli import shared
+from longwatch.cli.options import JsonFlag, value, with_options
+from longwatch.cli.output import counted, print_json, progress, show, warn
 from longwatch.times import format_time
 
 if TYPE_CHECKING:
     from longwatch.sampling.options import SamplingKeywords
 
 
-@with_options(*SAMPLING)
+@with_options(*shared.SAMPLING)
 def sample(
-    video: VideoArgument,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Save the frames and a manifest here.")
-    ] = None,
-    sheet: Annotated[
-        Path | None, typer.Option(metavar="OUT.jpg", help="Draw them all on one contact sheet.")
-    ] = None,
+    video: shared.Video,
+    out: Annotated[Path | None, value("DIR", "Save the frames and a manifest here.")] = None,
+    sheet: Annotated[Path | None, value("OUT.jpg", "Draw them all on one contact sheet.")] = None,
     json: JsonFlag = False,
     **options: "Unpack[SamplingKeywords]",
 ) -> None:
     """List the frames where something happens."""
-    with ProgressBar() as progress:
-        result = longwatch.sample(video, out=out, sheet=sheet, progress=progress, **options)
+    result = longwatch.sample(video, out=out, sheet=sheet, progress=progress, **options)
     warn(result.warnings)
     if json:
         return print_json(result)
 
-    stdout.print(f"{'time':>11} {'span':>9}  {'reason':8}  changed box", style="bold")
+    show(f"{'time':>11} {'span':>9}  {'reason':8}  changed box", style="bold")
     for frame in result.frames:
         box = ",".join(f"{edge:.2f}" for edge in frame.box or ())
         line = f"{format_time(frame.time_s, 2):>11} {frame.span_s:8.2f}s  {frame.reason:8}  {box}"
         print(line.rstrip())
-    stdout.print(
+    show(
         f"\nKept {len(result.frames):,} of {result.frames_read:,} frames in "
         f"{format_time(result.duration_s)}; 1 fps would keep {math.ceil(result.duration_s):,}."
         + "".join(f" Saved in {place}." for place in (out, sheet) if place)
     )
 
 
-@with_options(*SAMPLING)
+@with_options(*shared.SAMPLING)
 def report(
-    video: VideoArgument,
-    out: Annotated[Path, typer.Option(metavar="OUT.html", help="The page to write.")],
+    video: shared.Video,
+    out: Annotated[Path, value("OUT.html", "The page to write.")],
     json: JsonFlag = False,
     **options: "Unpack[SamplingKeywords]",
 ) -> None:
     """Write a video's timeline and key frames as one page, to open or send."""
-    with ProgressBar() as progress:
-        result = longwatch.report(video, out=out, progress=progress, **options)
+    result = longwatch.report(video, out=out, progress=progress, **options)
     warn(result.warnings)
     if json:
         return print_json(result)

@@ -4,20 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-import typer
-
 import longwatch
-from longwatch.cli.options import (
-    PICTURES,
-    SAMPLING,
-    SPEECH,
-    JsonFlag,
-    LibraryFlag,
-    VideoArgument,
-    option,
-    with_options,
-)
-from longwatch.cli.output import ProgressBar, print_json, short_path, show, warn
+from longwatch.cli import shared
+from longwatch.cli.options import JsonFlag, argument, option, with_options
+from longwatch.cli.output import print_json, progress, short_path, show, warn
 from longwatch.errors import OptionError
 from longwatch.files import as_list
 from longwatch.keywords import only
@@ -38,15 +28,13 @@ _SEARCH = (
 )
 
 
-@with_options(*_SEARCH, *PICTURES, *SPEECH, *SAMPLING)
+@with_options(*_SEARCH, *shared.PICTURES, *shared.SPEECH, *shared.SAMPLING)
 def search(
-    query: Annotated[
-        str | None, typer.Argument(metavar="QUERY", help="What is seen or said.")
-    ] = None,
+    query: Annotated[str | None, argument("QUERY", "What is seen or said.")] = None,
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help="Videos and folders to search.")
+        list[str] | None, argument("[PATH]...", "Videos and folders to search.")
     ] = None,
-    library: LibraryFlag = None,
+    library: shared.Library = None,
     json: JsonFlag = False,
     **options: "Unpack[DirectSearchKeywords]",
 ) -> None:
@@ -55,18 +43,17 @@ def search(
     if "image" in options and query is not None and Path(query).exists():
         places.insert(0, query)  # --image takes the place of QUERY
         query = None
-    with ProgressBar() as progress:
-        if library is not None:
-            from longwatch.library.search.options import SearchKeywords
+    if library is not None:
+        from longwatch.library.search.options import SearchKeywords
 
-            searching = only(SearchKeywords, options) | {"videos": places}
-            result = _opened(library, options, but=searching).search(
-                query, progress=progress, **searching
-            )
-        elif places:
-            result = longwatch.search(places, query, progress=progress, **options)
-        else:
-            raise OptionError("Say where to search: a video, a folder, or --library FILE.")
+        searching = only(SearchKeywords, options) | {"videos": places}
+        result = _opened(library, options, but=searching).search(
+            query, progress=progress, **searching
+        )
+    elif places:
+        result = longwatch.search(places, query, progress=progress, **options)
+    else:
+        raise OptionError("Say where to search: a video, a folder, or --library FILE.")
     if json:
         warn(result.warnings)
         return print_json(result)
@@ -80,21 +67,20 @@ def search(
     warn(result.warnings if result.matched else result.warnings[1:])
 
 
-@with_options(*PICTURES, *SPEECH, *SAMPLING)
+@with_options(*shared.PICTURES, *shared.SPEECH, *shared.SAMPLING)
 def order(
-    video: VideoArgument,
-    events: Annotated[list[str], typer.Argument(metavar="EVENT...", help="Each, described.")],
-    library: LibraryFlag = None,
+    video: shared.Video,
+    events: Annotated[list[str], argument("EVENT...", "Each, described.")],
+    library: shared.Library = None,
     json: JsonFlag = False,
     **options: "Unpack[LibraryKeywords]",
 ) -> None:
     """Find each described event in a video, and put them in order."""
-    with ProgressBar() as progress:
-        if library is None:
-            result = longwatch.order(video, events, progress=progress, **options)
-        else:
-            progress("Searching", 0, None)
-            result = _opened(library, options).order(video, events)
+    if library is None:
+        result = longwatch.order(video, events, progress=progress, **options)
+    else:
+        progress("Searching", 0, None)
+        result = _opened(library, options).order(video, events)
     warn(result.warnings)
     if json:
         return print_json(result)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 import typer
 
 import longwatch
-from longwatch.cli.options import MODEL, SPEECH, JsonFlag, option, with_options
+from longwatch.cli import shared
+from longwatch.cli.options import JsonFlag, argument, option, value, with_options
 from longwatch.cli.output import print_json
 
 if TYPE_CHECKING:
     from longwatch.asking.options import AnswerKeywords
 
-LibraryOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A library to search.")]
+LibraryOption = Annotated[Path | None, value("FILE", "A library to search.")]
 _ADDRESS = (
     option("host", str, "Address", "127.0.0.1. Any other needs a token.", "HOST"),
     option("port", int, "Address", "8765. 0 takes any that is free.", "N"),
@@ -21,12 +22,9 @@ _ADDRESS = (
 )
 
 
-@with_options(*_ADDRESS, *MODEL, *SPEECH)
+@with_options(*_ADDRESS, *shared.MODEL, *shared.SPEECH)
 def serve(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Videos and folders.", readable=False),
-    ] = None,
+    paths: Annotated[list[Path] | None, argument("[PATH]...", "Videos and folders.")] = None,
     library: LibraryOption = None,
     json: JsonFlag = False,
     **options: "Unpack[AnswerKeywords]",
@@ -42,11 +40,9 @@ def serve(
         longwatch.serve(paths or [], library=library, on_ready=announce, **options)
 
 
-@with_options(*MODEL)
+@with_options(*shared.MODEL)
 def mcp(
-    folders: Annotated[
-        list[Path], typer.Argument(metavar="FOLDER...", help="All that an agent may read.")
-    ],
+    folders: Annotated[list[Path], argument("FOLDER...", "All that an agent may read.")],
     library: LibraryOption = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
     **options: "Unpack[AnswerKeywords]",

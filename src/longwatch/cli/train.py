@@ -1,5 +1,6 @@
 """`longwatch train` and `longwatch evaluate`."""
 
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 import typer
 
 import longwatch
-from longwatch.cli.classify import LabelsOption
-from longwatch.cli.options import DeviceOption, JsonFlag, option, with_options
-from longwatch.cli.output import ProgressBar, counted, print_json, show, warn
+from longwatch.cli import shared
+from longwatch.cli.options import JsonFlag, argument, option, switch, value, with_options
+from longwatch.cli.output import counted, print_json, progress, show, warn
 from longwatch.cli.processes import in_processes
 from longwatch.progress import silent
 
@@ -18,13 +19,7 @@ if TYPE_CHECKING:
     from longwatch import Training
     from longwatch.training.experiment import TrainingKeywords
 
-DataArgument = Annotated[
-    Path, typer.Argument(metavar="DATA", help="Class folders, a CSV, or a list.", readable=False)
-]
-_ViewsOption = Annotated[
-    str | None, typer.Option(metavar="TxS", help="Temporal × spatial views: 4x3.")
-]
-_PlotOption = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the confusions.")]
+DataArgument = Annotated[Path, argument("DATA", "Class folders, a CSV, or a list.")]
 _TRAINING = (
     option("recipe", str, "Recipe", "quick, scratch, finetune, pretrain, or a TOML file.", "NAME"),
     option("init", str, "Recipe", "Start from this checkpoint, with a new head.", "MODEL"),
@@ -32,7 +27,7 @@ _TRAINING = (
     option("batch_size", int, "Recipe", "Clips for one step, over all processes.", "N"),
     option("lr", float, "Recipe", "The highest learning rate.", "X"),
     option("seed", int, "Recipe", "For the split, the weights and the batches.", "N"),
-    option("flip", bool, "Recipe", "Mirror clips: wrong for left/right.", flag="--flip/--no-flip"),
+    switch("flip", "Recipe", "Mirror clips, which is wrong if left and right are classes."),
     option("settings", list[str], "Recipe", "Set any key of the recipe.", "KEY=VALUE", "--set"),
     option("validation", Path, "Data", "Hold this out, instead of a fifth of DATA.", "DATA"),
     option("skip_unreadable", bool, "Data", "List clips that cannot be read, and go on."),
@@ -46,8 +41,8 @@ _TRAINING = (
 @with_options(*_TRAINING)
 def train(
     data: DataArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the model, checkpoint and logs.")],
-    device: DeviceOption = None,
+    out: Annotated[Path, value("DIR", "For the model, checkpoint and logs.")],
+    device: shared.Device = None,
     json: JsonFlag = False,
     *,
     settings: Sequence[str] = (),
@@ -66,24 +61,18 @@ def train(
     is_main = os.environ.get("RANK", "0") == "0"  # only one process prints
     if is_main:
         options["on_warning"] = lambda warning: warn([warning])
-    with ProgressBar() as bar:
-        progress = bar if is_main else silent
-        if find_lr:
-            found = longwatch.find_lr(data, out=out, device=device, progress=progress, **options)
-            text = f"Try --lr {found.lr:g}. The curve is in {found.plot}."
-        else:
-            run = longwatch.train(
-                data,
-                out=out,
-                resume=resume,
-                overwrite=overwrite,
-                device=device,
-                progress=progress,
-                **options,
-            )
-            text = _summary(run)
-    if is_main:
-        print_json(found if find_lr else run) if json else show(text)
+    report = progress if is_main else silent
+    if find_lr:
+        found = longwatch.find_lr(data, out=out, device=device, progress=report, **options)
+        text = f"Try --lr {found.lr:g}. The curve is in {found.plot}."
+    else:
+        training = functools.partial(longwatch.train, resume=resume, overwrite=overwrite)
+        run = training(data, out=out, device=device, progress=report, **options)
+        text = _summary(run)
+    if is_main and json:
+        print_json(found if find_lr else run)
+    elif is_main:
+        show(text)
 
 
 def _summary(run: "Training") -> str:
@@ -101,19 +90,18 @@ def _summary(run: "Training") -> str:
 
 
 def evaluate(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model folder or checkpoint.")],
+    model: Annotated[str, argument("MODEL", "A model folder or checkpoint.")],
     data: DataArgument,
-    views: _ViewsOption = None,
-    labels: LabelsOption = None,
-    plot: _PlotOption = None,
-    device: DeviceOption = None,
+    views: Annotated[str | None, value("TxS", "Temporal × spatial views: 4x3.")] = None,
+    labels: shared.Labels = None,
+    plot: Annotated[Path | None, value("OUT.png", "Draw the confusions.")] = None,
+    device: shared.Device = None,
     json: JsonFlag = False,
 ) -> None:
     """Score a model on labelled clips."""
-    with ProgressBar() as progress:
-        result = longwatch.evaluate(
-            model, data, views=views, labels=labels, plot=plot, device=device, progress=progress
-        )
+    result = longwatch.evaluate(
+        model, data, views=views, labels=labels, plot=plot, device=device, progress=progress
+    )
     warn(result.warnings)
     if json:
         return print_json(result)

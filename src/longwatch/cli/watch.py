@@ -8,7 +8,8 @@ from typing import Annotated, TypedDict, Unpack
 import typer
 
 import longwatch
-from longwatch.cli.options import DEVICE, SAMPLING, option, with_options
+from longwatch.cli import shared
+from longwatch.cli.options import argument, option, value, with_options
 from longwatch.cli.output import print_json, warn
 
 _WATCHING = (
@@ -16,7 +17,8 @@ _WATCHING = (
     option("name", str, "Keeping", "Start the clips' names with this.", "NAME"),
     option("embedding_model", str, "Keeping", "The CLIP-like model, for a new library.", "NAME"),
     option("duration", str, "Reading", "Stop after this long: seconds, or 8h.", "TIME"),
-    *(each for each in SAMPLING if each.name in ("sensitivity", "regions", "ignore", "source_fps")),
+    *(each for each in shared.READING if each.name == "source_fps"),
+    *shared.ADAPTIVE,
 )
 
 
@@ -30,14 +32,10 @@ class _WatchKeywords(TypedDict, total=False):
     source_fps: float
 
 
-@with_options(*_WATCHING, DEVICE)
+@with_options(*_WATCHING, shared.DEVICE)
 def watch(
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="An rtsp:// or http:// address, or - for stdin.")
-    ],
-    library: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Add each event to this library.")
-    ] = None,
+    source: Annotated[str, argument("SOURCE", "An rtsp:// or http:// address, or - for stdin.")],
+    library: Annotated[Path | None, value("FILE", "Add each event to this library.")] = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
     *,
     embedding_model: str | None = None,

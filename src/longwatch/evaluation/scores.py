@@ -48,20 +48,15 @@ class Costs:
 
 @dataclass(frozen=True)
 class Scores:
-    """Unparsed and failed questions count as wrong. With no answers to go by, shares are None.
-
-    Attributes:
-        order: over questions of order, where twins count once, and only if both are right.
-        failed: how many could not be asked. `errors` say why, once for each cause.
-    """
+    """Unparsed and failed questions count as wrong. With no answers to go by, shares are None."""
 
     overall: Share | None
-    order: Share | None
+    order: Share | None  # over questions of order; twins count once, if both are right
     by_duration: dict[str, Share]
     by_task: dict[str, Share]
     unparsed: int
-    failed: int
-    errors: list[str]
+    failed: int  # how many could not be asked
+    errors: list[str]  # why, once for each cause
     costs: Costs | None
     outcomes: list[Outcome]
     warnings: list[str]
@@ -70,11 +65,8 @@ class Scores:
 def score(questions: Sequence[Question], replies: Mapping[str, Reply]) -> Scores:
     got = [replies[question.key] for question in questions]
     outcomes = [_outcome(*each) for each in zip(questions, got, strict=True)]
-    marked = [
-        (question, outcome.result == "right")
-        for question, outcome in zip(questions, outcomes, strict=True)
-        if question.answer is not None
-    ]
+    pairs = zip(questions, outcomes, strict=True)
+    marked = [(q, outcome.result == "right") for q, outcome in pairs if q.answer is not None]
 
     def by(name: Callable[[Question], str]) -> dict[str, Share]:
         spellings: dict[str, str] = {}

@@ -29,18 +29,14 @@ def cues_of(question: Question) -> list[Cue] | None:
     else:
         cues = read_subtitles(path)
     start_s = question.subtitles_start_s
-    return sorted(
-        Cue(max(cue.start_s - start_s, 0), cue.end_s - start_s, cue.text)
-        for cue in cues
-        if cue.end_s >= start_s and cue.text
-    )
+    cues = [cue for cue in cues if cue.end_s >= start_s and cue.text]
+    return sorted(Cue(max(cue.start_s - start_s, 0), cue.end_s - start_s, cue.text) for cue in cues)
 
 
 def _from_longvideobench(line: dict[str, Any]) -> Cue:
     if "timestamp" not in line:
-        return Cue(
-            parse_time(line["start"]), parse_time(line["end"]), " ".join(line["line"].split())
-        )
+        text = " ".join(line["line"].split())
+        return Cue(parse_time(line["start"]), parse_time(line["end"]), text)
     start_s, end_s = line["timestamp"]
     ended = isinstance(end_s, int | float) and math.isfinite(end_s)
     end_s = max(end_s, start_s) if ended else start_s + _UNENDED_S

@@ -5,14 +5,5 @@ from longwatch.library.library import Library
 from longwatch.library.results import GOOD, Entry, Event, Hit, Hits, Indexing, Order
 
 __all__ = [
-    "GOOD",
-    "Entry",
-    "Event",
-    "Hit",
-    "Hits",
-    "Indexing",
-    "Library",
-    "Order",
-    "order",
-    "search",
-]
+    "GOOD", "Entry", "Event", "Hit", "Hits", "Indexing", "Library", "Order", "order", "search",
+]  # fmt: skip

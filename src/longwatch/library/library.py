@@ -4,6 +4,7 @@ import itertools
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -13,7 +14,7 @@ from longwatch.library.embedding import DEFAULT_EMBEDDING_MODEL
 from longwatch.library.ingest.changes import Changes, find_changes
 from longwatch.library.ingest.cluster import Cluster
 from longwatch.library.ingest.options import IndexKeywords, IndexOptions, refuse_with_library
-from longwatch.library.ingest.pipeline import ThisProcess, ingest
+from longwatch.library.ingest.pipeline import ingest
 from longwatch.library.ingest.reader import Job, VideoReader
 from longwatch.library.results import GOOD, Entry, Hits, Indexing, Order, Scope
 from longwatch.library.search.clips import cut_clips
@@ -73,15 +74,16 @@ class Library:
         settings, reader = IndexOptions.of(options), self._reader()
         if workers is not None and ray is None:
             raise OptionError("--workers is for --ray. Give both, or neither.")
-        readers = ThisProcess(reader) if ray is None else Cluster(ray, workers, reader.model)
+        cluster = None if ray is None else closing(Cluster(ray, workers, reader.model))
         places = [absolute(path) for path in as_list(paths)]
         changes = find_changes(places, self._store, settings, prune, progress)
-        return ingest(changes, self._store, readers, progress)
+        with cluster or nullcontext(reader) as readers:
+            return ingest(changes, self._store, readers, progress)
 
     def index_scanned(self, video: Path, scan: Scan | None) -> Indexing:
         """Add a clip with the key frames that were picked while it was recorded, if any were."""
         job = Job(absolute(video), PictureSettings(), SpeechSettings(), scan=scan)
-        return ingest(Changes([job]), self._store, ThisProcess(self._reader()), silent)
+        return ingest(Changes([job]), self._store, self._reader(), silent)
 
     def prepare(self) -> None:
         """Load the model and try the file now, so that a mistake does not wait for a video."""

@@ -5,12 +5,6 @@ from longwatch.llm.loading import DEFAULT_MODEL, load_model
 from longwatch.llm.options import ModelOptions
 
 __all__ = [
-    "DEFAULT_MODEL",
-    "Footage",
-    "Model",
-    "ModelOptions",
-    "Session",
-    "TimedImage",
-    "Turn",
+    "DEFAULT_MODEL", "Footage", "Model", "ModelOptions", "Session", "TimedImage", "Turn",
     "load_model",
-]
+]  # fmt: skip

@@ -56,7 +56,7 @@ def inset_close_ups(pictures: Sequence[TimedImage], side: int) -> list[TimedImag
     return result
 
 
-def plan(pictures: Sequence[TimedImage], side: int) -> list[Step]:
+def find_changes(pictures: Sequence[TimedImage], side: int) -> list[Step]:
     """A step for each picture of `side` × `side` blocks. A close-up shares none of them."""
     everything = np.ones(side * side, bool)
     steps, reference, before = [], None, ~everything

@@ -7,13 +7,6 @@ from longwatch.nn.rope3d import RoPE3D
 from longwatch.nn.scan import scan_backend, selective_scan
 
 __all__ = [
-    "RoPE3D",
-    "VideoMamba",
-    "VideoModel",
-    "create_model",
-    "load_model",
-    "save_model",
-    "scan_backend",
-    "selective_scan",
-    "time_coordinates",
-]
+    "RoPE3D", "VideoMamba", "VideoModel", "create_model", "load_model", "save_model",
+    "scan_backend", "selective_scan", "time_coordinates",
+]  # fmt: skip

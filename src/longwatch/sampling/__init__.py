@@ -6,13 +6,6 @@ from longwatch.sampling.options import SamplingOptions
 from longwatch.sampling.types import Box, KeyFrame, Pick, Picture, Sampler
 
 __all__ = [
-    "AdaptiveSampler",
-    "Box",
-    "CosineSampler",
-    "KeyFrame",
-    "Pick",
-    "Picture",
-    "Sampler",
-    "SamplingOptions",
-    "UniformSampler",
-]
+    "AdaptiveSampler", "Box", "CosineSampler", "KeyFrame", "Pick", "Picture", "Sampler",
+    "SamplingOptions", "UniformSampler",
+]  # fmt: skip

@@ -172,11 +172,8 @@ class _GreedyCover:
     def _cover_by(self, index: int) -> tuple[slice, np.ndarray]:
         time_s, reach_s = self._times_s[index], _REACH * self._share_s
         near = slice(*np.searchsorted(self._times_s, [time_s - reach_s, time_s + reach_s]))
-        squared = (
-            self._norms[near] + self._norms[index] - 2 * self._looks[near] @ self._looks[index]
-        )
-        apart = (
-            np.sqrt(np.maximum(squared, 0)) + np.abs(self._times_s[near] - time_s) / self._share_s
-        )
+        products = self._looks[near] @ self._looks[index]
+        distances = np.sqrt(np.maximum(self._norms[near] + self._norms[index] - 2 * products, 0))
+        apart = distances + np.abs(self._times_s[near] - time_s) / self._share_s
         same = self._stories[near] == self._stories[index]
         return near, np.exp(-apart) * np.where(same, 1, _OTHER_STORY)

@@ -37,24 +37,16 @@ _RELIT_GAIN = 1.7  # beyond exposure drift: a lamp, or dusk
 
 @dataclass(slots=True)
 class Change:
-    """Areas are shares of the picture.
+    """Areas are shares of the picture."""
 
-    Attributes:
-        area, box, onset_s: the newest thing that is unusual, and when it appeared.
-        motion: all the unusual area that is moving now.
-        spread: the share of cells with anything unusual in them.
-        busy: so much always moves that the movement is the subject, not a distraction.
-        luma, contrast: one or both rise through a fade-in.
-    """
-
-    area: float = 0.0
+    area: float = 0.0  # of the newest thing that is unusual; so are `box` and `onset_s`
     box: Box | None = None
     onset_s: float = 0.0
-    spread: float = 0.0
-    motion: float = 0.0
-    luma: float = 0.0
+    spread: float = 0.0  # the share of cells with anything unusual in them
+    motion: float = 0.0  # all the unusual area that is moving now
+    luma: float = 0.0  # this or `contrast` rises through a fade-in
     contrast: float = 0.0
-    busy: bool = False
+    busy: bool = False  # so much always moves that the movement is the subject
     cut: bool = False
     dark: bool = False
     black: bool = False
@@ -110,10 +102,8 @@ class PictureDetector:
             signal, background.recent, background.recent, background.still_slack, self._moving
         )
         change = self._global_change(signal, gain, step_s)
-        change.busy = (
-            background.restless_share >= _BUSY_RESTLESS
-            and background.stirring_share >= _BUSY_STIRRING
-        )
+        change.busy = background.restless_share >= _BUSY_RESTLESS
+        change.busy &= background.stirring_share >= _BUSY_STIRRING
         if change.cut:
             background.restart(signal)
         else:

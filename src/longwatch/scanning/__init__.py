@@ -5,12 +5,6 @@ from longwatch.scanning.scan import Scan, cached_scan, open_video
 from longwatch.scanning.timeline import Timeline, timeline
 
 __all__ = [
-    "Sampling",
-    "Scan",
-    "Timeline",
-    "cached_scan",
-    "open_video",
-    "sample",
-    "sample_frames",
+    "Sampling", "Scan", "Timeline", "cached_scan", "open_video", "sample", "sample_frames",
     "timeline",
-]
+]  # fmt: skip

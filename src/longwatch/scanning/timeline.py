@@ -41,7 +41,7 @@ def timeline(
         adaptive = SamplingOptions(**only(ReadingKeywords, options))
         measured = cached_scan(source, adaptive, cache, progress)
     frames, start_s = found.key_frames(settings.max_frames), found.start_s
-    at_1_fps = math.ceil(found.end_s - start_s)
+    at_1_fps = math.ceil(found.duration_s)
     return Timeline(
         start_s=start_s,
         end_s=found.end_s,

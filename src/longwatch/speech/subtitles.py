@@ -36,6 +36,8 @@ def subtitles_of(video: Video, sidecars: Sequence[Path]) -> list[Cue]:
 
 
 def read_subtitles(path: Path) -> list[Cue]:
+    if not path.is_file():  # reading a pipe that lies beside a video would wait for ever
+        raise OptionError(f"{path} is not a file. Check the path.")
     text = read_text(path, _MAX_MB)
     if "\0" in text:
         raise OptionError(f"{path} is not UTF-8 text. Save it as UTF-8.")

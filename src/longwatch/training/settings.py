@@ -14,79 +14,51 @@ def _ranged(default: Any, least: float, most: float = math.inf) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Data:
-    """How clips are read, and which are held out.
+    """How clips are read, and which are held out."""
 
-    Attributes:
-        validation_share: of the groups, or of each class if there are none, that is held out.
-        key_frames, encoder: as in `nn.Preprocessing`.
-        stored_frames: how many evenly spaced frames of a clip are decoded, to sample from.
-        window_s: cut longer videos into clips of this length. 0 takes each whole.
-    """
-
-    validation_share: float = _ranged(0.2, 0, 0.9)
-    key_frames: bool = False
+    validation_share: float = _ranged(0.2, 0, 0.9)  # of the groups, or else of each class
+    key_frames: bool = False  # as in `nn.Preprocessing`, like `encoder`
     encoder: str = ""
-    stored_frames: int = _ranged(48, 1, 4096)
-    window_s: float = _ranged(0.0, 0)
+    stored_frames: int = _ranged(48, 1, 4096)  # evenly spaced, to sample a view from
+    window_s: float = _ranged(0.0, 0)  # cut videos into clips this long; 0 takes each whole
 
 
 @dataclass(frozen=True, kw_only=True)
 class Augment:
-    """The random changes that are made to each training clip.
+    """The random changes that are made to each training clip."""
 
-    Attributes:
-        crop_area, temporal_crop: the least share of the picture, and of the clip, that is kept.
-        colour_jitter: how far brightness, contrast and saturation may move.
-        rand_ops, rand_magnitude: RandAugment's N, and its M out of 10.
-        random_frames: take any frame of each segment, not its middle.
-        temporal_jitter: then move each by up to this many stored frames.
-        feature_dropout: with an encoder, the share of features that is blanked.
-    """
-
-    crop_area: float = _ranged(0.5, 0.01, 1)
+    crop_area: float = _ranged(0.5, 0.01, 1)  # the least share of the picture that is kept
     flip: bool = True
-    colour_jitter: float = _ranged(0.3, 0, 1)
-    rand_ops: int = _ranged(2, 0, 10)
-    rand_magnitude: float = _ranged(5.0, 0, 10)
-    random_frames: bool = True
-    temporal_jitter: int = _ranged(1, 0)
-    temporal_crop: float = _ranged(0.7, 0.01, 1)
-    feature_dropout: float = _ranged(0.0, 0, 0.95)
+    colour_jitter: float = _ranged(0.3, 0, 1)  # of brightness, contrast and saturation
+    rand_ops: int = _ranged(2, 0, 10)  # RandAugment's N
+    rand_magnitude: float = _ranged(5.0, 0, 10)  # its M, out of 10
+    random_frames: bool = True  # take any frame of each segment, not its middle
+    temporal_jitter: int = _ranged(1, 0)  # then move each by up to this many stored frames
+    temporal_crop: float = _ranged(0.7, 0.01, 1)  # the least share of the clip that is kept
+    feature_dropout: float = _ranged(0.0, 0, 0.95)  # the share of an encoder's features blanked
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """How long and how fast a model is trained.
-
-    Attributes:
-        min_steps: a small data set gets as many more epochs as this takes.
-        batch_size: clips for one step, however many processes and `accumulate` parts share them.
-        warmup: the share of steps over which the rate rises.
-        layer_decay: each block learns this much as fast as the one after it.
-        clip_norm: the largest norm of the gradient. 0 turns clipping off.
-        precision: `fp32`, `bf16` or `fp16`. `auto` is 16 bits on CUDA only.
-        mask_ratio: if not 0, labels are ignored, and this share of the patches is reconstructed.
-        checkpoint_s: seconds between checkpoints.
-        loaders: processes that load clips. −1 means up to 8, but none when training on a CPU.
-    """
+    """How long and how fast a model is trained."""
 
     epochs: int = _ranged(30, 1, 1e6)
-    min_steps: int = _ranged(0, 0, 1e9)
-    batch_size: int = _ranged(8, 1, 65_536)
+    min_steps: int = _ranged(0, 0, 1e9)  # a small data set gets more epochs to reach this
+    batch_size: int = _ranged(8, 1, 65_536)  # over all processes and `accumulate` parts
     accumulate: int = _ranged(1, 1, 65_536)
     lr: float = _ranged(1e-3, 1e-12, 1e12)
     betas: tuple[float, float] = _ranged((0.9, 0.999), 0, 0.999999)
     weight_decay: float = _ranged(0.05, 0, 100)
-    warmup: float = _ranged(0.05, 0, 1)
-    layer_decay: float = _ranged(1.0, 0, 1)
-    clip_norm: float = _ranged(1.0, 0)
+    warmup: float = _ranged(0.05, 0, 1)  # the share of steps over which the rate rises
+    layer_decay: float = _ranged(1.0, 0, 1)  # each block's rate, as a share of the next one's
+    clip_norm: float = _ranged(1.0, 0)  # the gradient's largest norm; 0 turns clipping off
     label_smoothing: float = _ranged(0.1, 0, 0.99)
-    precision: str = "auto"
+    precision: str = "auto"  # `fp32`, `bf16` or `fp16`; `auto` is 16 bits on CUDA only
     gradient_checkpointing: bool = False
-    mask_ratio: float = _ranged(0.0, 0, 0.99)
+    mask_ratio: float = _ranged(0.0, 0, 0.99)  # reconstruct this share, and ignore labels
     seed: int = _ranged(0, 0, 2**32 - 1)
-    checkpoint_s: float = _ranged(60.0, 0)
-    loaders: int = _ranged(-1, -1, 256)
+    checkpoint_s: float = _ranged(60.0, 0)  # seconds between checkpoints
+    loaders: int = _ranged(-1, -1, 256)  # processes; −1 is none on a CPU, else up to 8
 
     def __post_init__(self) -> None:
         if self.precision not in ("auto", "fp32", "bf16", "fp16"):

@@ -36,7 +36,7 @@ def without_secrets(url: str) -> str:
     return _SECRET.sub(r"\1***", re.sub(r"^(\w+:/+)?([^:@/]*:)?.*@", r"\1\2***@", url, flags=re.S))
 
 
-class Live:
+class LiveStream:
     """Frames are timed from 0, on a clock that never restarts.
 
     Attributes:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from longwatch.errors import VideoError
 from longwatch.sampling import AdaptiveSampler
-from longwatch.video.live import Live
+from longwatch.video.live import LiveStream
 from longwatch.watching.events import EventDetector, LiveEvent
 from longwatch.watching.notice import Notice
 from longwatch.watching.recorder import Recorder
@@ -22,7 +22,7 @@ class Connection:
 
     def __init__(
         self,
-        live: Live,
+        live: LiveStream,
         opened: float,
         sampler: AdaptiveSampler,
         recorder: Recorder | None,
@@ -79,10 +79,8 @@ class Connection:
                 trouble = f"The event was not saved: {error}."
         frames, ends_s = [], [*(pick.time_s for pick in event.picks[1:]), times_s.end_s]
         for pick, end_s in zip(event.picks, ends_s, strict=False):
-            frame, time_s = (
-                pick.until(max(end_s, pick.time_s)),
-                round(self._offset_s + pick.time_s, 3),
-            )
+            frame = pick.until(max(end_s, pick.time_s))
+            time_s = round(self._offset_s + pick.time_s, 3)
             frames.append(replace(frame, time_s=time_s, time=self._clock.at(pick.time_s)))
         notice = self._notice("event", *times_s)
         yield replace(notice, box=event.box, frames=frames, ongoing=event.ongoing, clip=clip)

@@ -20,7 +20,7 @@ from longwatch.library import Library
 from longwatch.sampling import AdaptiveSampler, SamplingOptions
 from longwatch.sampling.options import Boxes
 from longwatch.times import parse_time
-from longwatch.video.live import URL, Live, without_secrets
+from longwatch.video.live import URL, LiveStream, without_secrets
 from longwatch.watching.connection import Connection
 from longwatch.watching.notice import Notice
 from longwatch.watching.recorder import Recorder
@@ -59,7 +59,7 @@ def watch(
 
     def connect(before: Notice | None) -> Generator[Notice, None, tuple[Notice, bool]]:
         sampler, opened = cast(AdaptiveSampler, options.sampler()), time.time()
-        with closing(Live(source, source_fps, buffered=recorder is not None)) as live:
+        with closing(LiveStream(source, source_fps, buffered=recorder is not None)) as live:
             connection = Connection(live, opened, sampler, recorder, before)
             lost = yield from connection.notices(lambda t: t >= end_s or stopped.is_set())
         return lost, isinstance(source, str) and not live.has_end

@@ -52,14 +52,10 @@ class Guard:
     def _check(self, request: HTTPConnection) -> Response | None:
         headers = request.headers
         host = headers.get("host", "").lower()
-        name, _, port = (
-            host.rpartition(":") if not host.endswith("]") and ":" in host else (host, "", "")
-        )
+        has_port = ":" in host and not host.endswith("]")
+        name, _, port = host.rpartition(":") if has_port else (host, "", "")
         if self._token is None and not is_loopback(name.strip("[]")):
-            return refusal(
-                403,
-                "This server answers only as localhost. To reach it by another name, give --token.",
-            )
+            return refusal(403, "This server answers only as localhost, unless given --token.")
         elsewhere = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
         foreign = headers.get("origin", "").lower() not in ("", f"http://{host}", f"https://{host}")
         if foreign or (elsewhere and request.scope["path"] != "/"):
@@ -67,9 +63,7 @@ class Guard:
         length = headers.get("content-length", "0")
         if "transfer-encoding" in headers or not length.isdecimal() or int(length) > MAX_BODY_BYTES:
             return refusal(413, f"A request needs a Content-Length, of at most {MAX_BODY_BYTES:,}.")
-        return (
-            None if self._token is None else self._admit(request, self._token, f"longwatch-{port}")
-        )
+        return self._admit(request, self._token, f"longwatch-{port}") if self._token else None
 
     def _admit(self, request: HTTPConnection, token: str, cookie: str) -> Response | None:
         def is_right(given: str | None) -> bool:

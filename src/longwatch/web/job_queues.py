@@ -33,15 +33,11 @@ class Job:
     def __init__(self, work: Callable[["Job"], Any]) -> None:
         self._work, self._loop = work, asyncio.get_running_loop()
         self._updates: asyncio.Queue[Update] = asyncio.Queue()
-        self._cancelled, self._reported = False, ("", 0.0)
+        self.cancelled, self._reported = False, ("", 0.0)
         self.latest: Update = {"type": "waiting"}
 
-    @property
-    def cancelled(self) -> bool:
-        return self._cancelled
-
     def cancel(self) -> None:
-        self._cancelled = True
+        self.cancelled = True
 
     def progress(self, stage: str, done: float, total: float | None) -> None:
         self._check()
@@ -76,13 +72,11 @@ class Job:
             self._send({"type": "error", "status": 400, "error": str(error)})
         except Exception as error:
             _log.exception("A job failed.")
-            cause = (
-                "Out of memory." if is_out_of_memory(error) else "It failed. See the server's log."
-            )
+            cause = "Out of memory." if is_out_of_memory(error) else "It failed. See the log."
             self._send({"type": "error", "status": 500, "error": cause})
 
     def _check(self) -> None:
-        if self._cancelled:
+        if self.cancelled:
             raise _CancelledError
 
     def _send(self, update: Update) -> None:
@@ -105,9 +99,7 @@ class JobQueue:
             if self._idle:
                 self._idle -= 1
                 # A daemon, so that Ctrl-C does not wait for a model.
-                threading.Thread(
-                    target=self._serve, args=[job], name="longwatch-job", daemon=True
-                ).start()
+                threading.Thread(None, self._serve, "longwatch-job", [job], daemon=True).start()
                 return job
             self._waiting = deque(each for each in self._waiting if not each.cancelled)
             if len(self._waiting) >= self._room:

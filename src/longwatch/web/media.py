@@ -49,9 +49,8 @@ class File:
 @functools.lru_cache(maxsize=64)
 def playback(file: File) -> Playback:
     video = file.open()
-    return Playback(
-        None if file.reading.source_fps else browser_type(video), video.stated_duration_s
-    )
+    media_type = None if file.reading.source_fps else browser_type(video)
+    return Playback(media_type, video.stated_duration_s)
 
 
 @functools.lru_cache(maxsize=512)

@@ -29,7 +29,7 @@ class Cluster:
         self._ray, self._address, self._wanted = ray, address, workers
         self._model, self._device = model.name, model.device
         self._workers: list[Any] = []
-        self._starts: dict[Any, Any] = {}
+        self._starts: dict[Any, tuple[Any, Job | None]] = {}  # by task: its worker, and no job
         self._connected = False
 
     def prepare(self, jobs: Sequence[Job]) -> EmbeddingSpace | None:
@@ -58,14 +58,14 @@ class Cluster:
                 f"A Ray worker could not start ({_last_line(error)}). Install the same longwatch "
                 "on every node."
             ) from error
-        self._starts = dict(zip(starts, self._workers, strict=True))
+        self._starts = {
+            task: (each, None) for task, each in zip(starts, self._workers, strict=True)
+        }
         return space
 
-    def read(self, jobs: Sequence[Job], progress: Progress) -> Iterator[IndexedVideo | Failure]:
+    def read_all(self, jobs: Sequence[Job], progress: Progress) -> Iterator[IndexedVideo | Failure]:
         waiting, done = deque(jobs), 0
-        running: dict[Any, tuple[Any, Job | None]] = {
-            start: (worker, None) for start, worker in self._starts.items()
-        }
+        running = dict(self._starts)
         while done < len(jobs):
             progress("Indexing", done, len(jobs))
             for task in self._ray.wait(list(running), timeout=_POLL_S)[0]:

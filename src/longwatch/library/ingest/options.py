@@ -35,11 +35,8 @@ class IndexOptions:
     @classmethod
     def of(cls, options: IndexKeywords) -> Self:
         refuse_unknown(IndexKeywords, options)
-        speech, model, language = (
-            SpeechSettings(),
-            options.get("speech_model"),
-            options.get("language"),
-        )
+        model, language = options.get("speech_model"), options.get("language")
+        speech = SpeechSettings()
         if options.get("transcribe"):
             speech = SpeechSettings({}, os.fspath(model or DEFAULT_SPEECH_MODEL), language)
         elif model or language:

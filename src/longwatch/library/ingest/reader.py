@@ -1,6 +1,6 @@
 """The work for one video. It touches no library, so it can run on any machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,14 +11,9 @@ from longwatch.files import digest_of
 from longwatch.library.embedding import EmbeddingModel, EmbeddingSpace
 from longwatch.library.ingest.key_frames import choose_picks, embed_frames
 from longwatch.library.results import Failure
-from longwatch.library.storage.records import (
-    IndexedPictures,
-    IndexedVideo,
-    PictureSettings,
-    SpeechSettings,
-    stamp_of,
-)
-from longwatch.progress import Progress, silent
+from longwatch.library.storage import records
+from longwatch.library.storage.records import IndexedVideo, SpeechSettings
+from longwatch.progress import Progress, labelled, silent
 from longwatch.sampling import SamplingOptions
 from longwatch.scanning.scan import Scan, cached_scan, open_video, scan
 from longwatch.speech import Cue, subtitles_of
@@ -31,7 +26,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Job:
     video: Path
-    pictures: PictureSettings
+    pictures: records.PictureSettings
     speech: SpeechSettings
     speech_only: bool = False  # the library's pictures of this video are still right
     cache_scan: bool = False  # for a video that `ask` may have scanned, or may scan next
@@ -51,6 +46,11 @@ class VideoReader:
             self._whisper(job.speech)
         return None if all(job.speech_only for job in jobs) else self.model.space
 
+    def read_all(self, jobs: Sequence[Job], progress: Progress) -> Iterator[IndexedVideo | Failure]:
+        for number, job in enumerate(jobs, 1):
+            label = f" {job.video.name} ({number} of {len(jobs)})" if len(jobs) > 1 else ""
+            yield self.read(job, labelled(progress, label))
+
     def read(self, job: Job, progress: Progress = silent) -> IndexedVideo | Failure:
         try:
             options = SamplingOptions(**job.pictures.sampling)
@@ -66,16 +66,16 @@ class VideoReader:
 
     def _pictures(
         self, video: Video, options: SamplingOptions, job: Job, progress: Progress
-    ) -> IndexedPictures:
+    ) -> records.IndexedPictures:
         # The stamp is taken first, so that a file that grows meanwhile is read again next time.
-        stamp, digest = stamp_of(video.path), digest_of(video.path)
+        stamp, digest = records.stamp_of(video.path), digest_of(video.path)
         if job.cache_scan:
             found = cached_scan(video, options, Cache(), progress)
         else:
             found = job.scan or scan(video, options, progress)
         kept, crops = choose_picks(found, options), job.pictures.crops
         frames = embed_frames(video, found, kept, self.model.embedder, crops, progress)
-        return IndexedPictures(
+        return records.IndexedPictures(
             job.pictures, stamp, digest, found.duration_s, frames, found.warnings
         )
 

@@ -1,8 +1,10 @@
 """What a library holds about one video."""
 
+import json
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -71,6 +73,14 @@ class VideoRecord:
     pictures: PictureSettings
     speech: SpeechSettings
     warnings: list[str]
+
+    @classmethod
+    def of(cls, row: tuple[Any, ...]) -> Self:
+        id, path, stamp, digest, duration_s, *texts = row
+        pictures, speech, warnings, speech_warnings = map(json.loads, texts)
+        file = (Path(os.fsdecode(path)), stamp, digest, duration_s)
+        settings = (PictureSettings(**pictures), SpeechSettings(**speech))
+        return cls(id, *file, *settings, warnings + speech_warnings)
 
 
 def stamp_of(path: Path) -> str:

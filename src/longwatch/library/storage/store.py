@@ -16,14 +16,7 @@ from longwatch.files import AnyPath, absolute
 from longwatch.library.embedding import EmbeddingSpace
 from longwatch.library.results import Entry
 from longwatch.library.storage.database import Database
-from longwatch.library.storage.records import (
-    EmbeddedFrame,
-    IndexedVideo,
-    PictureSettings,
-    SpeechSettings,
-    VideoRecord,
-    stamp_of,
-)
+from longwatch.library.storage.records import EmbeddedFrame, IndexedVideo, VideoRecord, stamp_of
 from longwatch.library.storage.words import spaced
 from longwatch.sampling import KeyFrame
 from longwatch.speech import Cue
@@ -46,10 +39,14 @@ class Store(Database):
         """The videos with these ids or paths, or all of them."""
         with self.reading() as db:
             if keys is None:
-                return [*map(_record, db.execute(f"SELECT {_COLUMNS} FROM videos ORDER BY path"))]
+                return [
+                    *map(VideoRecord.of, db.execute(f"SELECT {_COLUMNS} FROM videos ORDER BY path"))
+                ]
             values = dict.fromkeys(os.fsencode(k) if isinstance(k, Path) else k for k in keys)
             query = f"SELECT {_COLUMNS} FROM videos WHERE id = :key OR path = :key"
-            return [_record(row) for key in values for row in db.execute(query, {"key": key})]
+            return [
+                VideoRecord.of(row) for key in values for row in db.execute(query, {"key": key})
+            ]
 
     def path_of(self, video: int) -> Path:
         with self.reading() as db:
@@ -165,14 +162,6 @@ class Store(Database):
         vectors = (each.astype("<f4").tobytes() for each in (space.probe, space.background_prompts))
         db.execute("INSERT INTO space VALUES (?, ?, ?, ?)", [space.model, space.scale, *vectors])
         return space
-
-
-def _record(row: tuple) -> VideoRecord:
-    id, path, stamp, digest, duration_s, *texts = row
-    pictures, speech, warnings, speech_warnings = map(json.loads, texts)
-    file = (Path(os.fsdecode(path)), stamp, digest, duration_s)
-    settings = (PictureSettings(**pictures), SpeechSettings(**speech))
-    return VideoRecord(id, *file, *settings, warnings + speech_warnings)
 
 
 def _put_frame(

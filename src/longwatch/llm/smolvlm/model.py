@@ -10,12 +10,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from longwatch.llm.change import Step, inset_close_ups, plan
+from longwatch.llm.change import Step, find_changes, inset_close_ups
 from longwatch.llm.interface import Footage, TimedImage, Turn
 from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel, LocalSession
 from longwatch.llm.options import ModelOptions
 from longwatch.llm.smolvlm.language import Decoder
-from longwatch.llm.smolvlm.prompt import Prompt, footage_prompt, talk_tokens
+from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens, footage_prompt
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.smolvlm.weights import Weights
 from longwatch.progress import Progress, silent
@@ -78,7 +78,7 @@ class SmolVLM(LocalModel):
     def _find_changes(self, footage: Footage) -> tuple[Sequence[TimedImage], list[Step]]:
         pictures, side = footage.pictures, self.tower.side
         pictures = inset_close_ups(pictures, side) if self.reuse else pictures
-        return pictures, plan(pictures, side)
+        return pictures, find_changes(pictures, side)
 
     def _shown_blocks(self, steps: Sequence[Step]) -> list[np.ndarray]:
         return [step.shown if self.drop else np.ones_like(step.shown) for step in steps]
@@ -132,7 +132,7 @@ class SmolSession(LocalSession):
             decoder.forward(x[chunk], positions[:, chunk], self._cache, start)
 
     def _conversation_tokens(self, history: Sequence[Turn], question: str) -> list[int]:
-        return talk_tokens(self._vocabulary, history, question)
+        return conversation_tokens(self._vocabulary, history, question)
 
     def _advance(self, kept: int, tokens: list[int]) -> Tensor:
         positions = torch.arange(len(tokens)).double() + self._prompt.next_position + kept

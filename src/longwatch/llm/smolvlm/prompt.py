@@ -77,7 +77,9 @@ def footage_prompt(
     return prompt
 
 
-def talk_tokens(vocabulary: Vocabulary, history: Sequence[Turn], question: str) -> list[int]:
+def conversation_tokens(
+    vocabulary: Vocabulary, history: Sequence[Turn], question: str
+) -> list[int]:
     end, tokens, lead = vocabulary.token("<end_of_utterance>"), [], "\n\n"
     for turn in history:
         tokens += [*vocabulary.text(lead + turn.prompt), end]
