@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from longwatch.classifying.classify import Label, Segment
     from longwatch.evaluation import Ablation, Scores, ablate, evaluate_qa
     from longwatch.library import Entry, Event, Hit, Hits, Indexing, Library, Order, order, search
+    from longwatch.library.results import Failure, Move
     from longwatch.results import as_json
     from longwatch.sampling import KeyFrame
     from longwatch.scanning import Sampling, Timeline, sample, sample_frames, timeline
@@ -35,12 +36,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Ablation", "Answer", "Classification", "Conversation", "Cue", "Embedding", "Entry",
-    "Evaluation", "Event", "Frame", "Hit", "Hits", "Indexing", "Interval", "KeyFrame", "Label",
-    "Library", "LibraryError", "LongwatchError", "ModelError", "Notice", "OptionError", "Order",
-    "RateSearch", "Report", "Sampling", "Scores", "Segment", "Timeline", "Training",
-    "TrainingError", "Video", "VideoError", "ablate", "as_json", "ask", "chat_messages", "classify",
-    "embed", "evaluate", "evaluate_qa", "find_lr", "order", "processor_inputs", "report", "sample",
-    "sample_frames", "search", "serve", "serve_mcp", "timeline", "train", "watch",
+    "Evaluation", "Event", "Failure", "Frame", "Hit", "Hits", "Indexing", "Interval", "KeyFrame",
+    "Label", "Library", "LibraryError", "LongwatchError", "ModelError", "Move", "Notice",
+    "OptionError", "Order", "RateSearch", "Report", "Sampling", "Scores", "Segment", "Timeline",
+    "Training", "TrainingError", "Video", "VideoError", "ablate", "as_json", "ask", "chat_messages",
+    "classify", "embed", "evaluate", "evaluate_qa", "find_lr", "order", "processor_inputs",
+    "report", "sample", "sample_frames", "search", "serve", "serve_mcp", "timeline", "train",
+    "watch",
 ]  # fmt: skip
 
 _HOMES = {
@@ -50,6 +52,7 @@ _HOMES = {
     "classifying.classify": "Label Segment",
     "evaluation": "Ablation Scores ablate evaluate_qa",
     "library": "Entry Event Hit Hits Indexing Library Order order search",
+    "library.results": "Failure Move",
     "llm": "",
     "nn": "",
     "results": "as_json",

@@ -40,14 +40,20 @@ def test_steps_are_numbered_from_one():
 def test_a_migrated_library_has_the_schema_of_a_new_one(old, tmp_path):
     Library(old).videos(), Library(tmp_path / "new.db").index([])
     columns = "SELECT m.name, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
-    assert query(old, columns) == query(tmp_path / "new.db", columns)
+    assert set(query(old, columns)) == set(query(tmp_path / "new.db", columns))
 
 
 def test_missing_steps_run_once_and_in_order(old, add_steps):
-    add_steps(ADD, "UPDATE videos SET note = note || 'c';")
+    add_steps(ADD, "UPDATE videos SET note = note || 'c'")
     assert Library(old).videos() == Library(old).videos() != []
     assert query(old, "SELECT note FROM videos") == [("a;\nbc",)]
     assert query(old, "PRAGMA user_version") == [(migrations.VERSION,)]
+
+
+def test_a_step_can_rebuild_a_table_that_others_refer_to(old, add_steps):
+    copy = "CREATE TABLE new AS SELECT * FROM videos;\nDROP TABLE videos;\n"
+    add_steps(f"{copy}ALTER TABLE new RENAME TO videos;")
+    assert [(entry.frames, entry.lines) for entry in Library(old).videos()] == [(5, 2)]
 
 
 def test_a_step_that_fails_leaves_the_old_file_whole(old, add_steps):

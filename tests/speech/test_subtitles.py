@@ -34,7 +34,7 @@ x &lt; y 你好
 ASS = """[Script Info]
 ScriptType: v4.00+
 
-[EventDetector]
+[Events]
 Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text
 Dialogue: 0,0:01:02.00,0:01:04.25,Default,,0,0,0,,x < y 你好
 Comment: 0,0:00:00.00,0:00:01.00,Default,,0,0,0,,not spoken

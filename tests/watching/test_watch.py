@@ -163,7 +163,7 @@ def test_memory_is_flat_over_a_day_that_never_rests():
             tracemalloc.start()
         for time_s in range(3600 * hour, 3600 * hour + 3600, 6):
             if event := events.push(time_s, rng.normal(size=8) + 50 * (time_s // 6 % 2)):
-                longest_s = max(longest_s, event.end_s - event.start_s)
+                longest_s = max(longest_s, event.interval.end_s - event.interval.start_s)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] < sizes[20] + 20_000 and 0 < longest_s <= 36

@@ -54,9 +54,10 @@ class Pipeline:
             letters: reply with the likeliest of these, from one forward pass.
         """
         check_question(question, max_tokens)
-        source, plan, started = self.source, plan_question(question), time.perf_counter()
-        found = source.retrieve(plan, self.model, self._budget) if self._relevance else Candidates()
-        self._seconds["scan"] += time.perf_counter() - started
+        source, plan, found = self.source, plan_question(question), Candidates()
+        if self._relevance:
+            started, found = time.perf_counter(), source.retrieve(plan, self.model, self._budget)
+            self._seconds["scan"] += time.perf_counter() - started
         # "And then?" finds nothing of its own, and is about the same frames.
         shown = self.shown if self.shown and history and not found.hits else self.show(found, alone)
 

@@ -44,7 +44,7 @@ def with_options(*options: inspect.Parameter) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def run(**given: Any) -> None:
+        def run(**given: object) -> None:
             for each in options:
                 if given[each.name] is each.default:
                     del given[each.name]

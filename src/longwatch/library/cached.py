@@ -75,8 +75,8 @@ def cached_library(
     try:
         report = library.index(places, prune=True, progress=progress, **indexing)
     finally:  # an interrupted run keeps the videos that it finished
-        if store.records() != before:
-            cache.put({"content": np.frombuffer(store.content(), np.uint8)}, *key)
+        if content := b"" if store.records() == before else store.content():
+            cache.put({"content": np.frombuffer(content, np.uint8)}, *key)
     # A file that has changed and can no longer be read must not be found as it once was.
     store.remove(store.records(failure.video for failure in report.failed))
     errors = [failure.error for failure in report.failed]
@@ -85,4 +85,6 @@ def cached_library(
     if [each.video for each in videos] == places[:1] and not errors:
         return library, videos[0].warnings
     warnings = [f"{each.video.name}: {text}" for each in videos for text in each.warnings]
+    if len(content) > cache.limit_bytes:
+        warnings.append("The index is too large for the cache. Keep it with `longwatch index`.")
     return library, [*(f"Left out: {error}" for error in errors), *warnings]

@@ -27,7 +27,7 @@ class Entry:
     @property
     def problem(self) -> str | None:
         if self.offline:
-            return f"{self.video} is no longer there. Index its new place, or remove it."
+            return f"{self.video} is no longer there. Mount its drive, or index its new place."
         if self.changed:
             return f"{self.video} has changed since it was indexed. Index it again."
         return None

@@ -5,6 +5,7 @@ A timestamp goes from a packet to a `Frame` in four steps:
 2. `timestamps.StreamClock` shifts them so that they keep rising, across joins and wrong stamps.
 3. `decoding.DecodePass` decodes, turns ticks into seconds, and gives each frame a start and an end.
 4. `reader.Video` subtracts `origin_s`, so that the first frame shown is at 0.
+From there, `scanning/scan.py` hands each frame to a sampler.
 """
 
 from longwatch.video.frame import Frame

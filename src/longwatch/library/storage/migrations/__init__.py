@@ -19,6 +19,8 @@ def version_of(db: sqlite3.Connection) -> int:
 
 def migrate(db: sqlite3.Connection) -> None:
     """Run the missing steps in one transaction, so that a failure leaves the file as it was."""
+    # With foreign keys on, a step that rebuilds a table would delete the rows that refer to it.
+    db.execute("PRAGMA foreign_keys = OFF")
     with db:
         db.execute("BEGIN IMMEDIATE")
         done = version_of(db)  # read inside the lock, since another process may have been first
@@ -27,6 +29,7 @@ def migrate(db: sqlite3.Connection) -> None:
                 db.execute(statement)
             db.execute(f"PRAGMA user_version = {version}")
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute("PRAGMA foreign_keys = ON")
 
 
 def _statements(script: Path) -> Iterator[str]:
@@ -36,3 +39,4 @@ def _statements(script: Path) -> Iterator[str]:
         if sqlite3.complete_statement(statement := statement + line):
             yield statement
             statement = ""
+    yield statement  # one without a semicolon, or nothing
