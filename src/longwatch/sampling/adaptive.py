@@ -4,17 +4,19 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from longwatch.errors import OptionError
 from longwatch.sampling.activity import QUIET_S, Activity
-from longwatch.sampling.change import Change, Detector, PictureDetector
+from longwatch.sampling.change import Camera, Change, Detector, PictureDetector
 from longwatch.sampling.features import FeatureDetector
 from longwatch.sampling.rate_limiter import RateLimiter
-from longwatch.sampling.regions import overlap, union, watched_mask
+from longwatch.sampling.regions import in_frame, overlap, union, view_of, watched_mask
+from longwatch.sampling.stabiliser import Stabiliser
 from longwatch.sampling.types import Box, Pick, Picture, Sampler, signal_of
+from longwatch.video.thumbnail import THUMBNAIL_SHAPE, WHOLE
 
 _OPENING_S = 0.2  # a shot's first frame is kept once its contrast has not risen for this long…
 _DARK_OPENING_S = 2.0  # …or, if it is dark, this long: a fade-in may yet follow
@@ -28,13 +30,13 @@ _REMEMBERED_PLATEAUS = 8  # a return to one of these is nothing new
 # A frame that shows for long (a screen recording) is replayed to let things settle on it.
 _HELD_STEP_S, _HELD_MOST_S = 0.25, 3.0
 _LEAST_BUSY = 0.01  # a busy picture is changing, even if none of that is unusual
-_WHOLE = (0.0, 0.0, 1.0, 1.0)
 
 
 @dataclass(slots=True)
 class _Observation:
     time_s: float
     signal: np.ndarray
+    camera: Camera
     change: Change
 
 
@@ -50,6 +52,11 @@ class AdaptiveSampler(Sampler):
         moving: the latest picture has unusual motion. A thing that has stopped is still
             `changing` for a second or so, until it becomes usual.
         where: the box of what is changing.
+        picture: the latest [3, 90, 160] thumbnail, without the camera's shake. It is never
+            modified later.
+        view: the box of the frame that the thumbnail shows, which is that around the regions.
+        watched: [90, 160], 1 where change in the thumbnail counts.
+        change: all that was measured on the latest picture.
     """
 
     def __init__(
@@ -57,8 +64,12 @@ class AdaptiveSampler(Sampler):
     ) -> None:
         self.moving = False
         self.where: Box | None = None
+        self.picture = np.zeros(THUMBNAIL_SHAPE, np.float32)
+        self.view = view_of(regions)
+        self.watched = watched_mask(regions, ignore)
+        self.change = Change()
         self._sensitivity = sensitivity
-        self._watched = watched_mask(regions, ignore)
+        self._stabiliser = Stabiliser(self.view)
         self._detector: Detector
         self._rate = RateLimiter()
         self._picks: list[Pick] = []
@@ -68,6 +79,7 @@ class AdaptiveSampler(Sampler):
         self._kept: _Observation | None = None  # the last frame picked
         self._plateaus: deque[np.ndarray] = deque(maxlen=_REMEMBERED_PLATEAUS)
         self._black: _Observation | None = None  # the first of a run of black frames
+        self._flash: _Observation | None = None  # the first of a run of suddenly bright ones
         self._opening: _Observation | None = None  # the best first frame of a shot so far
         self._best: _Observation | None = None  # of the burst's current phase
         self._burst = Activity()
@@ -79,19 +91,30 @@ class AdaptiveSampler(Sampler):
         self._shot = 0  # the story of the shot, and of any action that is no event
 
     def _push(self, time_s: float, picture: Picture) -> list[Pick]:
-        signal = signal_of(picture)
+        whole = signal = signal_of(picture)
+        if self._latest is not None and signal.shape != self._latest.signal.shape:
+            raise OptionError("Push pictures, or feature vectors of one length, but not a mixture.")
+        if signal.ndim > 1:
+            part = whole if self.view == WHOLE else signal_of(picture, self.view)
+            signal = self.picture = self._stabiliser.push(time_s, whole, part)
+        stabiliser = self._stabiliser
+        camera = Camera(whole, stabiliser.followed, stabiliser.shaken, stabiliser.camera_moves)
         if self._latest is None:
             self._detector = (
                 FeatureDetector(time_s, signal, self._sensitivity)
                 if signal.ndim == 1
-                else PictureDetector(time_s, signal, self._watched, self._sensitivity)
+                else PictureDetector(time_s, signal, whole, self.watched, self._sensitivity)
             )
-        elif signal.shape != self._latest.signal.shape:
-            raise OptionError("Push pictures, or feature vectors of one length, but not a mixture.")
         self._hold_until(time_s)
-        change = self._step(time_s, time_s, signal)
+        change = self._step(time_s, time_s, signal, camera)
+        if change.cut:
+            self._stabiliser.restart(time_s, whole, self.picture)
+        self.change = (
+            replace(change, camera_moves=True) if self._stabiliser.camera_moves else change
+        )
         self.changing = max(change.area, _LEAST_BUSY * change.busy, float(change.cut))
-        self.moving, self.where = change.motion > 0 or change.busy or change.cut, change.box
+        self.moving = change.motion > 0 or change.busy or change.cut
+        self.where = in_frame(change.box, self.view)
         picks, self._picks = self._picks, []
         return picks
 
@@ -118,18 +141,24 @@ class AdaptiveSampler(Sampler):
             return
         until_s = min(time_s - _HELD_STEP_S / 2, latest.time_s + _HELD_MOST_S)
         while self._clock_s + _HELD_STEP_S < until_s:
-            self._step(self._clock_s + _HELD_STEP_S, latest.time_s, latest.signal)
+            self._step(self._clock_s + _HELD_STEP_S, latest.time_s, latest.signal, latest.camera)
         if self._black is not None:
             self._on_black(self._black, time_s)
 
-    def _step(self, now_s: float, frame_s: float, signal: np.ndarray) -> Change:
-        change = self._detector.update(now_s, signal)
-        seen = self._latest = _Observation(frame_s, signal, change)
+    def _step(self, now_s: float, frame_s: float, signal: np.ndarray, camera: Camera) -> Change:
+        change = self._detector.update(now_s, signal, camera)
+        seen = self._latest = _Observation(frame_s, signal, camera, change)
         step_s = now_s - self._clock_s if self._clock_s > -math.inf else 0.0
         self._clock_s = now_s
         self._rate.advance(step_s, change)
         if change.fading:
             self._fading_s = now_s
+        if change.flash:
+            self._flash = self._flash or seen
+            return change
+        flash, self._flash = self._flash, None
+        if flash is not None and change.cut:  # it was no flash: the shot began with it
+            seen = replace(seen, time_s=flash.time_s)
 
         self._stays_black &= change.black
         if change.black and not self._stays_black:
@@ -207,7 +236,7 @@ class AdaptiveSampler(Sampler):
             return
         change = best.change
         new = change.area > 0 and change.onset_s > self._last_onset_s
-        shown = _WHOLE if change.busy else change.box
+        shown = WHOLE if change.busy else change.box
         differs = self._detector.difference
         if not (new or half_due) or not differs(best.signal, self._kept.signal, shown)[0]:
             return
@@ -287,4 +316,5 @@ class AdaptiveSampler(Sampler):
             lead_s = round(seen.time_s - since_s, 6) if after_last else 0.0
             self._kept = seen
             look = self._detector.look(seen.signal).astype(np.float16)
+            box = in_frame(box, self.view)
             self._picks.append(Pick(seen.time_s, reason, box, story, area, look, lead_s))

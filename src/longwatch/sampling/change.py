@@ -24,6 +24,11 @@ _CUT_DECORRELATION, _CUT_LEVELS = 0.3, 45.0
 _CUT_RATIO, _CUT_MEMORY_S = 2.5, 0.3
 _CUT_EXTENT = 0.25  # of the picture; in a plain scene, one arrival can undo the correlation too
 
+# A flash adds this many levels on average, lights this much of the picture (a rolling shutter
+# catches only part), and darkens no more than a moving thing does.
+_FLASH_LEVELS, _FLASH_BRIGHTER, _FLASH_DARKER = 12.0, 0.3, 0.03
+_FLASH_S = 0.3  # lightning is over by then; its first two frames may take twice as long
+
 # A road fills this much of the picture; a tree or a screen in the corner does not.
 _BUSY_RESTLESS, _BUSY_STIRRING = 0.12, 0.33
 
@@ -37,7 +42,7 @@ _RELIT_GAIN = 1.7  # beyond exposure drift: a lamp, or dusk
 
 @dataclass(slots=True)
 class Change:
-    """Areas are shares of the picture."""
+    """Areas and boxes are shares of the thumbnail, which may show only part of the frame."""
 
     area: float = 0.0  # of the newest thing that is unusual; so are `box` and `onset_s`
     box: Box | None = None
@@ -51,10 +56,22 @@ class Change:
     dark: bool = False
     black: bool = False
     fading: bool = False
+    flash: bool = False  # lit up for what may be only a moment; it counts as `fading` too
+    camera_moves: bool = False  # it pans, zooms or is carried, rather than shakes in one place
+
+
+@dataclass(frozen=True, slots=True)
+class Camera:
+    """What the stabiliser saw, for a signal that may be steadied and show only some regions."""
+
+    whole: np.ndarray  # the thumbnail of the whole frame, as it came
+    followed: bool = False  # it is the same scene from another position, and so no cut
+    shaken: bool = False
+    moves: bool = False
 
 
 class Detector(Protocol):
-    def update(self, time_s: float, signal: np.ndarray) -> Change: ...
+    def update(self, time_s: float, signal: np.ndarray, camera: Camera) -> Change: ...
 
     def difference(
         self, signal: np.ndarray, other: np.ndarray, also: Box | None = None
@@ -69,13 +86,20 @@ class PictureDetector:
     """Local change in thumbnails."""
 
     def __init__(
-        self, time_s: float, picture: np.ndarray, watched: np.ndarray, sensitivity: float
+        self,
+        time_s: float,
+        picture: np.ndarray,
+        whole: np.ndarray,
+        watched: np.ndarray,
+        sensitivity: float,
     ) -> None:
         self._background = BackgroundModel(picture, watched, sensitivity)
         self._watched = watched
         self._least = _LEAST_PIXELS / sensitivity
         self._before, self._time_s, self._reviewed_s = picture, time_s, time_s
+        self._whole_before = whole
         self._noise_known = False
+        self._flash_s, self._flash_frames = math.inf, 0  # when it began, and its frames so far
         self._quiet: Change | None = None  # the last verdict, if it was that nothing is going on
         self._changed = np.zeros(watched.shape, np.uint8)
         self._moving = np.zeros_like(self._changed)
@@ -83,10 +107,10 @@ class PictureDetector:
         self._seen_s = np.full(self._cells.shape, -1e9)
         self._born_s = np.zeros(self._cells.shape)
         self._decorrelation = self._levels = self._contrast = 0.0  # recent peaks
-        self._luma = float(picture[0].mean())  # lately
+        self._luma = float(whole[0].mean())  # lately
         self._was_fading = False
 
-    def update(self, time_s: float, signal: np.ndarray) -> Change:
+    def update(self, time_s: float, signal: np.ndarray, camera: Camera) -> Change:
         background, step_s = self._background, time_s - self._time_s
         low, high = background.range
         kernels.find_outliers(signal, low, high, background.slack, self._changed)
@@ -96,12 +120,16 @@ class PictureDetector:
         if not self._noise_known and step_s:
             self._noise_known = True
             background.note_noise(signal, self._before)
-            return self.update(time_s, signal)
+            return self.update(time_s, signal, camera)
+
+        if self._is_flash(time_s, camera.whole):
+            self._quiet = None
+            return Change(luma=self._luma, contrast=self._contrast, fading=True, flash=True)
 
         gain = kernels.find_outliers(
             signal, background.recent, background.recent, background.still_slack, self._moving
         )
-        change = self._global_change(signal, gain, step_s)
+        change = self._global_change(camera, gain, step_s)
         change.busy = background.restless_share >= _BUSY_RESTLESS
         change.busy &= background.stirring_share >= _BUSY_STIRRING
         if change.cut:
@@ -114,7 +142,7 @@ class PictureDetector:
             if time_s - self._reviewed_s >= 1:
                 background.review(signal, self._before, time_s - self._reviewed_s)
                 self._reviewed_s = time_s
-        self._before, self._time_s = signal, time_s
+        self._before, self._whole_before, self._time_s = signal, camera.whole, time_s
         self._quiet = None if unusual or change.cut or change.fading or not step_s else change
         return change
 
@@ -137,13 +165,26 @@ class PictureDetector:
     def look(self, signal: np.ndarray) -> np.ndarray:
         return (signal * self._watched).reshape(3, 9, 10, 16, 10).mean(axis=(2, 4)).ravel()
 
-    def _global_change(self, picture: np.ndarray, gain: float, step_s: float) -> Change:
+    def _is_flash(self, time_s: float, whole: np.ndarray) -> bool:
+        """Whether the picture has just lit up. If it stays so, that is judged a moment later."""
+        rise, brighter, darker = kernels.brightening(
+            whole[0], self._whole_before[0], _FLASH_LEVELS / 2
+        )
+        lit = rise > _FLASH_LEVELS and brighter > _FLASH_BRIGHTER and darker < _FLASH_DARKER
+        if not lit or self._was_fading:
+            self._flash_s, self._flash_frames = math.inf, 0
+            return False
+        self._flash_s, self._flash_frames = min(self._flash_s, time_s), self._flash_frames + 1
+        return time_s - self._flash_s < (_FLASH_S if self._flash_frames > 2 else 2 * _FLASH_S)
+
+    def _global_change(self, camera: Camera, gain: float, step_s: float) -> Change:
         """Cuts, fades and black."""
-        luma, contrast, decorrelation, levels = kernels.compare(picture, self._before)
+        luma, contrast, decorrelation, levels = kernels.compare(camera.whole, self._whole_before)
         decay = math.exp(-step_s / _CUT_MEMORY_S)
         restructured = decorrelation > max(_CUT_DECORRELATION, _CUT_RATIO * self._decorrelation)
         recoloured = levels > max(_CUT_LEVELS, _CUT_RATIO * self._levels)
         cut = recoloured or (restructured and _extent(self._moving) >= _CUT_EXTENT)
+        cut &= not camera.followed
         if cut and not self._watched.all():  # it may be a screen that is ignored
             cut = bool((self._moving * self._watched).sum() > 0.2 * self._watched.sum())
         # One cut barely raises the bar for the next; a run of them (static, a strobe) soon does.

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from longwatch.sampling.change import Change
+from longwatch.sampling.change import Camera, Change
 from longwatch.sampling.types import Box
 
 _UNUSUAL = 3.0  # × the usual step between frames
@@ -26,7 +26,7 @@ class FeatureDetector:
         self._sensitivity = sensitivity
         self._noise, self._steps = 0.0, 0
 
-    def update(self, time_s: float, signal: np.ndarray) -> Change:
+    def update(self, time_s: float, signal: np.ndarray, camera: Camera) -> Change:
         step_s, step = time_s - self._time_s, _distance(signal, self._before)
         if step_s > 0:
             self._steps += 1

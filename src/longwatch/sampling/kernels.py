@@ -5,10 +5,10 @@ import numpy as np
 
 CELL = 5  # thumbnail pixels along the side of a cell
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True)
+compiled = numba.njit(cache=True, nogil=True, fastmath=True)
 
 
-@_compiled
+@compiled
 def _median(values: np.ndarray) -> float:
     """Reorders `values`. NumPy's would take Numba several seconds to compile."""
     middle, left, right = len(values) // 2, 0, len(values) - 1
@@ -26,7 +26,7 @@ def _median(values: np.ndarray) -> float:
     return values[middle]
 
 
-@_compiled
+@compiled
 def find_outliers(
     picture: np.ndarray, low: np.ndarray, high: np.ndarray, slack: np.ndarray, out: np.ndarray
 ) -> float:
@@ -60,7 +60,7 @@ def find_outliers(
     return float(gain)
 
 
-@_compiled
+@compiled
 def follow(
     picture: np.ndarray,
     changed: np.ndarray,
@@ -90,7 +90,7 @@ def follow(
                 means[i] += rates[i] * (values[i] - means[i])
 
 
-@_compiled
+@compiled
 def remember(picture: np.ndarray, recent: np.ndarray, rate: float, extremes: np.ndarray) -> None:
     """Blend `picture` into `recent`, and widen `extremes` (low and high) to hold it."""
     values, means, share = picture.ravel(), recent.ravel(), np.float32(rate)
@@ -100,7 +100,7 @@ def remember(picture: np.ndarray, recent: np.ndarray, rate: float, extremes: np.
         lows[i], highs[i] = min(lows[i], values[i]), max(highs[i], values[i])
 
 
-@_compiled
+@compiled
 def compare(picture: np.ndarray, before: np.ndarray) -> tuple[float, float, float, float]:
     """The luma's mean and deviation, 1 − its correlation with `before`, and the mean difference."""
     now, then = picture[0].ravel(), before[0].ravel()
@@ -118,7 +118,20 @@ def compare(picture: np.ndarray, before: np.ndarray) -> tuple[float, float, floa
     return now[0] + a / n, float(spread**0.5), float(1 - likeness), float(difference / n)
 
 
-@_compiled
+@compiled
+def brightening(luma: np.ndarray, before: np.ndarray, levels: float) -> tuple[float, float, float]:
+    """The mean rise, and the shares of the picture that rose and that fell by over `levels`."""
+    total, limit, rose, fell, count = np.float32(0), np.float32(levels), 0, 0, 0
+    for y in range(1, len(luma), 4):
+        now, then = luma[y], before[y]
+        for x in range(len(now)):
+            rise = now[x] - then[x]
+            total, rose, fell = total + rise, rose + (rise > limit), fell + (rise < -limit)
+        count += len(now)
+    return total / count, rose / count, fell / count
+
+
+@compiled
 def count_cells(flags: np.ndarray, weight: np.ndarray, least: float, out: np.ndarray) -> float:
     """Sum the weighted flags of each cell into `out`, and return the total.
 
@@ -146,7 +159,7 @@ def count_cells(flags: np.ndarray, weight: np.ndarray, least: float, out: np.nda
     return total
 
 
-@_compiled
+@compiled
 def date_onsets(
     counts: np.ndarray, seen_s: np.ndarray, born_s: np.ndarray, time_s: float, memory_s: float
 ) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from PIL import Image
@@ -10,6 +11,7 @@ from PIL import Image
 from longwatch.errors import OptionError
 from longwatch.sampling.types import Box
 from longwatch.video import THUMBNAIL_SHAPE
+from longwatch.video.thumbnail import WHOLE
 
 _CROP_MARGIN, _LEAST_CROP = 1.2, 0.08  # the latter of the frame's shorter side
 
@@ -53,12 +55,34 @@ def slices_of(box: Box) -> tuple[slice, slice]:
     )
 
 
+def view_of(regions: Sequence[Box]) -> Box:
+    """The part of the frame that the thumbnail is spent on: the box around all the regions."""
+    return reduce(union, regions, None) or WHOLE
+
+
+def in_frame(box: Box | None, view: Box) -> Box | None:
+    """A box in fractions of `view`, in fractions of the whole frame."""
+    if box is None or view == WHOLE:
+        return box
+    corners = np.reshape(box, (2, 2)) * np.subtract(view[2:], view[:2]) + view[:2]
+    x0, y0, x1, y1 = corners.round(4).ravel().tolist()
+    return x0, y0, x1, y1
+
+
+def in_view(box: Box, view: Box) -> Box:
+    """The reverse, cut off at the edges of the view."""
+    corners = (np.reshape(box, (2, 2)) - view[:2]) / np.subtract(view[2:], view[:2])
+    x0, y0, x1, y1 = corners.clip(0, 1).ravel().tolist()
+    return x0, y0, x1, y1
+
+
 def watched_mask(regions: Sequence[Box], ignore: Sequence[Box]) -> np.ndarray:
-    """[90, 160] float32: 1 where change counts."""
+    """[90, 160] float32: 1 where change counts, in a thumbnail of `view_of(regions)`."""
+    view = view_of(regions)
     mask = np.full(THUMBNAIL_SHAPE[1:], not regions, np.float32)
     for boxes, value in ((regions, 1), (ignore, 0)):
         for box in boxes:
-            mask[slices_of(box)] = value
+            mask[slices_of(in_view(box, view))] = value
     if not mask.any():
         raise OptionError("--ignore covers all that is watched. Leave some of the picture.")
     return mask

@@ -12,6 +12,7 @@ from PIL import Image
 from longwatch.errors import OptionError
 from longwatch.results import ONLY_IF_SET
 from longwatch.video import Frame, thumbnail_of_rgb
+from longwatch.video.thumbnail import WHOLE
 
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1, as fractions of the upright frame."""
@@ -83,10 +84,10 @@ class Sampler(ABC):
         """The picks still held back when the last frame stops showing at `end_s`."""
 
 
-def signal_of(picture: Picture) -> np.ndarray:
-    """A [3, 90, 160] thumbnail of a picture, or a copy of a feature vector."""
+def signal_of(picture: Picture, view: Box = WHOLE) -> np.ndarray:
+    """A [3, 90, 160] thumbnail of `view` in a picture, or a copy of a feature vector."""
     if isinstance(picture, Frame):
-        return picture.thumbnail()
+        return picture.thumbnail(view)
     pixels = np.asarray(picture.convert("RGB") if isinstance(picture, Image.Image) else picture)
     if pixels.ndim == 1 and pixels.size and np.isfinite(pixels).all():
         return pixels.astype(np.float32)
@@ -97,4 +98,4 @@ def signal_of(picture: Picture) -> np.ndarray:
             "A frame must be [H, W, 3] or [H, W] uint8, or a 1-D vector of finite features; "
             f"got {np.asarray(picture).dtype} {list(np.shape(picture))}."  # type: ignore[arg-type]
         )
-    return thumbnail_of_rgb(pixels)
+    return thumbnail_of_rgb(pixels, view)

@@ -9,7 +9,14 @@ from av.video.reformatter import ColorTrc
 from PIL import Image
 
 from longwatch.video.container import MAX_PIXELS
-from longwatch.video.thumbnail import BACKDROP, THUMBNAIL_SHAPE, has_alpha, thumbnail_of_frame
+from longwatch.video.thumbnail import (
+    BACKDROP,
+    THUMBNAIL_SHAPE,
+    WHOLE,
+    View,
+    has_alpha,
+    thumbnail_of_frame,
+)
 
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _UNSPECIFIED_MATRIX = 2
@@ -43,11 +50,16 @@ class FrameConverter:
         backdrop.paste(image, mask=image)
         return backdrop
 
-    def thumbnail(self, picture: av.VideoFrame) -> np.ndarray:
+    def thumbnail(self, picture: av.VideoFrame, view: View = WHOLE) -> np.ndarray:
         _, rows, columns = THUMBNAIL_SHAPE
+        x0, y0, x1, y1 = view  # turned back to how the picture is stored: flip, then transpose
+        if self._column_step < 0:
+            x0, x1 = 1 - x1, 1 - x0
+        if self._row_step < 0:
+            y0, y1 = 1 - y1, 1 - y0
         if self._transposed:
-            rows, columns = columns, rows
-        small = thumbnail_of_frame(picture, rows, columns)
+            rows, columns, x0, y0, x1, y1 = columns, rows, y0, x0, y1, x1
+        small = thumbnail_of_frame(picture, rows, columns, (x0, y0, x1, y1))
         return np.ascontiguousarray(self._upright(small))
 
     def _upright(self, pixels: np.ndarray) -> np.ndarray:

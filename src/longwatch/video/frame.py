@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from longwatch.video.display import FrameConverter
+from longwatch.video.thumbnail import WHOLE, View
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,9 @@ class Frame:
         """Upright 8-bit RGB with square pixels, deinterlaced and tone-mapped."""
         return self._converter.image(self._picture, self._aspect)
 
-    def thumbnail(self) -> np.ndarray:
-        """Upright [3, 90, 160] float32: luma from 0 to 255, and two chroma planes about 0."""
-        return self._converter.thumbnail(self._picture)
+    def thumbnail(self, view: View = WHOLE) -> np.ndarray:
+        """Upright [3, 90, 160] float32: luma from 0 to 255, and two chroma planes about 0.
+
+        It shows `view`: x0, y0, x1, y1, as fractions of the upright frame.
+        """
+        return self._converter.thumbnail(self._picture, view)

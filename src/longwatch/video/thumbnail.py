@@ -15,6 +15,10 @@ from av.video.reformatter import ColorRange
 THUMBNAIL_SHAPE = (3, 90, 160)
 BACKDROP = 128  # the grey under transparency: both black and white drawings show on it
 
+View = tuple[float, float, float, float]
+"""The part of a picture that a thumbnail shows: x0, y0, x1, y1, as fractions."""
+WHOLE: View = (0.0, 0.0, 1.0, 1.0)
+
 _PLANAR_YUV = re.compile(r"yuv[ja]?4\d\dp(?:(\d+)le)?")
 _RGB_TO_YUV = np.array(
     [[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32
@@ -25,7 +29,9 @@ def has_alpha(picture: av.VideoFrame) -> bool:
     return picture.format.name.startswith(("yuva", "ya", "gbrap", "rgba", "bgra", "argb", "abgr"))
 
 
-def thumbnail_of_frame(picture: av.VideoFrame, rows: int, columns: int) -> np.ndarray:
+def thumbnail_of_frame(
+    picture: av.VideoFrame, rows: int, columns: int, view: View = WHOLE
+) -> np.ndarray:
     """[3, rows, columns] float32 YUV: luma from 0 to 255, chroma about 0."""
     bits = _planar_bits(picture.format.name)
     if bits is None:
@@ -37,19 +43,30 @@ def thumbnail_of_frame(picture: av.VideoFrame, rows: int, columns: int) -> np.nd
     for plane, out, (scale, zero) in zip(planes, small, levels, strict=False):
         pixels = np.frombuffer(plane, dtype).reshape(plane.height, -1)  # type: ignore[call-overload]
         pixels = pixels[::-1].copy() if plane.line_size < 0 else pixels
-        _average(pixels, plane.width, scale / (1 << bits - 8), scale * zero, out)
+        width = plane.width
+        if view != WHOLE:
+            pixels = _crop(pixels[:, :width], view).copy()
+            width = pixels.shape[1]
+        _average(pixels, width, scale / (1 << bits - 8), scale * zero, out)
     if len(planes) == 4:
         small[:3] *= small[3]
         small[0] += BACKDROP * (1 - small[3])
     return small[:3]
 
 
-def thumbnail_of_rgb(pixels: np.ndarray) -> np.ndarray:
+def thumbnail_of_rgb(pixels: np.ndarray, view: View = WHOLE) -> np.ndarray:
     """The same from [H, W, 3] uint8 RGB."""
-    small = np.empty(THUMBNAIL_SHAPE, np.float32)
+    pixels, small = _crop(pixels, view), np.empty(THUMBNAIL_SHAPE, np.float32)
     for channel, out in enumerate(small):
         _average(np.array(pixels[..., channel], order="C"), pixels.shape[1], 1.0, 0.0, out)
     return np.einsum("yc,chw->yhw", _RGB_TO_YUV, small)
+
+
+def _crop(pixels: np.ndarray, view: View) -> np.ndarray:
+    """The part of [H, W, ...] within `view`, which is at least one pixel."""
+    (height, width), (x0, y0, x1, y1) = pixels.shape[:2], view
+    top, left = min(round(y0 * height), height - 1), min(round(x0 * width), width - 1)
+    return pixels[top : max(round(y1 * height), top + 1), left : max(round(x1 * width), left + 1)]
 
 
 @cache
