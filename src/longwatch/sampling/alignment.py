@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from longwatch.sampling.kernels import compiled
+from longwatch.sampling.kernels import CELL, compiled
 
 SIDE = 16  # of a window, in thumbnail pixels
 # [45, 2]: the top and left of each window. The margin lets them move without leaving the picture.
@@ -12,6 +12,7 @@ REACH = 14  # pixels that the search for a window covers each way
 _LEAST_TEXTURE = 0.25  # mean squared gradient in the weakest direction; noise alone has less
 _LEAST_CORRELATION = 0.8  # a window that matches worse than this is covered by something
 _DOUBTS, _MOST_DOUBT = 1.5, 0.25  # standard errors, and pixels, that a shift may be put down to
+_CELL_NOISE = 18.0  # levels, summed over the nine pixels of a cell that are compared
 _STEPS, _CLOSE_ENOUGH = 5, 0.02  # the latter in pixels
 
 
@@ -161,6 +162,24 @@ def follow(
             found[count, 2], found[count, 3] = x, y
             count += 1
     return found[:count]
+
+
+@compiled
+def share_in_place(luma: np.ndarray, anchor: np.ndarray, across: int, down: int) -> float:
+    """Of the cells that can tell, the share that match `anchor` as they stand and not shifted."""
+    rows, columns = luma.shape
+    stayed = moved = 0
+    for top in range(0, rows, CELL):
+        for left in range(0, columns, CELL):
+            if 0 <= top + down <= rows - CELL and 0 <= left + across <= columns - CELL:
+                here = there = np.float32(0)
+                for y in range(top, top + CELL, 2):
+                    for x in range(left, left + CELL, 2):
+                        here += abs(luma[y, x] - anchor[y, x])
+                        there += abs(luma[y + down, x + across] - anchor[y, x])
+                stayed += 3 * here + _CELL_NOISE < there
+                moved += 3 * there + _CELL_NOISE < here
+    return stayed / (stayed + moved + 20)  # a few cells that can tell are not a scene
 
 
 @compiled

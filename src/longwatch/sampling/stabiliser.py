@@ -25,6 +25,7 @@ _OVERLAY_LEVELS = 3.0  # a codec's noise on something that has not moved
 
 _ANCHOR_S = 2.0  # the anchor is renewed this often, to keep up with the light and the scenery
 _MOVING_ANCHOR_S, _MOVING_ANCHOR_SHIFT = 0.5, 2.0  # and sooner while the camera moves
+_GLARE = 10.0  # levels; a picture this much brighter may be a flash, which makes a bad anchor
 _LOST_S = 0.35  # longer than a flash: an anchor that is not found for this long is out of date
 _OTHER_SCENE = 0.7  # of the correlation is lost at a cut, and less at a jolt
 
@@ -70,7 +71,7 @@ class Stabiliser:
             motion = _fit(found, len(self._order))
             if motion is None:
                 return self._lose(time_s, whole, part, np.array([across, down, 0.0, 0.0, 0.0]))
-            if motion.any():
+            if motion.any() and not self._leaves_scenery_behind(whole, motion):
                 self.followed = True
                 return self._follow(time_s, whole, part, motion)
             self._stay(time_s, whole, part, _ANCHOR_S)
@@ -99,6 +100,11 @@ class Stabiliser:
             return alignment.warp(part, _within(self._view, guess), self._anchor_of_view, 0.0)
         return part
 
+    def _leaves_scenery_behind(self, whole: np.ndarray, motion: np.ndarray) -> bool:
+        """Whether this is the motion of a thing so large that the scene shows only around it."""
+        across, down = round(motion[0]), round(motion[1])
+        return alignment.share_in_place(whole[0], self._anchor[0], across, down) > _STAYING_SHARE
+
     def _start_moving(self) -> None:
         self.camera_moves, self._near_s = True, math.inf
         self._path.clear()
@@ -110,7 +116,10 @@ class Stabiliser:
             self.camera_moves = not self._has_come_to_rest()
         elif self._path:
             self._path.clear()
-        if time_s - self._anchored_s >= renew_s:
+        overdue_s = time_s - self._anchored_s - renew_s
+        if overdue_s >= _LOST_S or (
+            overdue_s >= 0 and whole[0].mean() < self._anchor[0].mean() + _GLARE
+        ):
             self._anchor_on(time_s, whole, part)
 
     def _follow(
@@ -215,7 +224,7 @@ def _fit(found: np.ndarray, sought: int) -> np.ndarray | None:
     zoom = (affine[1, 0] + affine[2, 1]) / 2
     motion = np.array([affine[0, 0], affine[0, 1], affine[2, 0], affine[1, 1], zoom])
     # Leaves and glare send windows every way. A motion smaller than their quarrel is none.
-    doubt = min(max(np.sort(errors)[len(errors) // 2], _STILL), _AGREEMENT)
+    doubt = max(min(1.5 * np.sort(errors)[len(errors) // 2], 2 * _AGREEMENT), _STILL)
     return motion * (math.hypot(*motion[:2], *(motion[2:] * _RADIUS / 2)) > doubt)
 
 
