@@ -12,6 +12,7 @@ from longwatch.errors import OptionError
 from longwatch.sampling.activity import QUIET_S, Activity
 from longwatch.sampling.change import Camera, Change, Detector, PictureDetector
 from longwatch.sampling.features import FeatureDetector
+from longwatch.sampling.rain import RainFilter
 from longwatch.sampling.rate_limiter import RateLimiter
 from longwatch.sampling.regions import in_frame, overlap, union, view_of, watched_mask
 from longwatch.sampling.stabiliser import Stabiliser
@@ -70,6 +71,7 @@ class AdaptiveSampler(Sampler):
         self.change = Change()
         self._sensitivity = sensitivity
         self._stabiliser = Stabiliser(self.view)
+        self._rain = RainFilter()
         self._detector: Detector
         self._rate = RateLimiter()
         self._picks: list[Pick] = []
@@ -78,6 +80,7 @@ class AdaptiveSampler(Sampler):
         self._latest: _Observation | None = None
         self._kept: _Observation | None = None  # the last frame picked
         self._plateaus: deque[np.ndarray] = deque(maxlen=_REMEMBERED_PLATEAUS)
+        self._shown_plateau: np.ndarray | None = None  # the one that the last frame picked shows
         self._black: _Observation | None = None  # the first of a run of black frames
         self._flash: _Observation | None = None  # the first of a run of suddenly bright ones
         self._opening: _Observation | None = None  # the best first frame of a shot so far
@@ -97,8 +100,16 @@ class AdaptiveSampler(Sampler):
         if signal.ndim > 1:
             part = whole if self.view == WHOLE else signal_of(picture, self.view)
             signal = self.picture = self._stabiliser.push(time_s, whole, part)
+            if not self._stabiliser.camera_moves:
+                signal = self._rain.push(time_s, signal, look=self.change.area > 0)
         stabiliser = self._stabiliser
-        camera = Camera(whole, stabiliser.followed, stabiliser.shaken, stabiliser.camera_moves)
+        camera = Camera(
+            whole,
+            stabiliser.followed,
+            stabiliser.shaken,
+            stabiliser.camera_moves,
+            self._rain.raining,
+        )
         if self._latest is None:
             self._detector = (
                 FeatureDetector(time_s, signal, self._sensitivity)
@@ -244,8 +255,10 @@ class AdaptiveSampler(Sampler):
             self._last_onset_s = change.onset_s
         since_s = change.onset_s if new else math.inf
         if change.area and not change.busy and self._returns(best, self._reach):
-            # What changed is that something left.
-            self._keep(best, "plateau", None, None, 0.0, since_s)
+            # What changed is that something left, unless the last frame shows it gone already.
+            if self._shown_plateau is not self._plateaus[-1]:
+                self._keep(best, "plateau", None, None, 0.0, since_s)
+                self._shown_plateau = self._plateaus[-1]
         elif new:
             self._events.append((change.onset_s, next(self._stories)))
             self._keep(best, "event", change.box, self._events[-1][1], change.area, since_s)
@@ -281,18 +294,22 @@ class AdaptiveSampler(Sampler):
         self._burst.close()
         area, box = self._detector.difference(seen.signal, self._plateaus[-1], reach)
         novel = not self._returns(seen, reach)
+        if not novel and self._shown_plateau is self._plateaus[-1]:
+            return
         if self._detector.difference(seen.signal, self._kept.signal, self._kept.change.box)[0]:
             story = next(self._stories) if novel else None
             self._keep(seen, "plateau", box, story, area, self._still_s)
         if novel:
             self._plateaus.append(seen.signal)
+        self._shown_plateau = self._plateaus[-1]
 
     def _keep_if_drifted(self, seen: _Observation, reason: str) -> None:
         assert self._kept is not None
-        area, box = self._detector.difference(seen.signal, self._kept.signal)
+        area, box = self._detector.drift(seen.signal, self._kept.signal)
         if area >= _DRIFT_AREA / self._sensitivity:
             self._keep(seen, reason, box, next(self._stories), area)
             self._plateaus.append(seen.signal)
+            self._shown_plateau = seen.signal
 
     def _keep_stretch(self, seen: _Observation, reason: str) -> None:
         self._shot = next(self._stories)
@@ -301,6 +318,7 @@ class AdaptiveSampler(Sampler):
         self._keep(seen, reason, None, self._shot if novel else None, 1.0)
         if novel:
             self._plateaus.append(seen.signal)
+        self._shown_plateau = self._plateaus[-1]
 
     def _keep(
         self,
@@ -314,7 +332,7 @@ class AdaptiveSampler(Sampler):
         if self._kept is None or seen.time_s > self._kept.time_s:
             after_last = self._kept is not None and self._kept.time_s < since_s < seen.time_s
             lead_s = round(seen.time_s - since_s, 6) if after_last else 0.0
-            self._kept = seen
+            self._kept, self._shown_plateau = seen, None
             look = self._detector.look(seen.signal).astype(np.float16)
             box = in_frame(box, self.view)
             self._picks.append(Pick(seen.time_s, reason, box, story, area, look, lead_s))

@@ -6,7 +6,7 @@ passer-by never dulls a calm place, and that something new still stands out amon
 """
 
 import math
-from functools import reduce
+from functools import cache
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from longwatch.sampling.kernels import CELL
 
 # Luma and chroma levels of difference that mean nothing: a codec's refresh moves a thumbnail
 # pixel by about half this.
-_LEAST_SLACK = np.array([9.0, 6.0, 6.0], np.float32)[:, None, None]
+_LEAST_SLACK = np.array([9.0, 6.0, 6.0], np.float32)
 _NOISE_SLACK = 5.0  # × the typical difference between two frames
 _EDGE_SLACK = 0.12  # × the local gradient: a camera trembles by a fraction of a pixel
+# A steadied picture is interpolated, and often blurred: this × the range of a pixel's neighbours.
+_SHAKE_SLACK, _SHAKY_S, _RIM = 0.3, 30.0, 2  # for this long after a shake; the last is in pixels
 _RANGE_SLACK = 0.25  # × the range of a restless cell: the next gust may be stronger
 
 _FOLLOW_S = 1.0  # a calm place follows the light this quickly
@@ -34,8 +36,19 @@ _GUSTY_SHARE, _GUSTY_S = 0.15, 120.0
 # second in which it does widens the slack by this many levels, and is forgotten over minutes.
 _ALARM_SLACK, _ALARM_S = 8.0, 600.0
 
+# Leaves flicker in specks, and so may any place this many cells from them. Things are solid.
+_SPECK_REACH = 4
+_RAINY_S = 10.0  # so may any place for this long after rain, which is never removed entirely
+
+# Leaves only trade places. On a road, most seconds bring this share of the cells a brightness that
+# is this far from any nearby.
+_ARRIVING_SHARE, _ARRIVAL_LEVELS, _TRAFFIC_S = 0.008, 12.0, 20.0
+
+_FLUTTER_S = 20.0  # a pixel's range within a second is averaged over this long
+_FLUTTER_SLACK = 2.5  # × that: how far it may come from itself without anything having crept there
+
 _RESTLESS_WEIGHT = 0.5  # change in a restless place must be twice as large to count
-_CLOCK_WEIGHT = 0.15  # and a minute digit's must not count at all
+CLOCK_WEIGHT = 0.15  # and a minute digit's must not count at all
 _CLOCK_CELLS = 8  # a restless spot of no more cells than this may be a clock's seconds
 _CLOCK_REACH = 5  # cells to either side, to hold its hours
 
@@ -49,7 +62,9 @@ class BackgroundModel:
         still_slack: the same between two pictures of a calm scene.
         weight: [H, W], how much a changed pixel counts.
         calm: [H, W], 1 where the place is not restless.
+        speckled: [H, W], true where scattered changed pixels mean nothing; `has_specks` if any is.
         restless_share, stirring_share: of the picture, always moving and lately moved.
+        traffic: the share of recent seconds in which things arrived somewhere.
     """
 
     def __init__(self, picture: np.ndarray, watched: np.ndarray, sensitivity: float) -> None:
@@ -60,7 +75,10 @@ class BackgroundModel:
         self._alarms = np.zeros_like(self._unrest)
         self._stirred = np.zeros(watched.shape, np.uint8)
         self._alarmed = np.zeros_like(self._stirred)
-        self._noise = np.zeros((3, 1, 1), np.float32)
+        self._noise = np.zeros(3, np.float32)
+        self._shaky_s = self._rainy_s = self._age_s = 0.0
+        self._flutter = np.zeros_like(picture)
+        self.traffic = 0.0
         self.restart(picture)
 
     def restart(self, picture: np.ndarray) -> None:
@@ -71,24 +89,46 @@ class BackgroundModel:
         self._this_second = self.range.copy()
         self._rest_s = np.zeros(picture.shape[1:], np.float32)
         self.recent = picture.copy()
+        self._cell_luma = _per_cell(picture[0]) / CELL**2
         self._set_expectations(picture)
 
     def learn(
         self,
         picture: np.ndarray,
+        outliers: np.ndarray,
         changed: np.ndarray,
         moving: np.ndarray,
         step_s: float,
         blend: float,
     ) -> None:
-        """Take in one frame; `blend` is its share in `recent`."""
+        """Take in one frame; `blend` is its share in `recent`.
+
+        `outliers` are all the unexpected pixels, and `changed` those that are more than light.
+        """
         rate = 1 - math.exp(-step_s / _FOLLOW_S)
         kernels.follow(
-            picture, changed, moving, self.calm, self._rest_s, self.range, step_s, rate, _ABSORB_S
+            picture, outliers, moving, self.calm, self._rest_s, self.range, step_s, rate, _ABSORB_S
         )
         kernels.remember(picture, self.recent, blend, self._this_second)
         self._stirred |= moving
         self._alarmed |= changed
+
+    def middle(self) -> np.ndarray:
+        return (self.range[0] + self.range[1]) * np.float32(0.5)
+
+    def note_shake(self) -> None:
+        was_steady, self._shaky_s = self._shaky_s <= 0, _SHAKY_S
+        if was_steady:
+            self._set_expectations(self.recent)
+
+    def note_rain(self) -> None:
+        was_dry, self._rainy_s = self._rainy_s <= 0, _RAINY_S
+        if was_dry:
+            self._set_expectations(self.recent)
+
+    def drift_slack(self) -> np.ndarray:
+        """[3, H, W]: how far apart two pictures may be, however long there is between them."""
+        return _FLUTTER_SLACK * self._flutter * (1 - self.calm) / np.float32(self._sensitivity)
 
     def note_noise(self, picture: np.ndarray, before: np.ndarray) -> None:
         """Estimate the noise from the flat places of two successive frames."""
@@ -96,7 +136,7 @@ class BackgroundModel:
         step = np.abs(step - step.mean(axis=1, keepdims=True))
         # The lower quartile holds when most of the picture moves; × 2.5 makes it the mean.
         quartile = step.shape[1] // 4
-        noise = 2.5 * np.partition(step, quartile, axis=1)[:, quartile, None, None]
+        noise = 2.5 * np.partition(step, quartile, axis=1)[:, quartile]
         self._noise += (noise - self._noise) * (0.3 if self._noise.any() else 1.0)
         self._set_expectations(picture)
 
@@ -109,6 +149,13 @@ class BackgroundModel:
         self._unrest = np.clip(self._unrest + 1.5 * stirred - 0.5 * elapsed_s, 0, _RESTLESS_MOST)
         self._gustiness = self._gustiness * math.exp(-elapsed_s / _GUSTY_S) + stirred / _GUSTY_S
 
+        self._shaky_s -= elapsed_s
+        self._rainy_s -= elapsed_s
+        self._age_s += elapsed_s
+        self._note_traffic(picture, elapsed_s)
+        flutter = self._this_second[1] - self._this_second[0]
+        self._flutter += (flutter - self._flutter) * self._share(elapsed_s, _FLUTTER_S)
+
         # A second joins the range only after the next one, so a brief event cannot hide itself.
         low, high = self._envelope
         self._envelope += (self.recent - self._envelope) * (1 - math.exp(-elapsed_s / _FORGET_S))
@@ -120,6 +167,16 @@ class BackgroundModel:
         np.copyto(self._envelope, picture, where=_per_pixel(at_rest))
         self.note_noise(picture, before)
 
+    def _share(self, elapsed_s: float, memory_s: float) -> float:
+        """That of the latest second in an average over `memory_s`, or over all that there was."""
+        return min(elapsed_s / min(self._age_s, memory_s), 1.0)
+
+    def _note_traffic(self, picture: np.ndarray, elapsed_s: float) -> None:
+        then, self._cell_luma = self._cell_luma, _per_cell(picture[0]) / CELL**2
+        now = np.where(self._watched_cells, self._cell_luma, then)
+        arriving = kernels.share_of_arrivals(now, then, _ARRIVAL_LEVELS) >= _ARRIVING_SHARE
+        self.traffic += (arriving - self.traffic) * self._share(elapsed_s, _TRAFFIC_S)
+
     def _set_expectations(self, picture: np.ndarray) -> None:
         restless = (self._unrest >= _RESTLESS_AFTER) | (self._gustiness >= _GUSTY_SHARE)
         self._restless = restless
@@ -127,17 +184,20 @@ class BackgroundModel:
         self.stirring_share = float(np.mean((restless | (self._unrest > 0)) & self._watched_cells))
         fringed = _grow(restless, 1, 1) > 0
         clock = _grow(restless & (_grow(restless, 2, 3) <= _CLOCK_CELLS), 1, _CLOCK_REACH) > 0
-        weight = np.where(clock, _CLOCK_WEIGHT, np.where(fringed, _RESTLESS_WEIGHT, 1))
+        weight = np.where(clock, CLOCK_WEIGHT, np.where(fringed, _RESTLESS_WEIGHT, 1))
         self.weight = self._watched * _per_pixel(weight.astype(np.float32))
         fringed_pixels = _per_pixel(fringed)
         self.calm = (~fringed_pixels).astype(np.float32)
         np.copyto(self.range, self._envelope, where=fringed_pixels)
 
-        slack = np.zeros_like(picture)
-        slack[:, 1:-1] += np.abs(picture[:, 2:] - picture[:, :-2])
-        slack[:, :, 1:-1] += np.abs(picture[:, :, 2:] - picture[:, :, :-2])
-        slack *= _EDGE_SLACK
-        slack += np.maximum(_LEAST_SLACK, _NOISE_SLACK * self._noise)
+        self.speckled = _per_pixel(_grow(restless, _SPECK_REACH, _SPECK_REACH) > _CLOCK_CELLS)
+        self.speckled |= self._shaky_s > 0 or self._rainy_s > 0
+        self.has_specks = bool(self.speckled.any())
+
+        least = np.maximum(_LEAST_SLACK, _NOISE_SLACK * self._noise)
+        slack = kernels.edge_slack(picture, least, _EDGE_SLACK, _SHAKE_SLACK * (self._shaky_s > 0))
+        if self._shaky_s > 0:  # the rim is partly made up
+            slack[:, :_RIM] = slack[:, -_RIM:] = slack[:, :, :_RIM] = slack[:, :, -_RIM:] = 255
         self.still_slack = slack / np.float32(self._sensitivity)
         reach = _RANGE_SLACK / CELL**2 * _per_cell(self._envelope[1] - self._envelope[0])
         reach += _ALARM_SLACK * _grow(self._alarms, 1, 1) / np.maximum(_grow(restless, 1, 1), 1)
@@ -146,8 +206,8 @@ class BackgroundModel:
 
 def _per_cell(pixels: np.ndarray) -> np.ndarray:
     """[..., H, W] summed over each cell."""
-    rows = reduce(np.add, (pixels[..., offset::CELL, :] for offset in range(CELL)))
-    return reduce(np.add, (rows[..., offset::CELL] for offset in range(CELL)))
+    sums = kernels.sum_cells(pixels.reshape(-1, pixels.shape[-1]).astype(np.float32, copy=False))
+    return sums.reshape(*pixels.shape[:-2], -1, sums.shape[1])
 
 
 def _per_pixel(cells: np.ndarray) -> np.ndarray:
@@ -156,7 +216,11 @@ def _per_pixel(cells: np.ndarray) -> np.ndarray:
 
 def _grow(cells: np.ndarray, down: int, across: int) -> np.ndarray:
     """How many marked cells lie within reach of each cell."""
-    rows, columns = (np.arange(size) for size in cells.shape)
-    near_rows = np.abs(rows[:, None] - rows) <= down
-    near_columns = np.abs(columns[:, None] - columns) <= across
-    return near_rows @ cells.astype(np.float32) @ near_columns
+    return _near(len(cells), down) @ cells.astype(np.float32) @ _near(cells.shape[1], across)
+
+
+@cache
+def _near(size: int, reach: int) -> np.ndarray:
+    """[size, size]: 1 where two indices are within `reach` of each other."""
+    indices = np.arange(size)
+    return (np.abs(indices[:, None] - indices) <= reach).astype(np.float32)

@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from longwatch.sampling import kernels
-from longwatch.sampling.background import BackgroundModel
+from longwatch.sampling.background import CLOCK_WEIGHT, BackgroundModel
 from longwatch.sampling.kernels import CELL
+from longwatch.sampling.lighting import clear_light
 from longwatch.sampling.regions import slices_of
 from longwatch.sampling.types import Box
 
@@ -31,6 +32,11 @@ _FLASH_S = 0.3  # lightning is over by then; its first two frames may take twice
 
 # A road fills this much of the picture; a tree or a screen in the corner does not.
 _BUSY_RESTLESS, _BUSY_STIRRING = 0.12, 0.33
+_BUSY_TRAFFIC = 0.5  # of the seconds; a tree that fills the picture brings nothing new
+
+_SWEEP_S = 8.0  # a beam has crossed the picture by then
+_DRIFT_CLOCK_WEIGHT = 0.6  # someone who creeps stirs as small a spot as a clock does
+_SOLID = 5  # of the nine pixels around a changed one, where specks are common
 
 _CLIPPING_LUMA = 200.0  # from here one colour channel may be full
 _DARK_LUMA, _BLACK_LUMA = 24.0, 4.0
@@ -68,6 +74,7 @@ class Camera:
     followed: bool = False  # it is the same scene from another position, and so no cut
     shaken: bool = False
     moves: bool = False
+    raining: bool = False
 
 
 class Detector(Protocol):
@@ -77,6 +84,9 @@ class Detector(Protocol):
         self, signal: np.ndarray, other: np.ndarray, also: Box | None = None
     ) -> tuple[float, Box | None]:
         """The area and box in which two frames differ, over calm places and the box `also`."""
+
+    def drift(self, signal: np.ndarray, other: np.ndarray) -> tuple[float, Box | None]:
+        """The same wherever they differ by more than that place flutters: a creeper stirs it."""
 
     def look(self, signal: np.ndarray) -> np.ndarray:
         """A small summary of a frame; alike frames have near ones."""
@@ -98,6 +108,7 @@ class PictureDetector:
         self._least = _LEAST_PIXELS / sensitivity
         self._before, self._time_s, self._reviewed_s = picture, time_s, time_s
         self._whole_before = whole
+        self._plain, self._plain_s = picture, time_s  # the last one with nothing unusual in it
         self._noise_known = False
         self._flash_s, self._flash_frames = math.inf, 0  # when it began, and its frames so far
         self._quiet: Change | None = None  # the last verdict, if it was that nothing is going on
@@ -112,9 +123,13 @@ class PictureDetector:
 
     def update(self, time_s: float, signal: np.ndarray, camera: Camera) -> Change:
         background, step_s = self._background, time_s - self._time_s
+        if camera.shaken:
+            background.note_shake()
+        if camera.raining:
+            background.note_rain()
         low, high = background.range
         kernels.find_outliers(signal, low, high, background.slack, self._changed)
-        unusual = kernels.count_cells(self._changed, background.weight, self._least, self._cells)
+        unusual = self._count_things(self._changed, background.weight, self._cells)
         if not unusual and step_s < _LEARN_S and self._quiet is not None:
             return self._quiet
         if not self._noise_known and step_s:
@@ -130,37 +145,80 @@ class PictureDetector:
             signal, background.recent, background.recent, background.still_slack, self._moving
         )
         change = self._global_change(camera, gain, step_s)
+        outliers, lit = self._changed, bool(unusual)
+        if not unusual or change.cut:
+            self._plain, self._plain_s = signal, time_s
+        else:
+            outliers = outliers.copy()  # passing light is no event, but is not learnt either
+            unusual = self._count_without_light(signal, time_s)
         change.busy = background.restless_share >= _BUSY_RESTLESS
         change.busy &= background.stirring_share >= _BUSY_STIRRING
+        change.busy &= background.traffic >= _BUSY_TRAFFIC
         if change.cut:
             background.restart(signal)
         else:
             if unusual:
                 self._describe(change, time_s)
             blend = 1 - math.exp(-step_s / _RECENT_S)
-            background.learn(signal, self._changed, self._moving, step_s, blend)
+            background.learn(signal, outliers, self._changed, self._moving, step_s, blend)
             if time_s - self._reviewed_s >= 1:
                 background.review(signal, self._before, time_s - self._reviewed_s)
                 self._reviewed_s = time_s
         self._before, self._whole_before, self._time_s = signal, camera.whole, time_s
-        self._quiet = None if unusual or change.cut or change.fading or not step_s else change
+        self._quiet = None if lit or change.cut or change.fading or not step_s else change
         return change
 
     def difference(
         self, signal: np.ndarray, other: np.ndarray, also: Box | None = None
     ) -> tuple[float, Box | None]:
         background = self._background
-        flags, cells = np.empty_like(self._changed), np.empty_like(self._cells)
+        flags = np.empty_like(self._changed)
         gain = kernels.find_outliers(signal, other, other, 1.5 * background.still_slack, flags)
         if not 1 / _RELIT_GAIN < gain < _RELIT_GAIN:
             return 1.0, None
-        weight = background.weight * background.calm
-        if abs(gain - 1) > _FADING_GAIN:  # a sky changes colour as it goes in and out of clipping
-            weight *= np.minimum(signal[0], other[0]) * max(gain, 1 / gain) < _CLIPPING_LUMA
+        weight = background.weight * background.calm * _unclipped(signal, other, gain)
         if also is not None:
             weight[slices_of(also)] = self._watched[slices_of(also)]
+        return self._measure(flags, signal, other, weight)
+
+    def drift(self, signal: np.ndarray, other: np.ndarray) -> tuple[float, Box | None]:
+        background, flags = self._background, np.empty_like(self._changed)
+        calm = self.difference(signal, other)
+        if background.calm.all():
+            return calm
+        slack = 1.5 * background.still_slack + background.drift_slack()
+        gain = kernels.find_outliers(signal, other, other, slack, flags)
+        weight = self._watched * np.where(
+            background.weight > CLOCK_WEIGHT, 1, _DRIFT_CLOCK_WEIGHT
+        ).astype(np.float32)
+        anywhere = self._measure(flags, signal, other, weight * _unclipped(signal, other, gain))
+        return max(calm, anywhere, key=lambda found: found[0])
+
+    def _measure(
+        self, flags: np.ndarray, signal: np.ndarray, other: np.ndarray, weight: np.ndarray
+    ) -> tuple[float, Box | None]:
+        """The area and box of the things among the `flags` at which two frames differ."""
+        cells = np.empty_like(self._cells)
+        if not self._count_things(flags, weight, cells):
+            return 0.0, None
+        clear_light(flags, signal, other, self._background.still_slack)
         pixels = kernels.count_cells(flags, weight, self._least, cells)
         return pixels / flags.size, _box_around(cells > 0) if pixels else None
+
+    def _count_without_light(self, signal: np.ndarray, time_s: float) -> float:
+        background = self._background
+        slack = background.still_slack
+        # The background takes on some of a beam's rim, which an earlier picture is free of.
+        if time_s - self._plain_s < _SWEEP_S:
+            clear_light(self._changed, signal, self._plain, slack)
+        clear_light(self._changed, signal, background.middle(), slack)
+        clear_light(self._moving, signal, background.recent, slack)
+        return kernels.count_cells(self._changed, background.weight, self._least, self._cells)
+
+    def _count_things(self, flags: np.ndarray, weight: np.ndarray, cells: np.ndarray) -> float:
+        if self._background.has_specks:
+            kernels.clear_specks(flags, self._background.speckled, _SOLID)
+        return kernels.count_cells(flags, weight, self._least, cells)
 
     def look(self, signal: np.ndarray) -> np.ndarray:
         return (signal * self._watched).reshape(3, 9, 10, 16, 10).mean(axis=(2, 4)).ravel()
@@ -221,6 +279,13 @@ class PictureDetector:
         change.motion = (
             kernels.count_cells(moving, self._background.weight, 1.0, cells) / moving.size
         )
+
+
+def _unclipped(signal: np.ndarray, other: np.ndarray, gain: float) -> np.ndarray | bool:
+    """Where two frames can be compared: a sky changes colour as it goes in and out of clipping."""
+    if abs(gain - 1) <= _FADING_GAIN:
+        return True
+    return np.minimum(signal[0], other[0]) * max(gain, 1 / gain) < _CLIPPING_LUMA
 
 
 def _extent(flags: np.ndarray) -> float:

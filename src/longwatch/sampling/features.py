@@ -55,6 +55,9 @@ class FeatureDetector:
         distance = _distance(signal, other)
         return (min(distance**2 / 2, 1.0) if distance > self._slack() else 0.0), None
 
+    def drift(self, signal: np.ndarray, other: np.ndarray) -> tuple[float, Box | None]:
+        return self.difference(signal, other)
+
     def look(self, signal: np.ndarray) -> np.ndarray:
         return signal / (np.abs(signal).max() + 1e-12)
 

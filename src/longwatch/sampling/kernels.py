@@ -132,6 +132,69 @@ def brightening(luma: np.ndarray, before: np.ndarray, levels: float) -> tuple[fl
 
 
 @compiled
+def clear_specks(flags: np.ndarray, where: np.ndarray, least: int) -> None:
+    """Clear the flags in `where` that have fewer than `least` in the 3 × 3 pixels around them."""
+    size, columns = flags.size, flags.shape[1]
+    values, wheres = flags.ravel(), where.ravel()
+    across = np.zeros(size + 2 * columns, np.uint8)
+    inner, middle, right = across[columns + 1 :], values[1:], values[2:]
+    for i in range(size - 2):
+        inner[i] = values[i] + middle[i] + right[i]
+    level, below, enough = across[columns:], across[2 * columns :], np.uint8(least)
+    for i in range(size):
+        solid = np.uint8(across[i] + level[i] + below[i]) >= enough
+        values[i] &= np.uint8(solid | (wheres[i] == 0))
+
+
+@compiled
+def edge_slack(picture: np.ndarray, least: np.ndarray, edge: float, shake: float) -> np.ndarray:
+    """`least` for each plane + `edge` × the gradient + `shake` × the range of the neighbours."""
+    _, rows, columns = picture.shape
+    out, edges, shakes = np.empty_like(picture), np.float32(edge), np.float32(shake)
+    for c in range(3):
+        for y in range(rows):
+            above, below = picture[c, max(y - 1, 0), 1:], picture[c, min(y + 1, rows - 1), 1:]
+            line, target, floor = picture[c, y], out[c, y, 1:], least[c]
+            for x in range(columns - 2):
+                left, here, right, up, down = line[x], line[x + 1], line[x + 2], above[x], below[x]
+                extent = max(left, here, right, up, down) - min(left, here, right, up, down)
+                target[x] = floor + edges * (abs(right - left) + abs(down - up)) + shakes * extent
+            out[c, y, 0], out[c, y, columns - 1] = target[0], target[columns - 3]
+    return out
+
+
+@compiled
+def sum_cells(pixels: np.ndarray) -> np.ndarray:
+    """[H, W] float32 summed over each cell."""
+    rows, columns = pixels.shape
+    out, sums = np.zeros((rows // CELL, columns // CELL), np.float32), np.empty(columns, np.float32)
+    for row in range(len(out)):
+        sums[:] = 0
+        for y in range(row * CELL, (row + 1) * CELL):
+            line = pixels[y]
+            for x in range(columns):
+                sums[x] += line[x]
+        for x in range(columns):
+            out[row, x // CELL] += sums[x]
+    return out
+
+
+@compiled
+def share_of_arrivals(now: np.ndarray, then: np.ndarray, levels: float) -> float:
+    """The share of cells that are `levels` brighter or darker than any of their neighbours was."""
+    rows, columns = now.shape
+    arrivals = 0
+    for y in range(rows):
+        for x in range(columns):
+            low = high = then[y, x]
+            for v in range(max(y - 1, 0), min(y + 2, rows)):
+                for u in range(max(x - 1, 0), min(x + 2, columns)):
+                    low, high = min(low, then[v, u]), max(high, then[v, u])
+            arrivals += not low - levels < now[y, x] < high + levels
+    return arrivals / now.size
+
+
+@compiled
 def count_cells(flags: np.ndarray, weight: np.ndarray, least: float, out: np.ndarray) -> float:
     """Sum the weighted flags of each cell into `out`, and return the total.
 

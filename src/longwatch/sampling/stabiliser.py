@@ -54,6 +54,7 @@ class Stabiliser:
         self._order = np.empty(0, np.int64)  # the windows with texture
         self._anchor = self._anchor_of_view = np.empty(0, np.float32)
         self._anchored_s = self._found_s = self._near_s = -math.inf
+        self._jolted_s = -math.inf  # when it was last clearly out of place
         self._origin = np.zeros(3)  # of the anchor: across, down and zoom
         self._path: deque[tuple[float, np.ndarray]] = deque()
 
@@ -68,7 +69,7 @@ class Stabiliser:
         else:
             across, down = alignment.search(whole[0], self._anchor[0])
             found = alignment.follow(whole[0], self._windows, self._order, across, down)
-            motion = _fit(found, len(self._order))
+            motion = _fit(found, len(self._order), doubting=time_s - self._jolted_s > _PATH_S)
             if motion is None:
                 return self._lose(time_s, whole, part, np.array([across, down, 0.0, 0.0, 0.0]))
             if motion.any() and not self._leaves_scenery_behind(whole, motion):
@@ -130,6 +131,7 @@ class Stabiliser:
         self._note(time_s, self._origin + offset)
         distance, age_s = math.hypot(*offset), time_s - self._anchored_s
         was_moving = self.camera_moves
+        self._jolted_s = time_s if distance > _AGREEMENT else self._jolted_s
         if was_moving:
             self.camera_moves, self._near_s = not self._has_come_to_rest(), time_s
         else:
@@ -204,7 +206,7 @@ def _are_alike(picture: np.ndarray, other: np.ndarray) -> bool:
     return kernels.compare(picture, other)[2] < _OTHER_SCENE
 
 
-def _fit(found: np.ndarray, sought: int) -> np.ndarray | None:
+def _fit(found: np.ndarray, sought: int, *, doubting: bool) -> np.ndarray | None:
     """The motion that most windows share, if they lie all over the picture.
 
     It is [5]: across, down, across for each row, down for each column, and zoom.
@@ -225,6 +227,7 @@ def _fit(found: np.ndarray, sought: int) -> np.ndarray | None:
     motion = np.array([affine[0, 0], affine[0, 1], affine[2, 0], affine[1, 1], zoom])
     # Leaves and glare send windows every way. A motion smaller than their quarrel is none.
     doubt = max(min(1.5 * np.sort(errors)[len(errors) // 2], 2 * _AGREEMENT), _STILL)
+    doubt = doubt if doubting else _STILL  # in the midst of a shake, a small shift is real too
     return motion * (math.hypot(*motion[:2], *(motion[2:] * _RADIUS / 2)) > doubt)
 
 

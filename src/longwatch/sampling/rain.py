@@ -1,0 +1,124 @@
+"""Takes rain and snow out of thumbnails.
+
+A drop is thin, brighter than what is behind it, and somewhere else in the next frame. While such
+streaks show all over the picture, a pixel may brighten only if it stays bright or is part of
+something wide. In dry weather nothing is touched, so a small thing still counts at once.
+"""
+
+import math
+from collections import deque
+from functools import reduce
+
+import numpy as np
+
+from longwatch.sampling.kernels import compiled
+from longwatch.video import THUMBNAIL_SHAPE
+
+_STREAK_LEVELS = 10.0  # brighter than before, and than its neighbours to either side
+_BLOCK = (18, 20)  # pixels down and across: the picture has 40 blocks
+_LEAST_STREAK = 3  # pixels in a block
+_BLOCK_MEMORY_S = 1.5
+_RAINY_SHARE = 0.3  # of the blocks have had a streak lately; a few passers-by touch fewer
+_SHOWER_S = 5.0  # rain is expected for this long after it was last seen
+
+_NOISE_LEVELS = 3.0  # a pixel may always brighten by this much
+_STAY_FRAMES, _STAY_S = 3, 0.1  # drops seldom cover one pixel for this long
+_MOST_FRAMES = 16  # are remembered, however close together
+_WIDE = 8  # pixels each way, which drops never fill; nor do they fill half of that twice running
+
+
+class RainFilter:
+    """`raining` is true while pictures are being filtered."""
+
+    def __init__(self) -> None:
+        self.raining = False
+        self._rained_s = self._looked_s = -math.inf
+        self._dry = np.zeros(THUMBNAIL_SHAPE, np.float32)
+        self._streaked_s = np.full(np.floor_divide(THUMBNAIL_SHAPE[1:], _BLOCK), -1e9)
+        self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=_MOST_FRAMES)  # their luma
+
+    def push(self, time_s: float, picture: np.ndarray, *, look: bool) -> np.ndarray:
+        """`picture` without rain. `look` for it only when something has changed: that takes time."""
+        recent = self._recent
+        recent.append((time_s, picture[0]))
+        while len(recent) > _STAY_FRAMES and time_s - recent[1][0] >= _STAY_S:
+            recent.popleft()
+        self._looked_s = time_s if look else self._looked_s
+        if self.raining or time_s - self._looked_s < _BLOCK_MEMORY_S:
+            share = _note_streaks(picture[0], self._dry[0], self._streaked_s, time_s)
+            self._rained_s = time_s if share >= _RAINY_SHARE else self._rained_s
+        self.raining = time_s - self._rained_s < _SHOWER_S
+        if self.raining:
+            lasting = reduce(np.minimum, (luma for _, luma in recent))
+            picture = _without_drops(picture, self._dry, recent[-2][1], lasting)
+        self._dry = picture
+        return picture
+
+
+@compiled
+def _note_streaks(
+    luma: np.ndarray, before: np.ndarray, streaked_s: np.ndarray, time_s: float
+) -> float:
+    """Date the blocks that hold a streak, and return the share that lately did."""
+    rows, columns = luma.shape
+    counts, found = np.zeros(streaked_s.shape, np.int32), np.zeros(columns, np.uint8)
+    limit = np.float32(_STREAK_LEVELS)
+    for y in range(rows):
+        now, then = luma[y], before[y]
+        for x in range(columns - 4):
+            # An edge or a leaf that moves only brings a brightness that was already beside it.
+            beside = max(max(then[x + 1], then[x + 3]), max(now[x], now[x + 4]))
+            found[x] = now[x + 2] > max(then[x + 2], beside) + limit
+        for block in range(counts.shape[1]):
+            counts[y // _BLOCK[0], block] += found[
+                block * _BLOCK[1] : (block + 1) * _BLOCK[1]
+            ].sum()
+    lately = 0
+    for row in range(counts.shape[0]):
+        for block in range(counts.shape[1]):
+            if counts[row, block] >= _LEAST_STREAK:
+                streaked_s[row, block] = time_s
+            lately += time_s - streaked_s[row, block] < _BLOCK_MEMORY_S
+    return lately / counts.size
+
+
+@compiled
+def _opened(values: np.ndarray, side: int) -> np.ndarray:
+    """At each pixel, the most that all of some square around it reaches. `side` is 2, 4 or 8."""
+    size, columns = values.size, values.shape[1]
+    strides = [unit * step for unit in (1, columns) for step in (1, 2, 4) if step < side]
+    source, out = values.ravel().copy(), np.zeros(size, np.float32)
+    for stride in strides:
+        ahead = source[stride:]
+        for i in range(size - stride):
+            out[i] = min(source[i], ahead[i])
+        out[size - stride :] = 0
+        source, out = out, source
+    for stride in strides:
+        ahead, target = source[stride:], out[stride:]
+        for i in range(stride):
+            out[i] = source[i]
+        for i in range(size - stride):
+            target[i] = max(source[i], ahead[i])
+        source, out = out, source
+    return source
+
+
+@compiled
+def _without_drops(
+    picture: np.ndarray, dry: np.ndarray, before: np.ndarray, lasting: np.ndarray
+) -> np.ndarray:
+    """`picture`, with `dry` showing through where it is thinly brighter than `lasting`."""
+    rise = picture[0] - dry[0]
+    wide, twice = _opened(rise, _WIDE), _opened(np.minimum(rise, before - dry[0]), _WIDE // 2)
+    rises, lasted = rise.ravel(), (lasting - dry[0]).ravel()
+    noise = np.float32(_NOISE_LEVELS)
+    admitted = np.empty(len(rises), np.float32)  # the share of each pixel's change
+    for i in range(len(rises)):
+        admitted[i] = max(wide[i], twice[i], lasted[i], noise) / max(rises[i], noise)
+    out = np.empty_like(picture)
+    for c in range(3):
+        now, then, values = picture[c].ravel(), dry[c].ravel(), out[c].ravel()
+        for i in range(len(values)):
+            values[i] = then[i] + admitted[i] * (now[i] - then[i])
+    return out
