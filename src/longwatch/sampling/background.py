@@ -29,6 +29,8 @@ _FORGET_S = 90.0  # a restless place's range shrinks this slowly, to outlast a l
 # A cell is restless after stirring for this many seconds; each still second takes half of one back.
 _RESTLESS_AFTER = 4
 _RESTLESS_MOST = 10
+# At once, if this much of the picture stirs and nothing arrives anywhere: that is wind.
+_WINDY_SHARE = 0.2
 # Or if it has stirred in this share of the seconds of the last minutes, as in gusts.
 _GUSTY_SHARE, _GUSTY_S = 0.15, 120.0
 
@@ -46,8 +48,10 @@ _ARRIVING_SHARE, _ARRIVAL_LEVELS, _TRAFFIC_S = 0.008, 12.0, 20.0
 
 _FLUTTER_S = 20.0  # a pixel's range within a second is averaged over this long
 _FLUTTER_SLACK = 2.5  # × that: how far it may come from itself without anything having crept there
+_JUMP_SLACK = 2.0  # or × the most that its cell has lately jumped in a second, as a screen does
+_FIRST_JUMP = 8.0  # levels; one jump is only an arrival, so it counts for no more than this
 
-_RESTLESS_WEIGHT = 0.5  # change in a restless place must be twice as large to count
+_RESTLESS_WEIGHT = 0.7  # change in a restless place must be larger to count
 CLOCK_WEIGHT = 0.15  # and a minute digit's must not count at all
 _CLOCK_CELLS = 8  # a restless spot of no more cells than this may be a clock's seconds
 _CLOCK_REACH = 5  # cells to either side, to hold its hours
@@ -78,6 +82,7 @@ class BackgroundModel:
         self._noise = np.zeros(3, np.float32)
         self._shaky_s = self._rainy_s = self._age_s = 0.0
         self._flutter = np.zeros_like(picture)
+        self._jumps = np.zeros_like(self._unrest)
         self.traffic = 0.0
         self.restart(picture)
 
@@ -128,7 +133,9 @@ class BackgroundModel:
 
     def drift_slack(self) -> np.ndarray:
         """[3, H, W]: how far apart two pictures may be, however long there is between them."""
-        return _FLUTTER_SLACK * self._flutter * (1 - self.calm) / np.float32(self._sensitivity)
+        jumps = _per_pixel(np.maximum(self._jumps, _grow(self._jumps, 1, 1) / 9))
+        slack = np.maximum(_FLUTTER_SLACK * self._flutter, _JUMP_SLACK * jumps)
+        return slack * (1 - self.calm) / np.float32(self._sensitivity)
 
     def note_noise(self, picture: np.ndarray, before: np.ndarray) -> None:
         """Estimate the noise from the flat places of two successive frames."""
@@ -146,15 +153,21 @@ class BackgroundModel:
         alarmed = _grow((_per_cell(self._alarmed) >= CELL) & self._restless, 3, 3) >= 3
         self._stirred[:] = self._alarmed[:] = 0
         self._alarms = self._alarms * math.exp(-elapsed_s / _ALARM_S) + (alarmed & self._restless)
-        self._unrest = np.clip(self._unrest + 1.5 * stirred - 0.5 * elapsed_s, 0, _RESTLESS_MOST)
+        self._age_s += elapsed_s
+        arriving = self._note_traffic(picture, elapsed_s)
+        windy = not arriving and stirred.mean() >= _WINDY_SHARE
+        stirring_s = _RESTLESS_AFTER + 1.0 if windy else 1.5
+        self._unrest = np.clip(
+            self._unrest + stirring_s * stirred - 0.5 * elapsed_s, 0, _RESTLESS_MOST
+        )
         self._gustiness = self._gustiness * math.exp(-elapsed_s / _GUSTY_S) + stirred / _GUSTY_S
 
         self._shaky_s -= elapsed_s
         self._rainy_s -= elapsed_s
-        self._age_s += elapsed_s
-        self._note_traffic(picture, elapsed_s)
         flutter = self._this_second[1] - self._this_second[0]
         self._flutter += (flutter - self._flutter) * self._share(elapsed_s, _FLUTTER_S)
+        jumps = np.minimum(_per_cell(flutter[0]) / CELL**2, 1.5 * self._jumps + _FIRST_JUMP)
+        self._jumps = np.maximum(self._jumps * math.exp(-elapsed_s / _FORGET_S), jumps)
 
         # A second joins the range only after the next one, so a brief event cannot hide itself.
         low, high = self._envelope
@@ -171,11 +184,13 @@ class BackgroundModel:
         """That of the latest second in an average over `memory_s`, or over all that there was."""
         return min(elapsed_s / min(self._age_s, memory_s), 1.0)
 
-    def _note_traffic(self, picture: np.ndarray, elapsed_s: float) -> None:
+    def _note_traffic(self, picture: np.ndarray, elapsed_s: float) -> bool:
+        """Whether things have arrived somewhere since the last review."""
         then, self._cell_luma = self._cell_luma, _per_cell(picture[0]) / CELL**2
         now = np.where(self._watched_cells, self._cell_luma, then)
         arriving = kernels.share_of_arrivals(now, then, _ARRIVAL_LEVELS) >= _ARRIVING_SHARE
         self.traffic += (arriving - self.traffic) * self._share(elapsed_s, _TRAFFIC_S)
+        return arriving
 
     def _set_expectations(self, picture: np.ndarray) -> None:
         restless = (self._unrest >= _RESTLESS_AFTER) | (self._gustiness >= _GUSTY_SHARE)

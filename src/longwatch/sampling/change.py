@@ -154,6 +154,7 @@ class PictureDetector:
         change.busy = background.restless_share >= _BUSY_RESTLESS
         change.busy &= background.stirring_share >= _BUSY_STIRRING
         change.busy &= background.traffic >= _BUSY_TRAFFIC
+        change.busy |= camera.moves
         if change.cut:
             background.restart(signal)
         else:

@@ -18,7 +18,7 @@ _STREAK_LEVELS = 10.0  # brighter than before, and than its neighbours to either
 _BLOCK = (18, 20)  # pixels down and across: the picture has 40 blocks
 _LEAST_STREAK = 3  # pixels in a block
 _BLOCK_MEMORY_S = 1.5
-_RAINY_SHARE = 0.3  # of the blocks have had a streak lately; a few passers-by touch fewer
+_RAINY_SHARE = 0.22  # of the blocks have had a streak lately; a few passers-by touch fewer
 _SHOWER_S = 5.0  # rain is expected for this long after it was last seen
 
 _NOISE_LEVELS = 3.0  # a pixel may always brighten by this much
@@ -61,18 +61,19 @@ def _note_streaks(
 ) -> float:
     """Date the blocks that hold a streak, and return the share that lately did."""
     rows, columns = luma.shape
-    counts, found = np.zeros(streaked_s.shape, np.int32), np.zeros(columns, np.uint8)
+    counts, found = np.zeros(streaked_s.shape, np.int32), np.zeros((rows + 1, columns), np.uint8)
+    runs = np.zeros(columns, np.uint8)
     limit = np.float32(_STREAK_LEVELS)
     for y in range(rows):
-        now, then = luma[y], before[y]
+        now, then, above, thin = luma[y], before[y], found[y], found[y + 1]
         for x in range(columns - 4):
             # An edge or a leaf that moves only brings a brightness that was already beside it.
             beside = max(max(then[x + 1], then[x + 3]), max(now[x], now[x + 4]))
-            found[x] = now[x + 2] > max(then[x + 2], beside) + limit
+            thin[x + 1] = now[x + 2] > max(then[x + 2], beside) + limit
+        for x in range(columns - 2):  # a streak goes on upwards, and a glint does not
+            runs[x] = thin[x + 1] & (above[x] | above[x + 1] | above[x + 2])
         for block in range(counts.shape[1]):
-            counts[y // _BLOCK[0], block] += found[
-                block * _BLOCK[1] : (block + 1) * _BLOCK[1]
-            ].sum()
+            counts[y // _BLOCK[0], block] += runs[block * _BLOCK[1] : (block + 1) * _BLOCK[1]].sum()
     lately = 0
     for row in range(counts.shape[0]):
         for block in range(counts.shape[1]):
