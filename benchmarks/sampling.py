@@ -1,6 +1,6 @@
 """What the samplers catch, and what a scan costs.
 
-python -m benchmarks.sampling [events] [footage] [falls] [speed] [memory]
+python -m benchmarks.sampling [events] [weather] [foliage] [footage] [falls] [speed] [memory]
 """
 
 import sys
@@ -12,12 +12,15 @@ import numpy as np
 
 import longwatch
 from benchmarks import clips
+from benchmarks import weather as outdoors
 from benchmarks.footage import DATA, EVENTLESS, HELD_OUT, MADE, Scene, make
 from benchmarks.measure import LONGWATCH, best_seconds, main, run, table
 from longwatch.sampling import KeyFrame, SamplingOptions
 from longwatch.scanning.scan import scan
 
 Interval = tuple[float, float]
+
+WEATHER_SEED, FOLIAGE_SEEDS = 11, (11, 12, 13)  # tuning used seeds 1 to 4
 
 # When each visitor stands in full view (model-labelled, trimmed by the labels' 2 s of doubt).
 VISITORS = [(8, 16), (24, 42), (52, 66), (76, 83), (94, 116), (126, 132)]
@@ -51,6 +54,27 @@ def events() -> None:
             yield [scene.name, *(f"{covered(frames, truth)} in {len(frames)}" for frames in kept)]
 
     table(["scene", "adaptive", "adaptive, 48 frames", "1 fps", "cosine"], rows())
+
+
+def weather() -> None:
+    def rows() -> Iterator[list[object]]:
+        for name, path, crossings in outdoors.scenes(WEATHER_SEED):
+            frames = longwatch.sample(path).frames
+            during = [hits(frames, crossing) for crossing in crossings]
+            yield [name, len(frames) - sum(during), ", ".join(map(str, during))]
+
+    table(["scene", "idle frames", "frames of each crossing"], rows())
+
+
+def foliage() -> None:
+    def rows() -> Iterator[list[object]]:
+        for seed in FOLIAGE_SEEDS:
+            path, truth = outdoors.foliage(seed)
+            found = scan(longwatch.Video(path), SamplingOptions())
+            kept = [found.key_frames(None), found.key_frames(48)]
+            yield [path.stem, *(f"{covered(frames, truth)} in {len(frames)}" for frames in kept)]
+
+    table(["scene", "adaptive", "adaptive, 48 frames"], rows())
 
 
 def footage() -> None:
@@ -112,4 +136,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    main([events, footage, falls, speed, memory])
+    main([events, weather, foliage, footage, falls, speed, memory])

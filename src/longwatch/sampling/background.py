@@ -20,7 +20,7 @@ _NOISE_SLACK = 5.0  # × the typical difference between two frames
 _EDGE_SLACK = 0.12  # × the local gradient: a camera trembles by a fraction of a pixel
 # A steadied picture is interpolated, and often blurred: this × the range of a pixel's neighbours.
 _SHAKE_SLACK, _SHAKY_S, _RIM = 0.3, 30.0, 2  # for this long after a shake; the last is in pixels
-_RANGE_SLACK = 0.25  # × the range of a restless cell: the next gust may be stronger
+_RANGE_SLACK = 0.1  # × the range of a restless cell: the next gust may be stronger
 
 _FOLLOW_S = 1.0  # a calm place follows the light this quickly
 _ABSORB_S = 1.0  # a thing that has stood still this long is scenery

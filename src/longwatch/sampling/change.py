@@ -36,7 +36,7 @@ _BUSY_TRAFFIC = 0.5  # of the seconds; a tree that fills the picture brings noth
 
 _SWEEP_S = 8.0  # a beam has crossed the picture by then
 _DRIFT_CLOCK_WEIGHT = 0.6  # someone who creeps stirs as small a spot as a clock does
-_SOLID = 5  # of the nine pixels around a changed one, where specks are common
+_SOLID = 4  # of the nine pixels around a changed one, where specks are common
 
 _CLIPPING_LUMA = 200.0  # from here one colour channel may be full
 _DARK_LUMA, _BLACK_LUMA = 24.0, 4.0
@@ -105,6 +105,7 @@ class PictureDetector:
     ) -> None:
         self._background = BackgroundModel(picture, watched, sensitivity)
         self._watched = watched
+        self._partly_watched = whole is not picture or not watched.all()
         self._least = _LEAST_PIXELS / sensitivity
         self._before, self._time_s, self._reviewed_s = picture, time_s, time_s
         self._whole_before = whole
@@ -244,7 +245,7 @@ class PictureDetector:
         recoloured = levels > max(_CUT_LEVELS, _CUT_RATIO * self._levels)
         cut = recoloured or (restructured and _extent(self._moving) >= _CUT_EXTENT)
         cut &= not camera.followed
-        if cut and not self._watched.all():  # it may be a screen that is ignored
+        if cut and self._partly_watched:  # it may be a screen that is ignored
             cut = bool((self._moving * self._watched).sum() > 0.2 * self._watched.sum())
         # One cut barely raises the bar for the next; a run of them (static, a strobe) soon does.
         self._decorrelation = max(
