@@ -42,8 +42,12 @@ def test_rotation_and_flip_apply_to_the_picture_and_the_box(tmp_path, degrees, m
     assert error(first_frame(path), shown(SCENE)) < 3
     changed = shown((marked != SCENE).any(axis=2))
     y, x = np.argwhere(changed).mean(axis=0) / changed.shape
-    x0, y0, x1, y1 = longwatch.sample(path).frames[1].box
-    assert ((x0 + x1) / 2, (y0 + y1) / 2) == pytest.approx((x, y), abs=0.04)
+    region = (max(x - 0.2, 0), max(y - 0.3, 0), min(x + 0.3, 1), min(y + 0.2, 1))
+    for regions in (None, [region]):
+        x0, y0, x1, y1 = longwatch.sample(path, regions=regions).frames[1].box
+        assert ((x0 + x1) / 2, (y0 + y1) / 2) == pytest.approx((x, y), abs=0.04)
+    part = first_frame(path).thumbnail(region)
+    assert np.abs(part - thumbnail_of_rgb(shown(SCENE), region)).mean() < 2
 
 
 def test_non_square_pixels_are_stretched_before_turning(tmp_path):

@@ -20,7 +20,9 @@ _NOISE_SLACK = 5.0  # × the typical difference between two frames
 _EDGE_SLACK = 0.12  # × the local gradient: a camera trembles by a fraction of a pixel
 # A steadied picture is interpolated, and often blurred: this × the range of a pixel's neighbours.
 _SHAKE_SLACK, _SHAKY_S, _RIM = 0.3, 30.0, 2  # for this long after a shake; the last is in pixels
-_RANGE_SLACK = 0.1  # × the range of a restless cell: the next gust may be stronger
+# × the range of a restless cell, as the next gust may be stronger; and of one that is wild.
+_RANGE_SLACK, _WILD_RANGE_SLACK = 0.1, 0.25
+_WILD_JUMP = 70.0  # levels within a second: a screen or a bough, rather than fluttering leaves
 
 _FOLLOW_S = 1.0  # a calm place follows the light this quickly
 _ABSORB_S = 1.0  # a thing that has stood still this long is scenery
@@ -51,7 +53,7 @@ _FLUTTER_SLACK = 2.5  # × that: how far it may come from itself without anythin
 _JUMP_SLACK = 2.0  # or × the most that its cell has lately jumped in a second, as a screen does
 _FIRST_JUMP = 8.0  # levels; one jump is only an arrival, so it counts for no more than this
 
-_RESTLESS_WEIGHT = 0.7  # change in a restless place must be larger to count
+_RESTLESS_WEIGHT, _WILD_WEIGHT = 0.7, 0.5  # change in a restless place must be larger to count
 CLOCK_WEIGHT = 0.15  # and a minute digit's must not count at all
 _CLOCK_CELLS = 8  # a restless spot of no more cells than this may be a clock's seconds
 _CLOCK_REACH = 5  # cells to either side, to hold its hours
@@ -199,7 +201,9 @@ class BackgroundModel:
         self.stirring_share = float(np.mean((restless | (self._unrest > 0)) & self._watched_cells))
         fringed = _grow(restless, 1, 1) > 0
         clock = _grow(restless & (_grow(restless, 2, 3) <= _CLOCK_CELLS), 1, _CLOCK_REACH) > 0
-        weight = np.where(clock, CLOCK_WEIGHT, np.where(fringed, _RESTLESS_WEIGHT, 1))
+        wild = fringed & (_grow(restless & (self._jumps > _WILD_JUMP), 1, 1) > 0)
+        weight = np.where(wild, _WILD_WEIGHT, np.where(fringed, _RESTLESS_WEIGHT, 1))
+        weight[clock] = CLOCK_WEIGHT
         self.weight = self._watched * _per_pixel(weight.astype(np.float32))
         fringed_pixels = _per_pixel(fringed)
         self.calm = (~fringed_pixels).astype(np.float32)
@@ -214,7 +218,8 @@ class BackgroundModel:
         if self._shaky_s > 0:  # the rim is partly made up
             slack[:, :_RIM] = slack[:, -_RIM:] = slack[:, :, :_RIM] = slack[:, :, -_RIM:] = 255
         self.still_slack = slack / np.float32(self._sensitivity)
-        reach = _RANGE_SLACK / CELL**2 * _per_cell(self._envelope[1] - self._envelope[0])
+        reach = _per_cell(self._envelope[1] - self._envelope[0])
+        reach *= np.where(wild, _WILD_RANGE_SLACK, _RANGE_SLACK) / CELL**2
         reach += _ALARM_SLACK * _grow(self._alarms, 1, 1) / np.maximum(_grow(restless, 1, 1), 1)
         self.slack = self.still_slack + _per_pixel(reach * fringed / np.float32(self._sensitivity))
 

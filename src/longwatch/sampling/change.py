@@ -218,6 +218,7 @@ class PictureDetector:
         return kernels.count_cells(self._changed, background.weight, self._least, self._cells)
 
     def _count_things(self, flags: np.ndarray, weight: np.ndarray, cells: np.ndarray) -> float:
+        """The weighted count of `flags` in each of the `cells` and in all, without specks."""
         if self._background.has_specks:
             kernels.clear_specks(flags, self._background.speckled, _SOLID)
         return kernels.count_cells(flags, weight, self._least, cells)

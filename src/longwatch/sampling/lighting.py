@@ -86,7 +86,7 @@ def clear_light(
     """Clear the `flags` at which `picture` is only `usual` in another light.
 
     A connected patch of flags that is largely new detail is kept whole, with its plain inside.
-    Of any other, only the cells with clearly new detail are kept: someone may be standing in the beam.
+    Of any other, only cells with clearly new detail are kept: someone may be in the beam.
     """
     cells = _count_new_detail(flags, picture, usual, slack)
     rows, columns = cells.shape

@@ -23,6 +23,7 @@ _SHOWER_S = 5.0  # rain is expected for this long after it was last seen
 
 _NOISE_LEVELS = 3.0  # a pixel may always brighten by this much
 _STAY_FRAMES, _STAY_S = 3, 0.1  # drops seldom cover one pixel for this long
+_USUAL_S = 4.0  # longer than a passer-by covers a pixel
 _MOST_FRAMES = 16  # are remembered, however close together
 _WIDE = 8  # pixels each way, which drops never fill; nor do they fill half of that twice running
 
@@ -34,11 +35,12 @@ class RainFilter:
         self.raining = False
         self._rained_s = self._looked_s = -math.inf
         self._dry = np.zeros(THUMBNAIL_SHAPE, np.float32)
+        self._usual = self._dry[0].copy()  # the luma of the last few seconds, while it rains
         self._streaked_s = np.full(np.floor_divide(THUMBNAIL_SHAPE[1:], _BLOCK), -1e9)
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=_MOST_FRAMES)  # their luma
 
     def push(self, time_s: float, picture: np.ndarray, *, look: bool) -> np.ndarray:
-        """`picture` without rain. `look` for it only when something has changed: that takes time."""
+        """`picture` without rain. To save time, `look` for it only when something has changed."""
         recent = self._recent
         recent.append((time_s, picture[0]))
         while len(recent) > _STAY_FRAMES and time_s - recent[1][0] >= _STAY_S:
@@ -47,10 +49,16 @@ class RainFilter:
         if self.raining or time_s - self._looked_s < _BLOCK_MEMORY_S:
             share = _note_streaks(picture[0], self._dry[0], self._streaked_s, time_s)
             self._rained_s = time_s if share >= _RAINY_SHARE else self._rained_s
-        self.raining = time_s - self._rained_s < _SHOWER_S
+        was_raining, self.raining = self.raining, time_s - self._rained_s < _SHOWER_S
+        if self.raining and not was_raining:
+            self._usual = reduce(np.minimum, (luma for _, luma in recent)).copy()
         if self.raining:
             lasting = reduce(np.minimum, (luma for _, luma in recent))
-            picture = _without_drops(picture, self._dry, recent[-2][1], lasting)
+            # When a dark thing leaves, what was behind it must come back at once.
+            picture = _without_drops(
+                picture, self._dry, recent[-2][1], np.maximum(lasting, self._usual)
+            )
+            self._usual += (picture[0] - self._usual) * min((time_s - recent[-2][0]) / _USUAL_S, 1)
         self._dry = picture
         return picture
 
