@@ -19,6 +19,7 @@ _BLOCK = (18, 20)  # pixels down and across: the picture has 40 blocks
 _LEAST_STREAK = 3  # pixels in a block
 _BLOCK_MEMORY_S = 1.5
 _RAINY_SHARE = 0.22  # of the blocks have had a streak lately; a few passers-by touch fewer
+_RAINY_WIDTH = 0.5  # and they lie across more of the picture than a bush does
 _SHOWER_S = 5.0  # rain is expected for this long after it was last seen
 
 _NOISE_LEVELS = 3.0  # a pixel may always brighten by this much
@@ -48,7 +49,9 @@ class RainFilter:
         self._looked_s = time_s if look else self._looked_s
         if self.raining or time_s - self._looked_s < _BLOCK_MEMORY_S:
             share = _note_streaks(picture[0], self._dry[0], self._streaked_s, time_s)
-            self._rained_s = time_s if share >= _RAINY_SHARE else self._rained_s
+            columns = (time_s - self._streaked_s < _BLOCK_MEMORY_S).any(axis=0)
+            if share >= _RAINY_SHARE and columns.mean() > _RAINY_WIDTH:
+                self._rained_s = time_s
         was_raining, self.raining = self.raining, time_s - self._rained_s < _SHOWER_S
         if self.raining and not was_raining:
             self._usual = reduce(np.minimum, (luma for _, luma in recent)).copy()
