@@ -127,7 +127,8 @@ def _without_drops(
     noise = np.float32(_NOISE_LEVELS)
     admitted = np.empty(len(rises), np.float32)  # the share of each pixel's change
     for i in range(len(rises)):
-        admitted[i] = max(wide[i], twice[i], lasted[i], noise) / max(rises[i], noise)
+        allowed = max(wide[i], twice[i], lasted[i], noise)
+        admitted[i] = allowed / max(rises[i], allowed)
     out = np.empty_like(picture)
     for c in range(3):
         now, then, values = picture[c].ravel(), dry[c].ravel(), out[c].ravel()
