@@ -110,7 +110,7 @@ class PictureDetector:
         self._before, self._time_s, self._reviewed_s = picture, time_s, time_s
         self._whole_before = whole
         self._plain, self._plain_s = picture, time_s  # the last one with nothing unusual in it
-        self._noise_known = False
+        self._noise_known = self._camera_moves = False
         self._flash_s, self._flash_frames = math.inf, 0  # when it began, and its frames so far
         self._quiet: Change | None = None  # the last verdict, if it was that nothing is going on
         self._changed = np.zeros(watched.shape, np.uint8)
@@ -124,6 +124,7 @@ class PictureDetector:
 
     def update(self, time_s: float, signal: np.ndarray, camera: Camera) -> Change:
         background, step_s = self._background, time_s - self._time_s
+        self._camera_moves = camera.moves
         if camera.shaken:
             background.note_shake()
         if camera.raining:
@@ -149,7 +150,7 @@ class PictureDetector:
         outliers, lit = self._changed, bool(unusual)
         if not unusual or change.cut:
             self._plain, self._plain_s = signal, time_s
-        else:
+        elif not camera.moves:  # a pan over a smooth scene would pass for light
             outliers = outliers.copy()  # passing light is no event, but is not learnt either
             unusual = self._count_without_light(signal, time_s)
         change.busy = background.restless_share >= _BUSY_RESTLESS
@@ -203,7 +204,8 @@ class PictureDetector:
         cells = np.empty_like(self._cells)
         if not self._count_things(flags, weight, cells):
             return 0.0, None
-        clear_light(flags, signal, other, self._background.still_slack)
+        if not self._camera_moves:
+            clear_light(flags, signal, other, self._background.still_slack)
         pixels = kernels.count_cells(flags, weight, self._least, cells)
         return pixels / flags.size, _box_around(cells > 0) if pixels else None
 

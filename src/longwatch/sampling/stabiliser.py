@@ -62,6 +62,8 @@ class Stabiliser:
         """`part`, the thumbnail of the view, held steady. `whole` is that of the whole frame."""
         self.followed = self.shaken = False
         enough = max(_LEAST_STAYING, round(_STAYING_SHARE * len(self._order)))
+        if time_s - self._jolted_s < _PATH_S:  # in a shake, some windows match by chance
+            enough *= 2
         if len(self._order) < _LEAST_WINDOWS:
             self._stay(time_s, whole, part, _MOVING_ANCHOR_S)
         elif alignment.have_stayed(whole[0], self._windows, self._order, enough, _STILL):
@@ -104,6 +106,8 @@ class Stabiliser:
     def _leaves_scenery_behind(self, whole: np.ndarray, motion: np.ndarray) -> bool:
         """Whether this is the motion of a thing so large that the scene shows only around it."""
         across, down = round(motion[0]), round(motion[1])
+        if math.hypot(motion[0], motion[1]) < 1:  # whole pixels are too coarse to judge this
+            return False
         return alignment.share_in_place(whole[0], self._anchor[0], across, down) > _STAYING_SHARE
 
     def _start_moving(self) -> None:
