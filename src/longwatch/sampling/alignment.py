@@ -134,7 +134,7 @@ def search(luma: np.ndarray, reference: np.ndarray) -> tuple[float, float]:
                 old, new, count = slopes[1, y, 16:], slopes[0, y + dy, 16 + dx :], np.uint8(0)
                 for x in range(128):
                     count = np.uint8(count + np.uint8(old[x] == new[x]))
-                agreeing += count
+                agreeing += int(count)
             if agreeing > best:
                 best, best_x, best_y = agreeing, dx, dy
     return float(best_x), float(best_y)
@@ -177,8 +177,8 @@ def share_in_place(luma: np.ndarray, anchor: np.ndarray, across: int, down: int)
                     for x in range(left, left + CELL, 2):
                         here += abs(luma[y, x] - anchor[y, x])
                         there += abs(luma[y + down, x + across] - anchor[y, x])
-                stayed += 3 * here + _CELL_NOISE < there
-                moved += 3 * there + _CELL_NOISE < here
+                stayed += 1 if 3 * here + _CELL_NOISE < there else 0
+                moved += 1 if 3 * there + _CELL_NOISE < here else 0
     return stayed / (stayed + moved + 20)  # a few cells that can tell are not a scene
 
 

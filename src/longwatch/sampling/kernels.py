@@ -128,7 +128,7 @@ def brightening(luma: np.ndarray, before: np.ndarray, levels: float) -> tuple[fl
             rise = now[x] - then[x]
             total, rose, fell = total + rise, rose + (rise > limit), fell + (rise < -limit)
         count += len(now)
-    return total / count, rose / count, fell / count
+    return float(total / count), rose / count, fell / count
 
 
 @compiled
