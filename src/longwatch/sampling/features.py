@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from longwatch.sampling.change import Change
+from longwatch.sampling.change import Camera, Change
 from longwatch.sampling.types import Box
 
 _UNUSUAL = 3.0  # × the usual step between frames
@@ -26,7 +26,7 @@ class FeatureDetector:
         self._sensitivity = sensitivity
         self._noise, self._steps = 0.0, 0
 
-    def update(self, time_s: float, signal: np.ndarray) -> Change:
+    def update(self, time_s: float, signal: np.ndarray, camera: Camera) -> Change:
         step_s, step = time_s - self._time_s, _distance(signal, self._before)
         if step_s > 0:
             self._steps += 1
@@ -54,6 +54,9 @@ class FeatureDetector:
     ) -> tuple[float, Box | None]:
         distance = _distance(signal, other)
         return (min(distance**2 / 2, 1.0) if distance > self._slack() else 0.0), None
+
+    def drift(self, signal: np.ndarray, other: np.ndarray) -> tuple[float, Box | None]:
+        return self.difference(signal, other)
 
     def look(self, signal: np.ndarray) -> np.ndarray:
         return signal / (np.abs(signal).max() + 1e-12)
