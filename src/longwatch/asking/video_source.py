@@ -42,7 +42,8 @@ class VideoSource(EvidenceSource):
         cues = options.get("subtitles")
         cues = read_subtitles(Path(cues)) if isinstance(cues, str | os.PathLike) else cues
         self._given_cues = cues if options.get("speech", True) else []  # None: the video's own
-        self._scan = scan = cached_scan(video, self._sampling, Cache(), progress)
+        tracks = options.get("tracks") is not False  # a search for the question shares this scan
+        self._scan = scan = cached_scan(video, self._sampling, Cache(), progress, tracks=tracks)
         self._pictures = Pictures(video, scan.end_s, options.get("close_ups", True), progress)
         self._overview: Selection | None = None  # the frames for a question that found nothing
         self._failure: str | None = None

@@ -53,8 +53,8 @@ class AdaptiveSampler(Sampler):
         moving: the latest picture has unusual motion. A thing that has stopped is still
             `changing` for a second or so, until it becomes usual.
         where: the box of what is changing.
-        picture: the latest [3, 90, 160] thumbnail, without the camera's shake. It is never
-            modified later.
+        picture: the latest [3, 90, 160] thumbnail, without the camera's shake or rain. It is
+            never modified later.
         view: the box of the frame that the thumbnail shows, which is that around the regions.
         watched: [90, 160], 1 where change in the thumbnail counts.
         change: all that was measured on the latest picture.
@@ -99,9 +99,10 @@ class AdaptiveSampler(Sampler):
             raise OptionError("Push pictures, or feature vectors of one length, but not a mixture.")
         if signal.ndim > 1:
             part = whole if self.view == WHOLE else signal_of(picture, self.view)
-            signal = self.picture = self._stabiliser.push(time_s, whole, part)
+            signal = self._stabiliser.push(time_s, whole, part)
             if not self._stabiliser.camera_moves:
                 signal = self._rain.push(time_s, signal, look=self.change.area > 0)
+            self.picture = signal
         stabiliser = self._stabiliser
         camera = Camera(
             whole,

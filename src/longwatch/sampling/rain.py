@@ -83,11 +83,11 @@ def _note_streaks(
             thin[x + 1] = now[x + 2] > max(then[x + 2], beside) + limit
         for x in range(columns - 2):  # a streak goes on upwards, and a glint does not
             runs[x] = thin[x + 1] & (above[x] | above[x + 1] | above[x + 2])
-        for block in range(counts.shape[1]):
+        for block in range(streaked_s.shape[1]):
             counts[y // _BLOCK[0], block] += runs[block * _BLOCK[1] : (block + 1) * _BLOCK[1]].sum()
     lately = 0
-    for row in range(counts.shape[0]):
-        for block in range(counts.shape[1]):
+    for row in range(streaked_s.shape[0]):
+        for block in range(streaked_s.shape[1]):
             if counts[row, block] >= _LEAST_STREAK:
                 streaked_s[row, block] = time_s
             lately += time_s - streaked_s[row, block] < _BLOCK_MEMORY_S

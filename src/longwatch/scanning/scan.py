@@ -1,4 +1,7 @@
-"""One pass of a sampler over a video. A budget comes afterwards, so one scan serves them all."""
+"""One pass over a video, for its key frames and its tracks.
+
+A budget comes afterwards, so one scan serves every budget.
+"""
 
 import bisect
 import json
@@ -12,14 +15,15 @@ from longwatch.cache import Cache
 from longwatch.errors import OptionError
 from longwatch.files import AnyPath
 from longwatch.progress import Progress, silent
-from longwatch.sampling import KeyFrame, Pick, Picture, SamplingOptions
+from longwatch.sampling import AdaptiveSampler, KeyFrame, Pick, Picture, SamplingOptions
 from longwatch.sampling.budget import key_frames
 from longwatch.sampling.options import MAX_KEY_FRAMES
 from longwatch.scanning.curve import Curve
+from longwatch.tracking import Track, packing
 from longwatch.video import Video
 
-# Raise this when a change to the reader or a sampler outdates cached scans.
-SCAN_VERSION = 3
+# Raise this when a change to the reader, a sampler or the tracker outdates cached scans.
+SCAN_VERSION = 4
 _LEAST_FRAME_BYTES = 12  # a header that promises more frames than could fit is wrong
 _REPORT_EVERY = 64  # frames
 _MORE = "Raise --max-tokens or --max-frames to see more."
@@ -33,6 +37,8 @@ class Scan:
     frames_read: int
     warnings: list[str]
     curve: Curve = field(default_factory=Curve)
+    tracks: list[Track] | None = None  # earliest first, if they were asked for
+    track_warnings: list[str] = field(default_factory=list)
 
     @property
     def duration_s(self) -> float:
@@ -69,14 +75,16 @@ def open_video(path: AnyPath, options: SamplingOptions) -> Video:
     )
 
 
-def scan(video: Video, options: SamplingOptions, progress: Progress = silent) -> Scan:
+def scan(
+    video: Video, options: SamplingOptions, progress: Progress = silent, *, tracks: bool = False
+) -> Scan:
     start_s, end_s = options.start_s, options.end_s
     stated_s = min(end_s, video.stated_duration_s or math.inf) - start_s
     if options.fps and math.isfinite(stated_s):
         stated = stated_s * min(options.fps, video.stated_fps or math.inf)
         check_count(min(stated, video.path.stat().st_size / _LEAST_FRAME_BYTES))
     frames = ((f.time_s, f.end_s, f) for f in video.frames(start_s, end_s, draft=True))
-    found = scan_frames(frames, start_s, options, progress, stated_s)
+    found = scan_frames(frames, start_s, options, progress, stated_s, tracks=tracks)
     return replace(found, warnings=list(video.warnings))
 
 
@@ -86,11 +94,24 @@ def scan_frames(
     options: SamplingOptions,
     progress: Progress = silent,
     stated_s: float = math.inf,
+    *,
+    tracks: bool = False,
 ) -> Scan:
     """The pass itself, over pictures with the times at which each starts and stops showing."""
     sampler, curve, picks, count, reached_s = options.sampler(), Curve(), [], 0, start_s
+    tracker, found = None, list[Track]()
+    if tracks:
+        from longwatch.tracking.tracker import Tracker  # SciPy takes a while to import
+
+        # The tracker reads an adaptive sampler's thumbnails, so a baseline gets one beside it.
+        adaptive = sampler if isinstance(sampler, AdaptiveSampler) else AdaptiveSampler()
+        tracker = Tracker(adaptive, options.sensitivity or 1.0)
     for time_s, end_s, picture in frames:
         picks += sampler.push(time_s, picture)
+        if tracker:
+            if adaptive is not sampler:
+                adaptive.push(time_s, picture)
+            found += tracker.push(time_s)
         done_s = time_s - start_s
         if sampler.changing:
             curve.add(done_s, sampler.changing)
@@ -103,7 +124,11 @@ def scan_frames(
     check_count(len(picks))
     progress("Scanning", reached_s - start_s, reached_s - start_s)
     curve.add(max(reached_s - start_s - 1e-3, 0), 0)
-    return Scan(picks, start_s, reached_s, count, [], curve)
+    result = Scan(picks, start_s, reached_s, count, [], curve)
+    if tracker is None:
+        return result
+    found = sorted([*found, *tracker.finish(reached_s)], key=lambda track: track.interval)
+    return replace(result, tracks=found, track_warnings=tracker.warnings())
 
 
 def check_count(frames: float) -> None:
@@ -114,21 +139,30 @@ def check_count(frames: float) -> None:
         )
 
 
-def cached_scan(video: Video, options: SamplingOptions, cache: Cache, progress: Progress) -> Scan:
+def cached_scan(
+    video: Video,
+    options: SamplingOptions,
+    cache: Cache,
+    progress: Progress,
+    *,
+    tracks: bool = False,
+) -> Scan:
     """`scan`, remembered by the file's content and the options that affect it."""
     evenly = options.method_name == "uniform" and options.fps is None
     settings = asdict(options if evenly else replace(options, max_frames=None))
     key = ("scan", SCAN_VERSION, cache.content_id(video.path), settings)
-    if entry := cache.get(*key):
-        return _unpack(entry)
-    found = scan(video, options, progress)
+    if (entry := cache.get(*key)) and ((found := _unpack(entry)).tracks is not None or not tracks):
+        return found
+    found = scan(video, options, progress, tracks=tracks)
     cache.put(_pack(found), *key)
     return found
 
 
 def _pack(found: Scan) -> dict[str, np.ndarray]:
     rows = [[p.time_s, p.reason, p.box, p.story, p.area, p.lead_s] for p in found.picks]
-    text = json.dumps(asdict(replace(found, picks=[])) | {"picks": rows})
+    tracks = None if found.tracks is None else [*map(packing.pack, found.tracks)]
+    rest = asdict(replace(found, picks=[], tracks=None))
+    text = json.dumps(rest | {"picks": rows, "tracks": tracks})
     looks = [pick.look for pick in found.picks if pick.look is not None]
     return {"json": np.frombuffer(text.encode(), np.uint8), "looks": np.array(looks)}
 
@@ -139,4 +173,5 @@ def _unpack(entry: dict[str, np.ndarray]) -> Scan:
         Pick(time_s, reason, box and tuple(box), story, area, next(looks, None), lead_s)
         for time_s, reason, box, story, area, lead_s in fields.pop("picks")
     ]
+    fields["tracks"] = fields["tracks"] and [packing.unpack(text) for text in fields["tracks"]]
     return Scan(picks, **fields | {"curve": Curve(**fields["curve"])})

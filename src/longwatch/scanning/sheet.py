@@ -1,8 +1,8 @@
-"""A contact sheet: every key frame in one picture, with its time and box."""
+"""A contact sheet: many key frames or tracks in one picture, each with a caption."""
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
@@ -24,26 +24,31 @@ class Sheet:
         self.path = writable_file(path, "--sheet", (".jpg", ".jpeg", ".png"))
 
     def write(self, video: Video, frames: Sequence[KeyFrame], progress: Progress) -> None:
-        if len(frames) > MAX_FRAMES:
-            raise OptionError(
-                f"A sheet holds {MAX_FRAMES:,} frames, not {len(frames):,}. Give --max-frames."
-            )
         side = 320 if len(frames) <= 400 else 160
         images = stills(video, [frame.time_s for frame in frames], side, progress)
-        first = next(images)
-        tile = (max(first.width, 140), first.height)
+        pairs = zip(images, frames, strict=True)
+        tiles = ((_boxed(image, f), format_time(f.time_s, 2), f.reason) for image, f in pairs)
+        self.write_tiles(tiles, len(frames), "Give --max-frames.")
+
+    def write_tiles(
+        self, tiles: Iterator[tuple[Image.Image, str, str]], count: int, remedy: str
+    ) -> None:
+        """Each tile is a picture, and the left and right parts of its caption."""
+        if count > MAX_FRAMES:
+            raise OptionError(f"A sheet holds {MAX_FRAMES:,} pictures, not {count:,}. {remedy}")
+        first = next(tiles, (Image.new("RGB", (200, 1), _PAPER), "Nothing was found.", ""))
+        tile, count = (max(first[0].width, 140), first[0].height), max(count, 1)
         width, height = tile[0] + _GAP, tile[1] + _CAPTION + _GAP
-        columns = min(math.ceil(math.sqrt(1.3 * len(frames) * height / width)), len(frames))
-        size = (columns * width + _GAP, math.ceil(len(frames) / columns) * height + _GAP)
+        columns = min(math.ceil(math.sqrt(1.3 * count * height / width)), count)
+        size = (columns * width + _GAP, math.ceil(count / columns) * height + _GAP)
         sheet = Image.new("RGB", size, _PAPER)
         draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
-        tiles = zip(frames, itertools.chain([first], images), strict=True)
-        for number, (frame, image) in enumerate(tiles):
+        for number, (image, caption, note) in enumerate(itertools.chain([first], tiles)):
             left, top = _GAP + number % columns * width, _GAP + number // columns * height
-            sheet.paste(_boxed(ImageOps.contain(image, tile), frame), (left, top))
+            sheet.paste(ImageOps.contain(image, tile), (left, top))
             below = top + tile[1] + 3
-            draw.text((left, below), format_time(frame.time_s, 2), _INK, font)
-            draw.text((left + tile[0], below), frame.reason, _FAINT, font, anchor="ra")
+            draw.text((left, below), caption, _INK, font)
+            draw.text((left + tile[0], below), note, _FAINT, font, anchor="ra")
         with staged(self.path) as partial:
             sheet.save(partial, quality=90)
 

@@ -1,6 +1,5 @@
 """Small pictures of key frames, to look at."""
 
-import io
 from collections.abc import Iterator, Sequence
 
 from PIL import Image
@@ -18,9 +17,3 @@ def stills(
         image = frame.image()
         image.thumbnail((side, side))
         yield image
-
-
-def jpeg_of(image: Image.Image, quality: int = 80) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=quality)
-    return buffer.getvalue()

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from longwatch.sampling import SamplingOptions
 from longwatch.scanning import open_video
-from longwatch.scanning.stills import jpeg_of, stills
+from longwatch.scanning.stills import stills
 from longwatch.video import Video
 from longwatch.video.clips import cut_clip
 from longwatch.video.container import check_file
+from longwatch.video.jpeg import jpeg_of
 from longwatch.video.playback import browser_type
 from longwatch.web.catalogue import ServedVideo
 

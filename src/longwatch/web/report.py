@@ -19,8 +19,9 @@ from longwatch.results import as_json
 from longwatch.sampling import KeyFrame, SamplingOptions
 from longwatch.sampling.options import SamplingKeywords
 from longwatch.scanning import open_video, timeline
-from longwatch.scanning.stills import jpeg_of, stills
+from longwatch.scanning.stills import stills
 from longwatch.times import format_time
+from longwatch.video.jpeg import jpeg_of
 
 _SIDES = {300: 480, 1500: 280, 10_000: 160}  # for up to so many frames, so that it can be sent
 
