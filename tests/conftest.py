@@ -43,9 +43,10 @@ def tiny_models(tmp_path_factory):
 
 @pytest.fixture
 def colours(monkeypatch):
-    """Every embedding model knows colours and nothing else."""
-    from tests.library.models import ColourEmbedder
+    """Every embedding model and detector knows colours and nothing else."""
+    from tests.library.models import ColourDetector, ColourEmbedder
 
+    monkeypatch.setattr("longwatch.tracking.detector.Detector", ColourDetector)
     monkeypatch.setattr("longwatch.embedder.Embedder", ColourEmbedder)
 
 

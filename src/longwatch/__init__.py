@@ -24,11 +24,13 @@ if TYPE_CHECKING:
     from longwatch.evaluation import Ablation, Scores, ablate, evaluate_qa
     from longwatch.library import Entry, Event, Hit, Hits, Indexing, Library, Order, order, search
     from longwatch.library.results import Failure, Move
+    from longwatch.listing import Tracks, track
     from longwatch.results import as_json
     from longwatch.sampling import KeyFrame
     from longwatch.scanning import Sampling, Timeline, sample, sample_frames, timeline
     from longwatch.speech import Cue
     from longwatch.times import Interval
+    from longwatch.tracking import Track
     from longwatch.training import Evaluation, RateSearch, Training, evaluate, find_lr, train
     from longwatch.video import Frame, Video
     from longwatch.watching import Notice, watch
@@ -39,10 +41,10 @@ __all__ = [
     "Evaluation", "Event", "Failure", "Frame", "Hit", "Hits", "Indexing", "Interval", "KeyFrame",
     "Label", "Library", "LibraryError", "LongwatchError", "ModelError", "Move", "Notice",
     "OptionError", "Order", "RateSearch", "Report", "Sampling", "Scores", "Segment", "Timeline",
-    "Training", "TrainingError", "Video", "VideoError", "ablate", "as_json", "ask", "chat_messages",
-    "classify", "embed", "evaluate", "evaluate_qa", "find_lr", "order", "processor_inputs",
-    "report", "sample", "sample_frames", "search", "serve", "serve_mcp", "timeline", "train",
-    "watch",
+    "Track", "Tracks", "Training", "TrainingError", "Video", "VideoError", "ablate", "as_json",
+    "ask", "chat_messages", "classify", "embed", "evaluate", "evaluate_qa", "find_lr", "order",
+    "processor_inputs", "report", "sample", "sample_frames", "search", "serve", "serve_mcp",
+    "timeline", "track", "train", "watch",
 ]  # fmt: skip
 
 _HOMES = {
@@ -53,6 +55,7 @@ _HOMES = {
     "evaluation": "Ablation Scores ablate evaluate_qa",
     "library": "Entry Event Hit Hits Indexing Library Order order search",
     "library.results": "Failure Move",
+    "listing": "Tracks track",
     "llm": "",
     "nn": "",
     "results": "as_json",
@@ -60,6 +63,7 @@ _HOMES = {
     "scanning": "Sampling Timeline sample sample_frames timeline",
     "speech": "Cue",
     "times": "Interval",
+    "tracking": "Track",
     "training": "Evaluation RateSearch Training evaluate find_lr train",
     "video": "Frame Video",
     "watching": "Notice watch",

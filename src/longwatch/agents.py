@@ -1,9 +1,11 @@
 """`serve_mcp`: tools for an agent, over standard input and output, within the user's folders."""
 
+import functools
 import json
 import os
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, Unpack
@@ -15,6 +17,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from longwatch import library as libraries
+from longwatch import listing
 from longwatch.asking.conversation_cache import ConversationCache
 from longwatch.asking.options import AnswerKeywords
 from longwatch.errors import LongwatchError, OptionError
@@ -24,18 +27,20 @@ from longwatch.library.embedding import EmbeddingKeywords
 from longwatch.progress import Progress
 from longwatch.results import as_json
 from longwatch.scanning import timeline
-from longwatch.scanning.stills import jpeg_of, stills
+from longwatch.scanning.stills import stills
 from longwatch.times import format_time
 from longwatch.video import Video
 from longwatch.video.folders import videos_in
+from longwatch.video.jpeg import jpeg_of
 
 T = TypeVar("T")
 
-_MOST_LISTED, _MOST_CALLS = 1000, 8
+_MOST_LISTED, _MOST_TRACKS, _MOST_CALLS = 1000, 200, 8
 _INSTRUCTIONS = (
     "Look into long videos cheaply. `sample` returns only the frames where something happens, so "
-    "start with it or `search`, then sample again between `start` and `end` for detail. Times are "
-    "seconds. The first call on a video reads all of it, at about a minute for each half hour."
+    "start with it, `search` or `track`, then sample again between `start` and `end` for detail. "
+    "Times are seconds. The first call on a video reads all of it, at about a minute for each "
+    "half hour."
 )
 
 VideoPath = Annotated[str, Field(description="A path from list_videos.", max_length=4096)]
@@ -143,6 +148,28 @@ def create_server(folders: Folders, library: AnyPath | None, options: AnswerKeyw
             return libraries.search(path, query, top=top, progress=progress, **embedding)
 
         return as_json(await run(context, work))
+
+    @tool
+    async def track(
+        context: Context,
+        video: VideoPath | None = None,
+        what: Annotated[str | None, Field(description="Only these, such as: a red car.")] = None,
+        line: Annotated[str | None, Field(description="x0,y0,x1,y1, to count crossings.")] = None,
+        start: Time = None,
+        end: Time = None,
+    ) -> dict[str, Any]:
+        """List who and what passed a fixed camera, in one video or, without one, the library."""
+
+        def work(progress: Progress) -> dict[str, Any]:
+            follow = functools.partial(listing.track, what=what, line=line, start=start, end=end)
+            if opened and (videos := indexed(video)):
+                result = follow(opened, videos=videos, progress=progress)
+            else:
+                result = follow(_one(folders, video), progress=progress, **embedding)
+            shown = as_json(replace(result, tracks=result.tracks[:_MOST_TRACKS]))
+            return shown | {"left_out": max(len(result.tracks) - _MOST_TRACKS, 0)}
+
+        return await run(context, work)
 
     @tool
     async def order(context: Context, video: VideoPath, events: list[str]) -> dict[str, Any]:

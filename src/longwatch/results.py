@@ -7,12 +7,14 @@ from typing import Any
 
 ONLY_IF_SET = {"only_if_set": True}
 """The metadata of a field that is left out of the JSON while it is None."""
+NOT_IN_JSON = {"not_in_json": True}
 
 
 def as_json(value: object) -> Any:
     """Any result of longwatch as the dicts, lists, numbers and strings that `--json` prints."""
     if dataclasses.is_dataclass(value):
-        items = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
+        fields = (field for field in dataclasses.fields(value) if field.metadata != NOT_IN_JSON)
+        items = [(field, getattr(value, field.name)) for field in fields]
         value = {f.name: item for f, item in items if item is not None or f.metadata != ONLY_IF_SET}
     if isinstance(value, dict):
         return {key: as_json(item) for key, item in value.items()}

@@ -8,6 +8,7 @@ import pytest
 
 from longwatch.cache import Cache
 from tests.support import ROOT, run_cli, write
+from tests.tracking.stage import Figure, filmed
 
 
 def imports_of(*arguments):
@@ -20,6 +21,14 @@ def test_help_and_sample_never_import_torch(visits):
     assert not {"torch", "numba", "av"} & imports_of("-m", "longwatch", "--help")
     loaded = imports_of("-m", "longwatch", "sample", visits)
     assert "av" in loaded and "torch" not in loaded
+
+
+def test_tracks_without_labels_never_import_torch(tmp_path):
+    video = filmed(tmp_path / "hall.mp4", 6, Figure("red", (1, 0, 90), (5, 320, 90)))
+    saved = ("--sheet", tmp_path / "s.jpg", "--csv", tmp_path / "t.csv", "--clips", tmp_path)
+    assert "torch" not in imports_of("-m", "longwatch", "track", video, "--no-labels", *saved)
+    table = run_cli("track", video, "--no-labels", "--line", "0.5,0,0.5,1").stdout
+    assert "crossed right at 0:03.0" in table and "0 left and 1 right" in table
 
 
 def test_nn_needs_none_of_the_video_libraries():

@@ -1,9 +1,12 @@
-"""Embedding models for tests: one that knows only colours, and tiny random ones of real classes."""
+"""Models for tests: some that know only colours, and tiny random ones of real classes."""
 
 import numpy as np
 import torch
 import transformers
+from scipy import ndimage
 from tokenizers import Tokenizer, models, pre_tokenizers
+
+from longwatch.tracking.detector import Detection
 
 COLOURS = {"red": (250, 20, 20), "green": (10, 240, 10), "blue": (10, 10, 250)}
 COLOURS |= {"yellow": (250, 250, 10), "white": (250, 250, 250)}
@@ -28,6 +31,23 @@ class ColourEmbedder:
     def texts(self, texts):
         named = ([name in text for name in COLOURS] for text in texts)
         return _unit([[0, 0, *each] if any(each) else [0.5, 1, *each] for each in named])
+
+
+class ColourDetector:
+    """Every patch of one of the colours is a person."""
+
+    def __init__(self, name, device=None):
+        pass
+
+    def detect(self, image):
+        pixels = np.asarray(image, int)
+        masks = (abs(pixels - rgb).max(axis=2) < 40 for rgb in COLOURS.values())
+        return [
+            Detection("person", 0.99, np.divide([x.start, y.start, x.stop, y.stop], image.size * 2))
+            for mask in masks
+            for y, x in ndimage.find_objects(ndimage.label(mask)[0])
+            if mask[y, x].sum() > 100
+        ]
 
 
 def _unit(rows):

@@ -19,6 +19,7 @@ from longwatch.agents import Folders, create_server
 from longwatch.web.app import create_app
 from tests.release import surface
 from tests.support import ROOT, showing, srt
+from tests.tracking.stage import Figure, filmed
 from tests.watching.cameras import encoded, pictures
 
 HERE = Path(__file__).parent
@@ -67,6 +68,7 @@ def test_json_keys(videos, server, monkeypatch, capsys):
     video, model = "v/red/red0.mp4", f"--model any --base-url {server.url}"
     Path("q.csv").write_text(f"video,question,options,answer,task\n{video},Which?,a|b,A,order")
     Path("t.csv").write_text(f"path,label\n{video},red\nv/red/../red/red0.mp4,green")
+    filmed("walk.mp4", 6, Figure("red", (1, 0, 90), (5, 320, 90)))
     tiny = "v --recipe scratch --epochs 1 --batch-size 2 --set width=16 --set depth=1"
     commands = [
         f"sample {video} --out frames",
@@ -80,6 +82,7 @@ def test_json_keys(videos, server, monkeypatch, capsys):
         f"classify {video} --model model --timeline",
         f"embed {video} --model model --out e.npy --views 1x1",
         "watch -",
+        "track walk.mp4 --line 0.5,0,0.5,1 --what red --clips clips",
         "index v --library a.db",
         "list --library a.db",
         "search red --library a.db",

@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from longwatch.cli import ask, classify, evaluation, library, sample, search, serve, train, watch
+from longwatch.cli import (
+    ask,
+    classify,
+    evaluation,
+    library,
+    sample,
+    search,
+    serve,
+    track,
+    train,
+    watch,
+)
 from longwatch.cli.options import Command
 from longwatch.cli.output import fail, progress
 from longwatch.errors import LongwatchError, is_out_of_memory
@@ -21,6 +32,7 @@ app = typer.Typer(
 # Each command, and the examples that its help ends with.
 _COMMANDS: dict[Command, tuple[str, ...]] = {
     ask.ask: ('ask lobby.mp4 "Who comes in?"', 'ask recordings/ "When does a van come?"'),
+    track.track: ("track door.mp4 --sheet visitors.jpg", 'track road.mp4 --what "a red car"'),
     sample.sample: ("sample lobby.mp4 --max-frames 48 --out frames/",),
     sample.report: ("report lobby.mp4 --out report.html",),
     serve.serve: ("serve recordings/ --library cams.db",),

@@ -7,7 +7,7 @@ import typer
 
 import longwatch
 from longwatch.cli import shared
-from longwatch.cli.options import JsonFlag, argument, option, value, with_options
+from longwatch.cli.options import JsonFlag, argument, option, switch, value, with_options
 from longwatch.cli.output import counted, fail, print_json, progress, show, warn
 from longwatch.times import format_time
 
@@ -15,15 +15,18 @@ if TYPE_CHECKING:
     from longwatch.library.ingest.options import IndexKeywords
 
 LibraryOption = Annotated[Path, value("FILE", "The library's file.")]
+_TRACKS = switch("tracks", "Tracks", "Follow things, and embed a crop of each.")
 _CLUSTER = (
     option("ray", str, "Cluster", "Read the videos on this Ray cluster.", "ADDRESS"),
     option("workers", int, "Cluster", "How many: one a GPU, or one for four cores.", "N"),
 )
 
 
-@with_options(*shared.PICTURES, *shared.SPEECH, *_CLUSTER, *shared.SAMPLING)
+@with_options(
+    *shared.PICTURES, _TRACKS, *shared.LABELS, *shared.SPEECH, *_CLUSTER, *shared.SAMPLING
+)
 def index(
-    paths: Annotated[list[Path], argument("PATH...", "Videos and folders.")],
+    paths: Annotated[list[Path], argument("PATH", "Videos and folders.")],
     library: LibraryOption,
     prune: Annotated[bool, typer.Option("--prune", help="Forget videos that are gone.")] = False,
     json: JsonFlag = False,
@@ -58,17 +61,18 @@ def list_videos(library: LibraryOption, json: JsonFlag = False) -> None:
     entries = longwatch.Library(library).videos()
     if json:
         return print_json({"videos": entries})
-    show(f"{'length':>9} {'frames':>7} {'speech':>7}  video", style="bold")
+    show(f"{'length':>9} {'frames':>7} {'tracks':>7} {'speech':>7}  video", style="bold")
     for each in entries:
         state = " (offline)" if each.offline else " (changed)" if each.changed else ""
+        tracks = "-" if each.tracks is None else f"{each.tracks:,}"
         length = format_time(each.duration_s, 0)
-        show(f"{length:>9} {each.frames:7,} {each.lines:7,}  {each.video}{state}")
+        show(f"{length:>9} {each.frames:7,} {tracks:>7} {each.lines:7,}  {each.video}{state}")
         for warning in each.warnings:
-            show(f"{'':27}{warning}", style="yellow")
+            show(f"{'':35}{warning}", style="yellow")
 
 
 def remove(
-    videos: Annotated[list[str], argument("VIDEO...", "Paths, folders, names or patterns.")],
+    videos: Annotated[list[str], argument("VIDEO", "Paths, folders, names or patterns.")],
     library: LibraryOption,
     json: JsonFlag = False,
 ) -> None:

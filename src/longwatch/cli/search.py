@@ -31,9 +31,7 @@ _SEARCH = (
 @with_options(*_SEARCH, *shared.PICTURES, *shared.SPEECH, *shared.SAMPLING)
 def search(
     query: Annotated[str | None, argument("QUERY", "What is seen or said.")] = None,
-    paths: Annotated[
-        list[str] | None, argument("[PATH]...", "Videos and folders to search.")
-    ] = None,
+    paths: Annotated[list[str] | None, argument("PATH", "Videos and folders to search.")] = None,
     library: shared.Library = None,
     json: JsonFlag = False,
     **options: "Unpack[DirectSearchKeywords]",
@@ -70,7 +68,7 @@ def search(
 @with_options(*shared.PICTURES, *shared.SPEECH, *shared.SAMPLING)
 def order(
     video: shared.Video,
-    events: Annotated[list[str], argument("EVENT...", "Each, described.")],
+    events: Annotated[list[str], argument("EVENT", "Each, described.")],
     library: shared.Library = None,
     json: JsonFlag = False,
     **options: "Unpack[LibraryKeywords]",

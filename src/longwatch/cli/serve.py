@@ -24,7 +24,7 @@ _ADDRESS = (
 
 @with_options(*_ADDRESS, *shared.MODEL, *shared.SPEECH)
 def serve(
-    paths: Annotated[list[Path] | None, argument("[PATH]...", "Videos and folders.")] = None,
+    paths: Annotated[list[Path] | None, argument("PATH", "Videos and folders.")] = None,
     library: LibraryOption = None,
     json: JsonFlag = False,
     **options: "Unpack[AnswerKeywords]",
@@ -42,10 +42,10 @@ def serve(
 
 @with_options(*shared.MODEL)
 def mcp(
-    folders: Annotated[list[Path], argument("FOLDER...", "All that an agent may read.")],
+    folders: Annotated[list[Path], argument("FOLDER", "All that an agent may read.")],
     library: LibraryOption = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
     **options: "Unpack[AnswerKeywords]",
 ) -> None:
-    """Give an agent tools to sample, search, order and ask, as an MCP server on stdio."""
+    """Give an agent tools to sample, track, search, order and ask, as an MCP server on stdio."""
     longwatch.serve_mcp(folders, library=library, **options)

@@ -41,6 +41,10 @@ PICTURES = (
     switch("crops", "Pictures", "Embed small changes enlarged."),
     DEVICE,
 )
+LABELS = (
+    switch("labels", "Tracks", "Label them with a detector."),
+    option("detector", str, "Tracks", "Another one than facebook/detr-resnet-50.", "NAME"),
+)
 SPEECH = (
     option("transcribe", bool, "Speech", "Run Whisper on a video that has no subtitles."),
     option("speech_model", str, "Speech", "Another Whisper than openai/whisper-base.", "NAME"),

@@ -9,13 +9,14 @@ import typer
 
 import longwatch
 from longwatch.cli import shared
-from longwatch.cli.options import argument, option, value, with_options
+from longwatch.cli.options import argument, option, switch, value, with_options
 from longwatch.cli.output import print_json, warn
 
 _WATCHING = (
     option("clips", Path, "Keeping", "Save each event here, as a clip.", "DIR"),
     option("name", str, "Keeping", "Start the clips' names with this.", "NAME"),
     option("embedding_model", str, "Keeping", "The CLIP-like model, for a new library.", "NAME"),
+    switch("tracks", "Reading", "Also report each thing that passed, once it has left."),
     option("duration", str, "Reading", "Stop after this long: seconds, or 8h.", "TIME"),
     *(each for each in shared.READING if each.name == "source_fps"),
     *shared.ADAPTIVE,
@@ -26,6 +27,7 @@ class _WatchKeywords(TypedDict, total=False):
     clips: Path
     name: str
     duration: str
+    tracks: bool
     sensitivity: float
     regions: list[str]
     ignore: list[str]
@@ -42,7 +44,7 @@ def watch(
     device: str | None = None,
     **options: Unpack[_WatchKeywords],
 ) -> None:
-    """Print a live stream's events as they end, one line of JSON each."""
+    """Print a live stream's events and tracks as they end, one line of JSON each."""
     opened, stop = (
         library and longwatch.Library(library, embedding_model=embedding_model, device=device),
         threading.Event(),

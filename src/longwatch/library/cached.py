@@ -65,6 +65,7 @@ def cached_library(
 ) -> tuple[Library, list[str]]:
     """A library in memory that holds just these videos, and warnings of what is wrong with them."""
     places, indexing = [absolute(path) for path in as_list(paths)], only(IndexKeywords, options)
+    indexing.setdefault("labels", False)  # nothing here shows them, and they need a detector
     for place in (each for each in places if not each.is_dir()):
         check_file(place)
     model, settings = str(options.get("embedding_model")), asdict(IndexOptions.of(indexing))

@@ -86,9 +86,12 @@ class EmbeddingModel:
     def _probe(self) -> np.ndarray:
         return _probe_of(self.embedder)
 
+    def check(self, space: EmbeddingSpace) -> None:
+        space.check(self.name, self._probe)
+
     def embed(self, query: str | Image.Image, space: EmbeddingSpace) -> np.ndarray:
         with self._lock:
-            space.check(self.name, self._probe)
+            self.check(space)
             if isinstance(query, str):
                 return self._text(query)
             return self.embedder.pictures([query])[0]

@@ -5,10 +5,11 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Self, Unpack
 
-from longwatch.errors import OptionError
+from longwatch.errors import LibraryError, OptionError
 from longwatch.files import AnyPath, Paths, absolute, as_list, writable_folder
 from longwatch.library.embedding import DEFAULT_EMBEDDING_MODEL
 from longwatch.library.ingest.changes import Changes, find_changes
@@ -17,19 +18,21 @@ from longwatch.library.ingest.options import IndexKeywords, IndexOptions, refuse
 from longwatch.library.ingest.pipeline import ingest
 from longwatch.library.ingest.reader import Job, VideoReader
 from longwatch.library.results import GOOD, Entry, Hits, Indexing, Order, Scope
-from longwatch.library.search.clips import cut_clips
 from longwatch.library.search.options import SearchKeywords, checked_events, checked_search
 from longwatch.library.search.searcher import Searcher
 from longwatch.library.storage.records import PictureSettings, SpeechSettings, VideoRecord
 from longwatch.library.storage.store import Store
+from longwatch.library.storage.tracks import thumbnail_of, tracks_of
 from longwatch.progress import Progress, silent
-from longwatch.sampling import KeyFrame
+from longwatch.sampling import KeyFrame, SamplingOptions
 from longwatch.scanning import Scan
+from longwatch.scanning.clips import cut_clips
 from longwatch.speech import Cue
+from longwatch.tracking import Track
 
 
 class Library:
-    """Key frames, their embeddings and speech, in one SQLite file. Threads may share it.
+    """Key frames, tracks, their embeddings and speech, in one SQLite file. Threads may share it.
 
     Methods name videos by a path, a folder, a file name or a pattern such as `cam2_*`.
 
@@ -82,7 +85,8 @@ class Library:
 
     def index_scanned(self, video: Path, scan: Scan | None) -> Indexing:
         """Add a clip with the key frames that were picked while it was recorded, if any were."""
-        job = Job(absolute(video), PictureSettings(), SpeechSettings(), scan=scan)
+        settings = IndexOptions.of({}).picture_settings(PictureSettings())
+        job = Job(absolute(video), settings, SpeechSettings(), scan=scan)
         return ingest(Changes([job]), self._store, self._reader(), silent)
 
     def prepare(self) -> None:
@@ -128,7 +132,12 @@ class Library:
             nearest = " These are only the nearest." if hits else ""
             warnings.insert(0, f"Nothing matched well.{nearest}")
         if folder is not None:
-            cut, troubles = cut_clips(good, entries, folder, progress)
+            sampling = {entry.video: SamplingOptions(**entry.sampling) for entry in entries}
+            places = [(hit.video, hit.interval, hit.time_s) for hit in good]
+            paths, troubles = cut_clips(
+                places, lambda v: sampling.get(v, SamplingOptions()), folder, progress
+            )
+            cut = [replace(hit, clip=path) for hit, path in zip(good, paths, strict=True)]
             hits, warnings = [*cut, *hits[len(good) :]], warnings + troubles
         return Hits(hits, bool(good), warnings)
 
@@ -142,6 +151,23 @@ class Library:
             if first.time_s == second.time_s:
                 warnings.append(f"{first.text!r} and {second.text!r} were found at the same time.")
         return Order([*found, *(event for event in located if event.time_s is None)], warnings)
+
+    def tracks(self, videos: Paths = (), what: str | None = None) -> list[Track]:
+        """The stored tracks, video by video. With `what`, each has a `score` for that text."""
+        with self._store.reading() as db:
+            records = self._store.named(as_list(videos)) if videos else self._store.records()
+            found = [each for record in records for each in tracks_of(db, record.id, record.video)]
+        if not (what and found and (space := self._store.space())):
+            return [each.track for each in found]
+        (reader := self._reader()).model.check(space)
+        return reader.labeller.scored(found, what)
+
+    def track_thumbnail(self, track: Track) -> bytes:
+        """A small JPEG of a stored track's best view. It needs no video file."""
+        with self._store.reading() as db:
+            if jpeg := thumbnail_of(db, self._one(str(track.video)).id, track):
+                return jpeg
+        raise LibraryError("The track's video was indexed again just now. Try again.")
 
     def key_frames(self, video: AnyPath) -> list[KeyFrame]:
         with self._store.reading():

@@ -23,6 +23,8 @@ class Entry:
     offline: bool = False  # its file cannot be found now
     changed: bool = False  # its file is no longer the one that was indexed
     sampling: dict[str, Any] = field(default_factory=dict)  # the options that it was indexed with
+    tracks: int | None = None  # None if it was indexed without them
+    track_warnings: list[str] = field(default_factory=list)  # where following made no sense
 
     @property
     def problem(self) -> str | None:

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from longwatch.errors import VideoError
 from longwatch.sampling import AdaptiveSampler
+from longwatch.tracking import Track
+from longwatch.tracking.tracker import Tracker
 from longwatch.video.live import LiveStream
 from longwatch.watching.events import EventDetector, LiveEvent
 from longwatch.watching.notice import Notice
@@ -25,11 +27,14 @@ class Connection:
         live: LiveStream,
         opened: float,
         sampler: AdaptiveSampler,
+        tracker: Tracker | None,
+        track_ids: Iterator[int],
         recorder: Recorder | None,
         before: Notice | None,
     ) -> None:
         self._live, self._opened, self._before = live, opened, before
         self._events, self._recorder = EventDetector(sampler), recorder
+        self._tracker, self._track_ids = tracker, track_ids
         self._clock: WallClock
         self._offset_s, self._warned = 0.0, dict[str, float]()
 
@@ -46,6 +51,8 @@ class Connection:
                 step_s, last_s = step_s if last_s is None else time_s - last_s, time_s
                 late_s = self._clock.note(time_s, now)
                 yield from self._report(self._events.push(time_s, frame))
+                if self._tracker:
+                    yield from map(self._track_notice, self._tracker.push(time_s))
                 yield from self._warnings(time_s, late_s)
                 if is_over(self._offset_s + time_s):
                     break
@@ -54,6 +61,8 @@ class Connection:
         if last_s is None:
             raise VideoError(cause or f"{self._live.name} ended before any frame could be decoded.")
         yield from self._report(self._events.finish(last_s))
+        if self._tracker:
+            yield from map(self._track_notice, self._tracker.finish(last_s))
         return self._notice("lost", last_s, last_s, message=cause)
 
     def _begin(self, now: float) -> Iterator[Notice]:
@@ -86,6 +95,20 @@ class Connection:
         yield replace(notice, box=event.box, frames=frames, ongoing=event.ongoing, clip=clip)
         if trouble:
             yield self._notice("warning", *times_s, message=trouble)
+
+    def _track_notice(self, track: Track) -> Notice:
+        notice, offset_s = self._notice("track", *track.interval), self._offset_s
+        track = replace(
+            track,
+            id=next(self._track_ids),
+            start=notice.start,
+            end=notice.end,
+            start_s=notice.start_s,
+            end_s=notice.end_s,
+            best_s=round(offset_s + track.best_s, 3),
+            path=[(round(offset_s + time_s, 3), x, y) for time_s, x, y in track.path],
+        )
+        return replace(notice, box=track.box, track=track)
 
     def _warnings(self, time_s: float, late_s: float) -> Iterator[Notice]:
         messages = list(self._recorder.warnings()) if self._recorder else []

@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from longwatch.results import ONLY_IF_SET
 from longwatch.sampling import Box, KeyFrame
+from longwatch.tracking import Track
 
 
 @dataclass(frozen=True)
 class Notice:
     """`start` and `end` are clock times; `start_s` and `end_s` count from the first frame."""
 
-    type: str  # `event`; `lost`, when the stream drops; `gap`, for what was missed; or `warning`
+    type: str  # `event`, `track`, `lost` (the stream dropped), `gap` (time missed) or `warning`
     start: datetime
     end: datetime
     start_s: float
@@ -21,3 +23,4 @@ class Notice:
     ongoing: bool = False  # the event has not ended, and the next one goes on from it
     clip: Path | None = None  # the file that the event was saved to
     message: str | None = None
+    track: Track | None = field(default=None, metadata=ONLY_IF_SET)

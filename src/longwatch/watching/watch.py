@@ -1,6 +1,7 @@
 """`watch`: connect, report, and connect again."""
 
 import io
+import itertools
 import re
 import sys
 import threading
@@ -20,6 +21,8 @@ from longwatch.library import Library
 from longwatch.sampling import AdaptiveSampler, SamplingOptions
 from longwatch.sampling.options import Boxes
 from longwatch.times import parse_time
+from longwatch.tracking import kernels
+from longwatch.tracking.tracker import Tracker
 from longwatch.video.live import URL, LiveStream, without_secrets
 from longwatch.watching.connection import Connection
 from longwatch.watching.notice import Notice
@@ -36,12 +39,13 @@ def watch(
     name: str | None = None,
     duration: float | str | None = None,
     stop: threading.Event | None = None,
+    tracks: bool = True,
     sensitivity: float = 1.0,
     regions: Boxes = (),
     ignore: Boxes = (),
     source_fps: float | None = None,
 ) -> Iterator[Notice]:
-    """Report events in a live stream as they end, until `duration` has passed or `stop` is set.
+    """Report a stream's events and tracks as they end, until `duration` passes or `stop` is set.
 
     Args:
         source: an RTSP or HTTP address; `-` for standard input; or an open binary file.
@@ -55,12 +59,14 @@ def watch(
     end_s = float("inf") if duration is None else parse_time(duration)
     source, stopped = _checked(source), stop or threading.Event()
     recorder = _recorder(library, clips, name or _host(source))
-    _warm_up()
+    _warm_up(tracks)
+    track_ids = itertools.count(1)
 
     def connect(before: Notice | None) -> Generator[Notice, None, tuple[Notice, bool]]:
         sampler, opened = cast(AdaptiveSampler, options.sampler()), time.time()
+        tracker = Tracker(sampler, sensitivity) if tracks else None
         with closing(LiveStream(source, source_fps, buffered=recorder is not None)) as live:
-            connection = Connection(live, opened, sampler, recorder, before)
+            connection = Connection(live, opened, sampler, tracker, track_ids, recorder, before)
             lost = yield from connection.notices(lambda t: t >= end_s or stopped.is_set())
         return lost, isinstance(source, str) and not live.has_end
 
@@ -121,13 +127,15 @@ def _checked(source: str | io.BufferedIOBase) -> str | io.BufferedIOBase:
     return scheme[1].lower() + source[len(scheme[1]) :]
 
 
-def _warm_up() -> None:
-    """The sampler's kernels take seconds to compile or load, and a live stream will not wait."""
+def _warm_up(tracks: bool) -> None:
+    """The kernels take seconds to compile or load, and a live stream will not wait."""
     sampler = AdaptiveSampler()
     for second, grey in enumerate((60, 60, 60, 200)):
         picture = np.full((90, 160, 3), 120, np.uint8)
         picture[:40, :40] = grey
         sampler.push(second, picture)
+    if tracks:
+        kernels.compile_all()
 
 
 def _host(source: str | io.BufferedIOBase) -> str:

@@ -152,7 +152,13 @@ def _size(stamp: str) -> str:
 
 def _comparable(settings: PictureSettings) -> str:
     """Stored settings have been through JSON, and the choice of decoder changes no picture."""
-    return json.dumps([settings.sampling | {"hardware": None}, settings.crops], sort_keys=True)
+    sampling, detector = (
+        settings.sampling | {"hardware": None},
+        settings.tracks and settings.detector,
+    )
+    return json.dumps(
+        [sampling, settings.crops, bool(settings.tracks), detector or ""], sort_keys=True
+    )
 
 
 def _is_gone(path: Path) -> bool:

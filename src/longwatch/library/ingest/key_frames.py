@@ -14,8 +14,8 @@ from longwatch.sampling import Box, Pick, SamplingOptions
 from longwatch.sampling.budget import key_frames
 from longwatch.sampling.regions import area_of, crop_to
 from longwatch.scanning import Scan
-from longwatch.scanning.stills import jpeg_of
 from longwatch.video import Video
+from longwatch.video.jpeg import thumbnail_jpeg
 
 if TYPE_CHECKING:
     from longwatch.embedder import Embedder
@@ -73,7 +73,7 @@ def embed_frames(
         for box, frame in zip(boxes, video.frames_at(pick.time_s for pick in picks), strict=True):
             progress("Embedding", len(thumbnails), len(picks))
             image = frame.image()
-            thumbnails.append(_thumbnail(image))
+            thumbnails.append(thumbnail_jpeg(image, _THUMBNAIL_SIDE))
             yield image
             if box:
                 yield crop_to(image, box)
@@ -93,9 +93,3 @@ def _start_of(pick: Pick) -> float:
 def _is_small(box: Box | None) -> bool:
     least, most = _CROP_AREAS
     return box is not None and least < area_of(box) < most
-
-
-def _thumbnail(image: Image.Image) -> bytes:
-    small = image.copy()
-    small.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    return jpeg_of(small)

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Self, TypedDict
+from typing import Any, Self, TypedDict
 
 from longwatch.errors import OptionError
 from longwatch.keywords import only, refuse_unknown
 from longwatch.library.storage.records import PictureSettings, SpeechSettings
 from longwatch.sampling.options import SamplingKeywords, SamplingOptions
+from longwatch.tracking.labels import DEFAULT_DETECTOR
 
 DEFAULT_SPEECH_MODEL = "openai/whisper-base"
 _KEPT_WITH_ANY_METHOD = ("start", "end", "stream", "source_fps", "max_frames")
@@ -22,6 +23,9 @@ class SpeechKeywords(TypedDict, total=False):
 
 class IndexKeywords(SamplingKeywords, SpeechKeywords, total=False):
     crops: bool | None  # also embed the box of each small change, which is the default
+    tracks: bool | None  # follow things and embed a crop of each, which is the default
+    labels: bool | None  # label the tracks, which is the default
+    detector: str | None  # another object detector's Hub name or folder, for the labels
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class IndexOptions:
     """A video that is indexed already keeps the settings that are not given."""
 
     sampling: SamplingOptions
-    crops: bool | None
+    switches: dict[str, Any]  # the fields of `PictureSettings` that were given
     speech: SpeechSettings
 
     @classmethod
@@ -41,7 +45,16 @@ class IndexOptions:
             speech = SpeechSettings({}, os.fspath(model or DEFAULT_SPEECH_MODEL), language)
         elif model or language:
             raise OptionError("--speech-model and --language are for --transcribe. Give that too.")
-        return cls(SamplingOptions(**only(SamplingKeywords, options)), options.get("crops"), speech)
+        labels, detector = options.get("labels"), options.get("detector")
+        if labels is not None:
+            detector = (detector or DEFAULT_DETECTOR) if labels else ""
+        given = {
+            "crops": options.get("crops"),
+            "tracks": options.get("tracks"),
+            "detector": detector,
+        }
+        switches = {name: value for name, value in given.items() if value is not None}
+        return cls(SamplingOptions(**only(SamplingKeywords, options)), switches, speech)
 
     def picture_settings(self, before: PictureSettings) -> PictureSettings:
         """`before`, with what was given. Choosing another method drops the old one's options."""
@@ -55,7 +68,9 @@ class IndexOptions:
             SamplingOptions(**kept | given)
         except OptionError:  # such as a new start after the old end
             kept = {}
-        return PictureSettings(kept | given, before.crops if self.crops is None else self.crops)
+        if before.tracks is None:
+            before = replace(before, tracks=True, detector=DEFAULT_DETECTOR)
+        return replace(before, sampling=kept | given, **self.switches)
 
     def speech_settings(self, before: SpeechSettings, sidecars: dict[str, str]) -> SpeechSettings:
         return replace(self.speech if self.speech.model else before, sidecars=sidecars)

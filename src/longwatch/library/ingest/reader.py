@@ -1,7 +1,7 @@
 """The work for one video. It touches no library, so it can run on any machine."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from longwatch.progress import Progress, labelled, silent
 from longwatch.sampling import SamplingOptions
 from longwatch.scanning.scan import Scan, cached_scan, open_video, scan
 from longwatch.speech import Cue, subtitles_of
+from longwatch.tracking.labels import Labeller
 from longwatch.video import Video
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Job:
     speech: SpeechSettings
     speech_only: bool = False  # the library's pictures of this video are still right
     cache_scan: bool = False  # for a video that `ask` may have scanned, or may scan next
-    scan: Scan | None = None  # for a clip that was sampled live
+    scan: Scan | None = None  # the key frames of a clip that was sampled live
 
 
 class VideoReader:
@@ -38,6 +39,7 @@ class VideoReader:
 
     def __init__(self, model: str, device: str | None) -> None:
         self.model = EmbeddingModel(model, device)
+        self.labeller = Labeller(lambda: self.model.embedder, device)
         self._whispers: dict[tuple[str, str | None], Whisper] = {}
 
     def prepare(self, jobs: Sequence[Job]) -> EmbeddingSpace | None:
@@ -69,15 +71,22 @@ class VideoReader:
     ) -> records.IndexedPictures:
         # The stamp is taken first, so that a file that grows meanwhile is read again next time.
         stamp, digest = records.stamp_of(video.path), digest_of(video.path)
+        settings, follow = job.pictures, bool(job.pictures.tracks)
         if job.cache_scan:
-            found = cached_scan(video, options, Cache(), progress)
+            found = cached_scan(video, options, Cache(), progress, tracks=follow)
         else:
-            found = job.scan or scan(video, options, progress)
-        kept, crops = choose_picks(found, options), job.pictures.crops
-        frames = embed_frames(video, found, kept, self.model.embedder, crops, progress)
-        return records.IndexedPictures(
-            job.pictures, stamp, digest, found.duration_s, frames, found.warnings
-        )
+            found = scan(video, options, progress, tracks=follow)
+        picked = job.scan or found
+        kept, embedder = choose_picks(picked, options), self.model.embedder
+        frames = embed_frames(video, picked, kept, embedder, settings.crops, progress)
+        earlier = len(video.warnings)
+        tracks = self.labeller.examine(video, found.tracks or [], settings.detector, progress)
+        if tracks and len(video.warnings) > earlier:  # the detector could not be loaded
+            settings = replace(settings, detector="")
+        notes = found.track_warnings if follow else None
+        warnings = [*found.warnings, *video.warnings[earlier:]]
+        file = (stamp, digest, picked.duration_s)
+        return records.IndexedPictures(settings, *file, frames, warnings, tracks, notes)
 
     def _speech(
         self, video: Video, options: SamplingOptions, settings: SpeechSettings, progress: Progress

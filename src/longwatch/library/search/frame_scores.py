@@ -49,9 +49,7 @@ class FrameScores:
         *,
         is_text: bool,
     ) -> Self:
-        views = frames.cosines(query)
-        views -= frames.baselines if is_text else _ALIKE
-        views *= space.scale if is_text else _PICTURE_SCALE
+        views = as_logits(frames.cosines(query), frames.baselines, space, is_text)
         whole, crops = np.split(views, [len(frames.whole)])
         logits = whole.copy()
         logits[frames.cropped] = np.maximum(whole[frames.cropped], crops)
@@ -114,6 +112,15 @@ class FrameScores:
         pooled /= np.linalg.norm(pooled)
         together = self.space.scale * (pooled @ self.text - self.space.baseline(pooled))
         return (logit + max(float(together), logit - _MOST_DROP)) / 2  # a brief scene is one too
+
+
+def as_logits(
+    cosines: np.ndarray, baselines: np.ndarray, space: EmbeddingSpace, is_text: bool
+) -> np.ndarray:
+    """It changes `cosines` in place, since there may be millions."""
+    cosines -= baselines if is_text else _ALIKE
+    cosines *= space.scale if is_text else _PICTURE_SCALE
+    return cosines
 
 
 def run_around(logits: np.ndarray, peak: int, taken: np.ndarray) -> slice:

@@ -1,4 +1,7 @@
-"""Search by what is seen. The vectors are held in memory from the first search on."""
+"""Search by what is seen, in key frames and in the crops of tracks.
+
+The vectors are held in memory from the first search on.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -8,10 +11,11 @@ from PIL import Image
 from longwatch.errors import LibraryError
 from longwatch.library.embedding import EmbeddingModel, EmbeddingSpace
 from longwatch.library.results import Hit, Scope
-from longwatch.library.search.frame_scores import FrameScores
+from longwatch.library.search.frame_scores import FrameScores, as_logits
 from longwatch.library.search.ordering import first_showings
-from longwatch.library.storage.frames import FrameVectors
+from longwatch.library.storage.frames import FrameVectors, cosines
 from longwatch.library.storage.store import Store
+from longwatch.library.storage.tracks import TrackVectors, track_by_id
 
 
 class PictureSource:
@@ -20,12 +24,14 @@ class PictureSource:
     def __init__(self, store: Store, model: Callable[[], EmbeddingModel]) -> None:
         self._store, self._model = store, model
         self._frames: FrameVectors | None = None
+        self._tracks: TrackVectors | None = None
 
     def hits(self, query: str | Image.Image, scope: Scope, count: int) -> list[Hit]:
         vector = self._model().embed(query, self._space())
         with self._store.reading():
             scores = self._scores(vector, scope, isinstance(query, str))
-            return scores.hits(count, self._store.path_of)
+            tracks = self._track_hits(vector, scores, scope, count)
+            return [*scores.hits(count, self._store.path_of), *tracks]
 
     def first(self, texts: Sequence[str], video: int) -> list[tuple[Hit, bool]]:
         """Each text's first showing in a video, and whether it is good enough to count."""
@@ -35,6 +41,23 @@ class PictureSource:
                 raise LibraryError("The video was removed or indexed again just now. Try again.")
             scores = [self._scores(vector, Scope([video]), True) for vector in vectors]
             return first_showings(scores, video, self._store.path_of(video))
+
+    def _track_hits(
+        self, vector: np.ndarray, scores: FrameScores, scope: Scope, count: int
+    ) -> list[Hit]:
+        """The tracks that match by the key frames' own threshold. A crop shows a small thing."""
+        with self._store.reading() as db:
+            self._tracks = tracks = TrackVectors.load(db, len(vector), self._tracks)
+            raw, baselines = cosines(tracks.vectors, vector), tracks.rows[:, 4]
+            logits = as_logits(raw, baselines, scores.space, scores.text is not None)
+            good = np.flatnonzero(tracks.within(scope) & (logits >= scores.threshold))
+            hits = []
+            for row in good[np.argsort(-logits[good])][:count].tolist():
+                id, video = tracks.rows[row, :2].astype(int).tolist()
+                track, score = track_by_id(db, id), scores.score(float(logits[row]))
+                place = (self._store.path_of(video), track.best_s, *track.interval)
+                hits.append(Hit(*place, score, "picture", box=track.box))
+            return hits
 
     def _space(self) -> EmbeddingSpace:
         if (space := self._store.space()) is None:

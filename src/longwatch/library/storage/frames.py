@@ -64,11 +64,7 @@ class FrameVectors:
 
     def cosines(self, query: np.ndarray) -> np.ndarray:
         """[N + M] float32: of the whole frames, and then of the crops."""
-        import torch  # only now, so that listing a library or finding it unchanged is instant
-
-        half = torch.from_numpy(query).half()
-        parts = [torch.from_numpy(vectors) @ half for vectors in (self.whole, self.crops)]
-        return torch.cat(parts).float().numpy()
+        return np.concatenate([cosines(vectors, query) for vectors in (self.whole, self.crops)])
 
     def of_video(self, video: int) -> slice:
         index = np.searchsorted(self.videos, video)
@@ -83,6 +79,13 @@ class FrameVectors:
         if scope.videos is not None:
             inside &= np.repeat(np.isin(self.videos, scope.videos), np.diff(self.starts))
         return inside
+
+
+def cosines(vectors: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """[N] float32, for float16 vectors, which NumPy multiplies slowly."""
+    import torch  # only now, so that listing a library or finding it unchanged is instant
+
+    return (torch.from_numpy(vectors) @ torch.from_numpy(query).half()).float().numpy()
 
 
 def _fill(vectors: np.ndarray, at: int, blobs: tuple[bytes | None, ...]) -> int:

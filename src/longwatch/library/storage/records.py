@@ -10,6 +10,7 @@ import numpy as np
 
 from longwatch.sampling import KeyFrame
 from longwatch.speech import Cue
+from longwatch.tracking.labels import EmbeddedTrack
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class PictureSettings:
 
     sampling: dict[str, Any] = field(default_factory=dict)
     crops: bool = True
+    tracks: bool | None = None  # None if it was indexed before there were tracks
+    detector: str | None = None  # the one that labels the tracks; empty for no labels
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class IndexedPictures:
     duration_s: float
     frames: list[EmbeddedFrame]
     warnings: list[str]
+    tracks: list[EmbeddedTrack] = field(default_factory=list)
+    track_warnings: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -73,14 +78,17 @@ class VideoRecord:
     pictures: PictureSettings
     speech: SpeechSettings
     warnings: list[str]
+    track_warnings: list[str] | None  # None if it was indexed without tracks
 
     @classmethod
     def of(cls, row: tuple[Any, ...]) -> Self:
         id, path, stamp, digest, duration_s, *texts = row
-        pictures, speech, warnings, speech_warnings = map(json.loads, texts)
+        pictures, speech, warnings, speech_warnings, of_tracks = (
+            json.loads(t or "null") for t in texts
+        )
         file = (Path(os.fsdecode(path)), stamp, digest, duration_s)
         settings = (PictureSettings(**pictures), SpeechSettings(**speech))
-        return cls(id, *file, *settings, warnings + speech_warnings)
+        return cls(id, *file, *settings, warnings + speech_warnings, of_tracks)
 
 
 def stamp_of(path: Path) -> str:

@@ -17,11 +17,15 @@ from longwatch.library.embedding import EmbeddingSpace
 from longwatch.library.results import Entry
 from longwatch.library.storage.database import Database
 from longwatch.library.storage.records import EmbeddedFrame, IndexedVideo, VideoRecord, stamp_of
+from longwatch.library.storage.tracks import put_track
 from longwatch.library.storage.words import spaced
 from longwatch.sampling import KeyFrame
 from longwatch.speech import Cue
 
-_COLUMNS = "id, path, stamp, digest, duration_s, seeing, hearing, warnings, speech_warnings"
+_COLUMNS = (
+    "id, path, stamp, digest, duration_s, seeing, hearing, warnings, speech_warnings, "
+    "track_warnings"
+)
 
 
 class Store(Database):
@@ -75,17 +79,17 @@ class Store(Database):
 
     def entry(self, record: VideoRecord) -> Entry:
         """The record as users see it. Its file is looked up, but not read."""
-        count = "SELECT count(*) FROM {} WHERE video = ?"
+        tables = ("frames", "cues", "tracks")
+        counts = ", ".join(f"(SELECT count(*) FROM {each} WHERE video = :id)" for each in tables)
         with self.reading() as db:
-            counts = [
-                db.execute(count.format(t), [record.id]).fetchone() for t in ("frames", "cues")
-            ]
+            frames, lines, tracks = db.execute(f"SELECT {counts}", {"id": record.id}).fetchone()
         try:  # a change of owner or permissions, which is the stamp's last part, does not count
             offline, changed = False, stamp_of(record.video).split()[:2] != record.stamp.split()[:2]
         except OSError:
             offline, changed = True, False
-        stored = (record.video, record.duration_s, counts[0][0], counts[1][0], record.warnings)
-        return Entry(*stored, offline, changed, record.pictures.sampling)
+        stored = (record.video, record.duration_s, frames, lines, record.warnings)
+        tracked = (None, []) if record.track_warnings is None else (tracks, record.track_warnings)
+        return Entry(*stored, offline, changed, record.pictures.sampling, *tracked)
 
     def key_frames(self, record: VideoRecord) -> list[KeyFrame]:
         with self.reading() as db:
@@ -120,9 +124,12 @@ class Store(Database):
                 space = self._adopt(db, space)
                 db.execute("DELETE FROM videos WHERE path = ?", [path])
                 settings, warnings = json.dumps(asdict(new.settings)), json.dumps(new.warnings)
-                values = [path, new.stamp, new.digest, new.duration_s, settings, speech, warnings]
-                query = f"INSERT INTO videos ({_COLUMNS}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, '[]')"
-                video = db.execute(query, values).lastrowid
+                of_tracks = None if new.track_warnings is None else json.dumps(new.track_warnings)
+                values = [None, path, new.stamp, new.digest, new.duration_s, settings, speech]
+                query = f"INSERT INTO videos ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                video = db.execute(query, [*values, warnings, "[]", of_tracks]).lastrowid
+                for track in new.tracks:
+                    put_track(db, video, track, space)
                 for frame in new.frames:
                     _put_frame(db, video, frame, space)
             for record in self.records([indexed.video]):  # none, if it has just been removed

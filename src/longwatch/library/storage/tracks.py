@@ -1,0 +1,76 @@
+"""Tracks into a library's tables, and out again."""
+
+import sqlite3
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from longwatch.library.embedding import EmbeddingSpace
+from longwatch.library.results import Scope
+from longwatch.tracking import Track, packing
+from longwatch.tracking.labels import EmbeddedTrack
+
+
+@dataclass(frozen=True, eq=False)
+class TrackVectors:
+    """Every track's embedding, held in memory for searching."""
+
+    state: tuple[int, int]  # the count of tracks, and the highest id
+    rows: np.ndarray  # [N, 5]: id, video, start_s, end_s, baseline
+    vectors: np.ndarray  # [N, width] float16
+
+    @classmethod
+    def load(cls, db: sqlite3.Connection, width: int, known: Self | None) -> Self:
+        state = db.execute("SELECT count(*), max(id) FROM tracks").fetchone()
+        if known and known.state == state:
+            return known
+        rows = db.execute(
+            "SELECT id, video, start_s, end_s, baseline, vector FROM tracks"
+        ).fetchall()
+        vectors = np.frombuffer(bytearray().join(row[-1] for row in rows), "<f2").reshape(-1, width)
+        return cls(state, np.array([row[:-1] for row in rows]).reshape(-1, 5), vectors)
+
+    def within(self, scope: Scope) -> np.ndarray:
+        _, videos, starts_s, ends_s, _ = self.rows.T
+        inside = (ends_s > scope.interval.start_s) & (starts_s < scope.interval.end_s)
+        return inside if scope.videos is None else inside & np.isin(videos, scope.videos)
+
+
+def put_track(
+    db: sqlite3.Connection, video: int | None, embedded: EmbeddedTrack, space: EmbeddingSpace
+) -> None:
+    baseline, vector = float(space.baseline(embedded.vector)), embedded.vector.astype("<f2")
+    values = [
+        video,
+        *embedded.track.interval,
+        baseline,
+        vector.tobytes(),
+        packing.pack(embedded.track),
+    ]
+    row = db.execute("INSERT INTO tracks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    db.execute("INSERT INTO track_thumbnails VALUES (?, ?)", [row, embedded.thumbnail])
+
+
+def tracks_of(db: sqlite3.Connection, video: int, path: Path) -> list[EmbeddedTrack]:
+    """Earliest first, and without their thumbnails."""
+    rows = db.execute("SELECT track, vector FROM tracks WHERE video = ? ORDER BY id", [video])
+    return [
+        EmbeddedTrack(replace(packing.unpack(text), video=path), np.frombuffer(vector, "<f2"))
+        for text, vector in rows
+    ]
+
+
+def track_by_id(db: sqlite3.Connection, id: int) -> Track:
+    return packing.unpack(db.execute("SELECT track FROM tracks WHERE id = ?", [id]).fetchone()[0])
+
+
+def thumbnail_of(db: sqlite3.Connection, video: int, track: Track) -> bytes | None:
+    """A track's `id` is only its place in a list, so it is looked up by its start and its box."""
+    query = (
+        "SELECT tracks.track, jpeg FROM tracks JOIN track_thumbnails "
+        "ON id = track_thumbnails.track WHERE video = ? AND start_s = ?"
+    )
+    rows = db.execute(query, [video, track.start_s]).fetchall()
+    return next((jpeg for text, jpeg in rows if packing.unpack(text).box == track.box), None)

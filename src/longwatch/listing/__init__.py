@@ -1,0 +1,5 @@
+"""List who and what passed in a video, a folder or a library."""
+
+from longwatch.listing.track import Tracks, track
+
+__all__ = ["Tracks", "track"]

@@ -1,0 +1,156 @@
+"""Where tracks come from: files, which are scanned now, or a library, which has them already."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from longwatch.cache import Cache
+from longwatch.errors import OptionError, VideoError
+from longwatch.files import Paths, absolute, as_list
+from longwatch.keywords import only
+from longwatch.library import Library
+from longwatch.library.embedding import DEFAULT_EMBEDDING_MODEL, EmbeddingKeywords, EmbeddingModel
+from longwatch.library.ingest.options import refuse_with_library
+from longwatch.progress import Progress, labelled
+from longwatch.sampling import SamplingOptions
+from longwatch.sampling.options import Boxes, ReadingKeywords, SamplingKeywords
+from longwatch.sampling.regions import crop_to, parse_box
+from longwatch.scanning import cached_scan, open_video
+from longwatch.tracking import Track, packing
+from longwatch.tracking.labels import DEFAULT_DETECTOR, EmbeddedTrack, Labeller, best_views
+from longwatch.video import Video
+from longwatch.video.folders import videos_in
+
+_LABELS_VERSION = 1  # raise it when a change to labelling outdates cached labels
+
+
+class TrackKeywords(ReadingKeywords, EmbeddingKeywords, total=False):
+    """Most are as in `SamplingOptions`."""
+
+    labels: bool  # on by default; without them and without `what`, torch is not needed
+    detector: str | None  # another object detector's Hub name or folder
+    sensitivity: float | None
+    regions: Boxes | None
+    ignore: Boxes | None
+
+
+class FileTracks:
+    def __init__(self, paths: Paths, options: TrackKeywords, progress: Progress) -> None:
+        self._paths, self._progress = [absolute(path) for path in as_list(paths)], progress
+        self._sampling = SamplingOptions(**only(SamplingKeywords, options))
+        name, device = (
+            options.get("embedding_model") or DEFAULT_EMBEDDING_MODEL,
+            options.get("device"),
+        )
+        self._model = EmbeddingModel(str(name), device)
+        self._labeller = Labeller(lambda: self._model.embedder, device)
+        self._detector = options.get("detector") or DEFAULT_DETECTOR
+        if not options.get("labels", True):
+            self._detector = ""
+        self.warnings: list[str] = []
+
+    def tracks(self, what: str | None) -> list[Track]:
+        """One bad file among several is a warning."""
+        listed = (videos_in(p, self._unreadable) if p.is_dir() else [p] for p in self._paths)
+        videos = list(dict.fromkeys(video for each in listed for video in each))
+        tracks, errors = [], []
+        for number, video in enumerate(videos, 1):
+            label = f" {video.name} ({number} of {len(videos)})" if len(videos) > 1 else ""
+            try:
+                found, warnings = self._of(video, what, labelled(self._progress, label))
+            except (VideoError, OptionError) as error:
+                errors.append(error)
+                continue
+            tracks += [replace(track, video=video) for track in found]
+            self.warnings += [f"{video.name}: {each}" if label else each for each in warnings]
+        if len(errors) == len(videos):
+            raise errors[0] if errors else VideoError(f"There are no videos in {self._paths[0]}.")
+        self.warnings += [f"Left out: {error}" for error in errors]
+        return tracks
+
+    def sampling_of(self, video: Path) -> SamplingOptions:
+        return self._sampling
+
+    def pictures(self, tracks: Sequence[Track]) -> Iterator[Image.Image]:
+        video = open_video(str(tracks[0].video), self._sampling)
+        return (crop_to(*view) for view in best_views(video, tracks, self._progress))
+
+    def _of(
+        self, path: Path, what: str | None, progress: Progress
+    ) -> tuple[list[Track], list[str]]:
+        video = open_video(path, self._sampling)
+        scan = cached_scan(video, self._sampling, Cache(), progress, tracks=True)
+        tracks = scan.tracks or []
+        if tracks and (self._detector or what):
+            embedded = self._examined(video, tracks, progress)
+            tracks = [each.track for each in embedded]
+            if what and embedded:
+                tracks = self._labeller.scored(embedded, what)
+        return tracks, list(dict.fromkeys([*scan.warnings, *scan.track_warnings, *video.warnings]))
+
+    def _examined(
+        self, video: Video, tracks: list[Track], progress: Progress
+    ) -> list[EmbeddedTrack]:
+        cache, models = Cache(), [self._detector, self._model.name]
+        source = [
+            cache.content_id(video.path),
+            asdict(self._sampling),
+            [*map(packing.pack, tracks)],
+        ]
+        if entry := cache.get(key := ("labels", _LABELS_VERSION, models, source)):
+            found = map(packing.unpack, entry["tracks"].tolist())
+            return list(map(EmbeddedTrack, found, entry["vectors"]))
+        warnings = len(video.warnings)
+        embedded = self._labeller.examine(video, tracks, self._detector, progress)
+        if len(video.warnings) == warnings:  # or else the detector was missing
+            texts = np.array([packing.pack(each.track) for each in embedded])
+            cache.put({"tracks": texts, "vectors": np.array([e.vector for e in embedded])}, key)
+        return embedded
+
+    def _unreadable(self, error: OSError) -> None:
+        self.warnings.append(f"Left out: {error.filename} cannot be read ({error.strerror}).")
+
+
+class LibraryTracks:
+    """`start`, `end` and `regions` choose among the tracks that the library holds."""
+
+    def __init__(self, library: Library, videos: Paths, options: TrackKeywords) -> None:
+        refuse_with_library(options, but=["start", "end", "regions"])
+        self._library, self._videos = library, videos
+        self._part = SamplingOptions(**only(SamplingKeywords, options))
+        self._entries = {entry.video: entry for entry in library.videos(videos)}
+        self.warnings = [
+            f"{entry.video.name}: {warning}"
+            for entry in self._entries.values()
+            for warning in entry.track_warnings
+        ]
+        if untracked := [entry.video for entry in self._entries.values() if entry.tracks is None]:
+            self.warnings.append(
+                f"{len(untracked):,} of the videos were indexed without tracks, such as "
+                f"{untracked[0]}. Run `longwatch index --tracks` on them."
+            )
+
+    def tracks(self, what: str | None) -> list[Track]:
+        part, regions = self._part, [parse_box(box) for box in self._part.regions or ()]
+
+        def is_inside(track: Track) -> bool:
+            path = np.array(track.path)
+            times_s = np.linspace(path[0, 0], path[-1, 0], 200)
+            x, y = (np.interp(times_s, path[:, 0], path[:, axis]) for axis in (1, 2))
+            within = (((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)) for x0, y0, x1, y1 in regions)
+            return not regions or any(each.any() for each in within)
+
+        found = self._library.tracks(self._videos, what)
+        return [
+            t for t in found if t.end_s > part.start_s and t.start_s < part.end_s and is_inside(t)
+        ]
+
+    def sampling_of(self, video: Path) -> SamplingOptions:
+        return SamplingOptions(**self._entries[video].sampling)
+
+    def pictures(self, tracks: Sequence[Track]) -> Iterator[Image.Image]:
+        return (Image.open(io.BytesIO(self._library.track_thumbnail(track))) for track in tracks)
