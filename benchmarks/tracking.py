@@ -1,0 +1,168 @@
+"""How well things are followed, and what that costs.
+
+python -m benchmarks.tracking [visits] [pets] [presence] [scenes] [speed] [memory]
+"""
+
+import csv
+import itertools
+import json
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+import longwatch
+from benchmarks import weather
+from benchmarks.footage import DATA, HELD_OUT, MADE, make
+from benchmarks.identity import idf1
+from benchmarks.measure import LONGWATCH, Run, best_seconds, main, run, table
+from longwatch import Track
+from longwatch.times import Interval
+
+THINGS, ROOM = DATA / "things", DATA / "fixed_camera" / "one-by-one-person-detection.mp4"
+PETS_UNSEEN_S = 40.0  # the tracker was tuned on what comes before
+SEEDS = [11]
+_DETECTOR_SIZE, _EVERY = (640, 480), 20  # at which DETR counts the people of PETS correctly
+
+
+def grouped(name: str) -> dict[str, list[dict[str, str]]]:
+    with (THINGS / name).open() as file:
+        rows = list(csv.DictReader(file))
+    return {path: list(own) for path, own in itertools.groupby(rows, lambda row: row["path"])}
+
+
+def intervals(rows: Sequence[dict[str, str]]) -> list[Interval]:
+    return [Interval(float(row["start_s"]), float(row["end_s"])) for row in rows]
+
+
+def matched(tracks: Sequence[Track], truth: Sequence[Interval]) -> list[tuple[int, int, float]]:
+    """Tracks and visits that overlap, one to one, with the larger error of their two ends."""
+    found = np.array([track.interval for track in tracks]).reshape(-1, 1, 2)
+    errors_s = np.abs(found - truth).max(axis=2)
+    apart = np.minimum(found, truth)[..., 1] <= np.maximum(found, truth)[..., 0]
+    pairs = zip(*linear_sum_assignment(errors_s + 1e6 * apart), strict=True)
+    return [(n, m, errors_s[n, m]) for n, m in pairs if not apart[n, m]]
+
+
+def uncached(command: Sequence[object]) -> Run:
+    with tempfile.TemporaryDirectory() as cache:
+        return run(command, {"LONGWATCH_CACHE": cache})
+
+
+def visits() -> None:
+    def rows() -> Iterator[list[object]]:
+        for name, true in grouped("visits.csv").items():
+            tracks = longwatch.track(path := DATA / name).tracks
+            pairs = matched(
+                tracks, [Interval(float(r["start_s"]), float(r["end_s"])) for r in true]
+            )
+            # Two who pass at once cannot be told apart by time, so directions are only counted.
+            ways = Counter(true[m]["direction"] for _, m, _ in pairs if true[m]["direction"])
+            right = ways & Counter(track.direction for track in tracks)
+            yield [
+                path.name,
+                f"{len(pairs)}/{len(true)}",
+                len(tracks) - len(pairs),
+                f"{max((error_s for *_, error_s in pairs), default=0):.1f}",
+                f"{right.total()}/{ways.total()}",
+                " ".join(sorted({track.label or "?" for track in tracks})),
+            ]
+
+    table(["video", "found", "false", "worst time, s", "directions", "labels"], rows())
+
+
+def pets() -> None:
+    from longwatch.tracking.detector import Detector
+    from longwatch.tracking.labels import DEFAULT_DETECTOR
+
+    video, detector = longwatch.Video(THINGS / "pets.avi"), Detector(DEFAULT_DETECTOR, "cpu")
+    frames = itertools.islice(video.frames(), 0, None, _EVERY)
+    images = [frame.image().resize(_DETECTOR_SIZE) for frame in frames]
+    detector.detect(images[0])
+    start_s = time.perf_counter()
+    for image in images:
+        detector.detect(image)
+    # Loading, decoding and ByteTrack are left out of this, which can only flatter it.
+    every_frame_s = (time.perf_counter() - start_s) / len(images) * sum(1 for _ in video.frames())
+
+    def rows() -> Iterator[list[object]]:
+        for labels in (True, False):
+            flags = ["--device", "cpu", "--labels" if labels else "--no-labels"]
+            share = uncached([*LONGWATCH, "track", video.path, *flags]).seconds / every_frame_s
+            tracks = longwatch.track(video.path, labels=labels).tracks
+            scores = (*idf1(tracks, PETS_UNSEEN_S), *idf1(tracks))
+            yield [labels, len(tracks), *(f"{each:.2f}" for each in scores), f"{share:.3f}"]
+
+    scores = [f"{part}{kind}" for part in ("unseen half: ", "") for kind in ("IDF1", "by centre")]
+    table(["labels", "tracks", *scores, f"of {every_frame_s:.0f} s for every frame"], rows())
+
+
+def presence() -> None:
+    """CDnet labelled only a region of each picture, so a track outside it counts as false."""
+
+    def during(times_s: np.ndarray, intervals: Sequence[Interval]) -> np.ndarray:
+        return np.array([any(a <= time_s <= b for a, b in intervals) for time_s in times_s])
+
+    def rows() -> Iterator[list[object]]:
+        for name, true in grouped("presence.csv").items():
+            ends_s = (float(true[0][key]) for key in ("labelled_from_s", "labelled_to_s"))
+            times_s = np.arange(*ends_s, 1 / 30)
+            truth = during(times_s, intervals(true))
+            for labels in (False, True):
+                tracks = longwatch.track(THINGS / name, labels=labels).tracks
+                found = during(times_s, [track.interval for track in tracks])
+                both = (found & truth).sum()
+                shares = both / max(found.sum(), 1), both / truth.sum(), truth.mean()
+                yield [name, labels, len(tracks), *(f"{share:.2f}" for share in shares)]
+
+    table(["video", "labels", "tracks", "precision", "recall", "always yes"], rows())
+
+
+def scenes() -> None:
+    def rows() -> Iterator[list[object]]:
+        for made in zip(*map(weather.scenes, SEEDS), strict=True):
+            cells = []
+            for _, path, crossings in made:
+                tracks = longwatch.track(path, labels=False).tracks
+                count = len(matched(tracks, crossings))
+                cells.append(f"{count}/{len(crossings)}, and {len(tracks) - count} more")
+            yield [made[0][0], *cells]
+
+    table(["scene", *(f"seed {seed}" for seed in SEEDS)], rows())
+
+
+def speed() -> None:
+    def rows() -> Iterator[list[object]]:
+        for path in (make(HELD_OUT[0])[0], ROOM, THINGS / "pets.avi"):
+            commands = {
+                "ffmpeg": ["ffmpeg", "-v", "error", "-i", path, "-an", "-f", "null", "-"],
+                "sample": [*LONGWATCH, "sample", path, "--json"],
+                "track": [*LONGWATCH, "track", path, "--no-labels", "--json"],
+            }
+            best = best_seconds({n: lambda c=c: uncached(c) for n, c in commands.items()}, rounds=2)
+            yield [path.name, *(f"{s:.1f} s, {s / best['ffmpeg']:.2f}×" for s in best.values())]
+
+    table(["whole process", "ffmpeg, decoding only", "sample", "track --no-labels"], rows())
+
+
+def memory() -> None:
+    """The room at 2 fps, looped."""
+    loop = MADE / "room-2-fps.mp4"
+    run(["ffmpeg", "-y", "-i", ROOM, "-an", "-vf", "fps=2,scale=320:180", loop])
+
+    def row(hours: int) -> list[object]:
+        path = MADE / f"room-{hours}-hours.mp4"
+        run(
+            ["ffmpeg", "-y", "-stream_loop", -1, "-i", loop, "-t", 3600 * hours, "-c", "copy", path]
+        )
+        done = uncached([*LONGWATCH, "track", path, "--no-labels", "--json"])
+        return [hours, len(json.loads(done.stdout)["tracks"]), f"{done.peak_mb:.0f}"]
+
+    table(["hours", "tracks", "peak MB"], map(row, (1, 24)))
+
+
+if __name__ == "__main__":
+    main([visits, pets, presence, scenes, speed, memory])
