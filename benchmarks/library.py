@@ -36,7 +36,7 @@ def indexing() -> None:
         archive.index(DATA / "speech" / "bbaf2n.mpg")
         embedder = Embedder(DEFAULT_EMBEDDING_MODEL)
         started = time.perf_counter()
-        archive.index(video)
+        archive.index(video, tracks=False)
         indexed = time.perf_counter()
         frames = Video(video).frames_at(range(BASELINE_S))
         embedder.pictures(frame.image() for frame in frames)

@@ -117,7 +117,7 @@ def test_talk_under_a_long_picture_keeps_both_times():
     ]
 
 
-@pytest.mark.parametrize("sources", itertools.permutations(["picture", "speech", "text"]))
+@pytest.mark.parametrize("sources", [*itertools.permutations(["picture", "speech", "text"])])
 def test_any_number_of_sources_is_merged(sources):
     together = [Hit(VIDEO, 5, 5, 7, 0.6, source) for source in sources]
     apart = [Hit(VIDEO, 99 * n, 99 * n, 99 * n + 1, 0.7, each) for n, each in enumerate(sources, 1)]
