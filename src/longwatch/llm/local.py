@@ -96,7 +96,7 @@ class LocalModel(Model):
         files = [(path.resolve(), path.stat()) for path in sorted(folder.glob("*.safetensors"))]
         # The key changes when the weights do, so that cached tokens never outlive them.
         weights = [[str(path), stat.st_size, stat.st_mtime_ns] for path, stat in files]
-        self._cache_key = ("tokens", weights, str(self._dtype))
+        self._cache_key: tuple[object, ...] = ("tokens", weights, str(self._dtype))
 
     def _load_tokens(self, *key: object) -> tuple[Tensor, float] | None:
         if (entry := Cache().get(*self._cache_key, *key)) is None:

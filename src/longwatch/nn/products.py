@@ -10,6 +10,8 @@ HAS_WIDE_PRODUCTS = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
 _MIN_ROWS = 16
+# On a CPU with instructions for them, products in bfloat16 are several times as fast again.
+HAS_BFLOAT16_UNITS = HAS_WIDE_PRODUCTS and torch.cpu._is_avx512_bf16_supported()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -4,8 +4,6 @@ That step is bound by reading the weights, so a quarter of the bytes is most of 
 Activations stay in float32: rounding those is what costs plain dynamic int8 its accuracy.
 """
 
-from typing import Self
-
 import numba
 import numpy as np
 import torch
@@ -19,10 +17,6 @@ _PARTS = 16  # rows are shared among threads in this many runs
 
 class Int8Weights(Weights):
     """A matrix is rounded, with a scale for each row, the first time it is used."""
-
-    @classmethod
-    def of(cls, weights: Weights) -> Self:
-        return cls(dict(weights._tensors))
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         key = self._prefix + name

@@ -42,7 +42,9 @@ class Decoder:
         for index, (keys, values) in enumerate(cache[..., :end, :]):
             layer = model.under(f"layers.{index}")
             normed = self._norm(x, layer["input_layernorm.weight"])
-            q, k, v = (each[None] for each in layer.queries_keys_values(normed, self._head))
+            q, k, v = (
+                each[None].to(x.dtype) for each in layer.queries_keys_values(normed, self._head)
+            )
             keys[:, :, start:], values[:, :, start:] = rotate(k), v
             mixed = F.scaled_dot_product_attention(rotate(q), keys, values, causal, enable_gqa=True)
             x = x + layer.linear("self_attn.o_proj", mixed[0].transpose(0, 1).flatten(1))

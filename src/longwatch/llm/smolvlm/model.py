@@ -17,7 +17,8 @@ from longwatch.llm.options import ModelOptions
 from longwatch.llm.smolvlm.language import Decoder
 from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens, footage_prompt
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
-from longwatch.llm.smolvlm.weights import Weights
+from longwatch.llm.smolvlm.weights import BFloat16Weights, Weights
+from longwatch.nn.products import HAS_BFLOAT16_UNITS
 from longwatch.progress import Progress, silent
 
 _DEFAULT_PICTURES = {"cpu": 16, "mps": 32, "cuda": 64}
@@ -43,6 +44,8 @@ class SmolVLM(LocalModel):
         )
         self.positions = (options.positions or "1d").lower()
         weights = Weights.load(folder, device, self._dtype)
+        if HAS_BFLOAT16_UNITS and device.type == "cpu" and not options.exact:
+            weights, self._cache_key = BFloat16Weights.of(weights), (*self._cache_key, "bfloat16")
         self.tower = VisionTower(weights, config)
         self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
 

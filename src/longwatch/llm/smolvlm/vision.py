@@ -76,7 +76,7 @@ class VisionTower:
 
         by_block = x[torch.searchsorted(recomputed, self._patches_of[blocks])]
         normed = self._norm(self._weights, "post_layernorm", by_block)
-        tokens = self._connector.linear("proj", normed.flatten(1))
+        tokens = self._connector.linear("proj", normed.flatten(1)).to(x.dtype)
         if reference is not None:
             tokens = reference.tokens.index_put((blocks.to(x.device),), tokens)
         return Encoded(tokens, keys_values)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Self
 
 import torch
+import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -21,6 +22,10 @@ class Weights:
     def load(cls, folder: Path, device: torch.device, dtype: torch.dtype) -> Self:
         files = sorted(folder.glob("*.safetensors"))
         return cls({k: v.to(device, dtype) for path in files for k, v in load_file(path).items()})
+
+    @classmethod
+    def of(cls, weights: "Weights") -> Self:
+        return cls(dict(weights._tensors))
 
     def under(self, name: str) -> Self:
         return type(self)(self._tensors, f"{self._prefix}{name}.")
@@ -42,3 +47,15 @@ class Weights:
         """This layer's three attention projections of x [N, width], as [heads, N, head width]."""
         projections = (self.linear(f"self_attn.{name}_proj", x) for name in "qkv")
         return [each.view(len(x), -1, head_width).transpose(0, 1) for each in projections]
+
+
+class BFloat16Weights(Weights):
+    """Multiplies in bfloat16, as the model was trained. A matrix is rounded when first used."""
+
+    def linear(self, name: str, x: Tensor) -> Tensor:
+        key = self._prefix + name
+        if f"{key}.bfloat16" not in self._tensors:
+            self._tensors[f"{key}.bfloat16"] = self[f"{name}.weight"].bfloat16()
+        bias = self._tensors.get(f"{key}.bias")
+        bias = None if bias is None else bias.bfloat16()
+        return F.linear(x.bfloat16(), self[f"{name}.bfloat16"], bias)
