@@ -194,7 +194,7 @@ def writing() -> None:
     """Speed with 8-bit weights, and how often they choose float32's next token."""
     question = "Describe the video in detail."
     sessions = {
-        int8: longwatch.Conversation(ROOM, max_frames=6, int8=int8)._pipeline.session
+        int8: longwatch.Conversation(ROOM, max_frames=6, int8=int8)._pipeline.showing.session
         for int8 in (False, True)
     }
     prompt = conversation_tokens(sessions[False]._vocabulary, [], question)

@@ -55,7 +55,11 @@ def captions() -> None:
     archive.index(DATA / "msrvtt")
     for row in msrvtt():
         found = archive.search(row["caption"], top=5)
-        ranks.append([*(hit.video.name for hit in found.hits), row["path"]].index(row["path"]))
+        ranks.append(
+            [*(hit.video.name for hit in found.hits or found.nearest), row["path"]].index(
+                row["path"]
+            )
+        )
         matched += [found.matched] * (ranks[-1] == 0)
     refused = sum(not archive.search(text).matched for text in ABSENT)
     frames = np.mean([entry.frames for entry in archive.videos()])
@@ -93,7 +97,8 @@ def needles() -> None:
             right, refused = {"clip": 0, "object": 0}, []
             for video, hidden in videos:
                 for kind, thing, start_s in hidden:
-                    best = archive.search(thing, videos=video).hits[0]
+                    found = archive.search(thing, videos=video)
+                    best = (found.hits or found.nearest)[0]
                     right[kind] += start_s <= best.time_s < start_s + 1
                 refused += [not archive.search(text, videos=video).matched for text in ABSENT]
             yield [crops, *(f"{n}/20" for n in right.values()), f"{sum(refused)}/{len(refused)}"]

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.asking.scripted import MarkedTagger
 from tests.support import scenery, with_square, write
 
 pytest_plugins = ["tests.llm.chat_server"]
@@ -20,6 +21,13 @@ settings.load_profile("seeded")
 def cache_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("LONGWATCH_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture(autouse=True)
+def marked_questions(request, monkeypatch):
+    """Unless a test runs real weights, its questions carry their own plan."""
+    if not request.node.get_closest_marker("weights"):
+        monkeypatch.setattr("longwatch.asking.planning.tagger.load_tagger", MarkedTagger)
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,9 @@ def many_events(tmp_path_factory):
 
 def test_an_answer_streams_and_accounts_for_itself(visits, model):
     pieces = []
-    answer = longwatch.ask(visits, "What?", model=model, max_answer_tokens=5, on_text=pieces.append)
+    answer = longwatch.ask(
+        visits, "What?", model=model, max_answer_tokens=5, on_text=pieces.append, relevance=False
+    )
     assert "".join(pieces) == answer.answer and len(pieces) == 5
     assert answer.evidence == longwatch.sample(visits).frames
     assert (answer.at_1_fps.frames, answer.at_1_fps.visual_tokens) == (30, 30 * 16)
@@ -58,7 +60,7 @@ def test_a_conversation_computes_only_what_is_new(visits, model, monkeypatch):
         model.decoder, "forward", lambda x, *rest: lengths.append(len(x)) or forward(x, *rest)
     )
     answer = conversation.ask("When?", max_answer_tokens=3)
-    assert sum(lengths) < 40 and answer.seconds.scan == answer.seconds.vision == 0
+    assert sum(lengths) < 40 and answer.seconds.vision == 0
 
 
 def test_a_full_context_forgets_the_oldest_turn_and_says_so(visits, model):

@@ -1,49 +1,133 @@
+import json
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from longwatch.asking.plan import plan_question
+from longwatch import ModelError, as_json
+from longwatch.asking import english
+from longwatch.asking.plan import Plan, Subject
+from longwatch.asking.planning import plan_question, spans
+from longwatch.llm import load_model
+from tests.asking.scripted import ColourModel
 
 
+def plan(question, earlier=None, model=None, warnings=None):
+    return plan_question(question, earlier, model or ColourModel(), 100.0, warnings or [])
+
+
+@pytest.mark.weights
 @pytest.mark.parametrize(
-    ("question", "subjects", "timing"),
+    ("question", "kind", "subjects"),
     [
-        ("What happens?", [], None),
-        ("Describe the video in detail.", [], None),
-        ("What colour is the van?", ["the van"], None),
-        ("What does the lecturer say about stream ciphers?", ["stream ciphers"], None),
-        ("Is there a deer in any of the videos? Answer yes or no.", ["a deer"], None),
-        ("Which?\nA. a cat\nB. a dog\nAnswer with the letter.", ["a cat", "a dog"], None),
-        ("When does a red van show up?", ["a red van"], "moment"),
-        ("For how long is a leaf visible? (A) about 1 second (B) 1:20", ["a leaf"], "length"),
-        ("WHICH COMES FIRST, THE DOG OR THE CAT?", ["THE DOG", "THE CAT"], "order"),
-        ("Did he sit before or after the bell rang?", ["he sit", "the bell rang"], "order"),
-        ("In what order do a cat, a dog and a bird appear?", ["a cat", "a dog", "a bird"], "order"),
-        ("Which order?\nA) tea, then cake\nB) cake, then tea", ["tea", "cake"], "order"),
+        ("How many people came in?", "count", [Subject(thing="person", event="arrival")]),
+        ("how meny lorrys drove by", "count", [Subject(thing="truck")]),
+        ("When does the dog arrive?", "when", [Subject(thing="dog", event="arrival")]),
+        ("How long did the secnod visitor stay?", "duration", [Subject(thing="person", nth=2)]),
+        ("WHAT TIME DID THE TRUCK PASS", "when", [Subject(thing="truck")]),
+        ("Did anyone fall?", "exists", [Subject(thing="person", action="falling")]),
+        ("which way did the yelow car go", "direction", [Subject(thing="yellow car")]),
+        ("Who is the lecturer?", "identity", [Subject(thing="person")]),
+        ("What does she say about Schrodinger?", "said", [Subject(thing="schrodinger")]),
+        ("¿Cuántos coches pasan?", "count", [Subject(thing="car")]),
+        ("What happens?", "account", []),
+        ("?", "open", []),
     ],
-)  # fmt: skip
-def test_subjects_and_timing(question, subjects, timing):
-    plan = plan_question(question)
-    assert (plan.subjects, plan.timing) == (subjects, timing)
+)
+def test_the_real_tagger(question, kind, subjects):
+    assert (plan(question).kind, plan(question).subjects) == (kind, subjects)
 
 
+@pytest.mark.weights
 @pytest.mark.parametrize(
     ("stem", "pick"),
     [
+        ("Which appears first in the video?", "first"),
+        ("Which of these is seen last?", "last"),
         ("Which of these appears in the video?", "present"),
-        ("Which animal is shown?", "present"),
-        ("Which of these DOESN'T appear?", "absent"),
-        ("Which animal is never seen?", "absent"),
-        ("Which animal comes first?", "first"),
-        ("Which shows up last?", "last"),
+        ("Which does not appear?", "absent"),
+        ("What does the man in the hat pick up first?", None),
     ],
 )
-def test_a_choice_among_options_keeps_their_words(stem, pick):
-    plan = plan_question(f"{stem}\nA. A cat, asleep.\nB. A dog is shown\nC. None of the above")
-    assert (plan.subjects, plan.pick) == (["A cat, asleep", "A dog is shown"], pick)
+def test_lettered_options_are_subjects_only_of_a_bare_question(stem, pick):
+    made = plan(f"Question: {stem}\nChoices:\nA. a cat\nB. a dog.\nAnswer with the letter.")
+    assert (made.pick, made.options, made.lettered) == (pick, ["a cat", "a dog"], True)
+
+
+@pytest.mark.weights
+@given(st.text(max_size=500).filter(str.strip))
+def test_any_text_has_a_plan_in_json(question):
+    json.dumps(as_json(plan(question)))
 
 
 @pytest.mark.parametrize(
-    "stem",
-    ["What is seen on the man's shirt?", "What does the old man hold first?", "Which is larger?"],
+    ("text", "window"),
+    [
+        ("in the first minute", (None, 60)),
+        ("in the last ten seconds", (-10, None)),
+        ("between 2 and 3 minutes", (120, 180)),
+        ("0:10-0:40", (10, 40)),
+        ("after the 3 minute mark", (180, None)),
+        ("at 1 minute 30 seconds", (89.5, 90.5)),
+        ("at 1:02:03", (3722.5, 3723.5)),
+        ("the second half", (50, None)),
+        ("at the very end", (-1, None)),
+        ("when the clip starts", (None, 1)),
+        ("after 10 pm", None),
+        ("last night", None),
+    ],
 )
-def test_options_that_depend_on_the_question_are_not_judged_alone(stem):
-    assert plan_question(f"{stem}\nA. a cat\nB. a dog").pick is None
+def test_windows(text, window):
+    assert spans.window_in(text, 100) == window
+
+
+def test_a_time_of_day_is_not_taken_for_one_in_the_video():
+    warnings = ["earlier"]
+    made = plan("count | how many [thing people] came [time after 10 pm]", warnings=warnings)
+    assert not made.has_window and "'after 10 pm' is no time in the video" in warnings[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "bounds"),
+    [("two", (2, None)), ("more than 3", (4, None)), ("no more than two", (None, 2))],
+)
+def test_bounds(text, bounds):
+    assert spans.bounds_in(text) == bounds
+
+
+def test_directions():
+    texts = ("from left to right", "from the left", "leftward", "towards the camera", "north")
+    assert [*map(spans.direction_in, texts)] == ["right", "right", "left", "towards", None]
+
+
+def test_a_follow_up_keeps_its_subject():
+    first = plan("exists | did the [nth second] [thing lady] [does sit down]?")
+    assert plan("when | when?", first).subjects == first.subjects
+    (leaving,) = plan("when | and when did [thing she] [out leave]?", first).subjects
+    assert leaving == Subject(thing="woman", nth=2, event="departure")
+    again = plan("same | and [thing buses]?", plan("count | how many [thing cars] go [way left]"))
+    assert (again.kind, again.subjects) == ("count", [Subject(thing="bus", direction="left")])
+
+
+def test_spelling_is_mended_only_where_it_is_safe():
+    assert english.corrected("the yelow hoodie and pram") == "the yellow hoodie and pram"
+    assert english.corrected("hay algun perro fuera") == "hay algun perro fuera"
+
+
+def test_a_large_model_writes_the_plan_and_a_bad_one_goes_to_the_tagger(server):
+    model = load_model("large", base_url=server.url)
+    written = {"kind": "count", "subjects": [{"thing": "Red Lorries", "direction": "left"}]}
+    server.script = [{"text": f"```json\n{json.dumps(written)}\n```"}, {"text": '{"kind": "x"}'}]
+    subject = Subject(thing="red truck", direction="left")
+    assert plan("Tally them.", model=model) == Plan(kind="count", subjects=[subject])
+    assert plan("account | what happens?", model=model).kind == "account"
+
+
+def test_without_the_tagger_a_question_is_open_and_says_so(monkeypatch):
+    def missing():
+        raise ModelError("No network.")
+
+    monkeypatch.setattr("longwatch.asking.planning.tagger.load_tagger", missing)
+    warnings = ["earlier"]
+    assert plan("How many?", warnings=warnings) == Plan()
+    assert "nothing was checked. No network." in warnings[1]

@@ -1,4 +1,4 @@
-"""`ask` choosing by relevance, with speech, with located events, and across a library."""
+"""`ask` on what is found by search: choosing frames, speech, options, and several videos."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,29 +7,23 @@ import pytest
 
 import longwatch
 from longwatch import Conversation, Library, ModelError
-from longwatch.asking.evidence import hits_for
+from longwatch.asking.focus import matching_moments
+from longwatch.asking.plan import Plan
 from longwatch.library import Hit
 from longwatch.library.embedding import EmbeddingModel
-from longwatch.llm import load_model
+from tests.asking.scripted import ColourModel
 from tests.llm.tiny import FAMILIES
 from tests.support import showing, srt
 
 
 @pytest.fixture
-def model(server, colours):
-    return load_model("some-model", base_url=server.url)
+def model(colours):
+    return ColourModel()
 
 
 @pytest.fixture
-def told(server):
-    """All the text of the latest request."""
-
-    def text():
-        contents = [message["content"] for message in server.requests[-1][2]["messages"]]
-        parts = [p for c in contents for p in ([{"text": c}] if isinstance(c, str) else c)]
-        return "\n".join(part["text"] for part in parts if "text" in part)
-
-    return text
+def told(model):
+    return lambda: "\n".join(model.sessions[-1].prompts)
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +39,7 @@ def sees(answer, start_s, end_s):
 
 def test_over_budget_the_question_chooses_the_frames(crowded, model):
     red, blue = (
-        longwatch.ask(crowded, f"What is the {colour} thing?", model=model, max_frames=3)
+        longwatch.ask(crowded, f"What is it?\nA. {colour}\nB. a cat", model=model, max_frames=3)
         for colour in ("red", "blue")
     )
     assert sees(red, 22, 23) and sees(blue, 40, 43) and red.evidence != blue.evidence
@@ -59,46 +53,45 @@ def test_a_question_that_needs_no_index_loads_none(crowded, model, monkeypatch):
     options = {"model": model, "max_frames": 3}
     assert longwatch.ask(crowded, "What happens?", **options).evidence == blind
     assert longwatch.ask(crowded, "Anything red?", relevance=False, **options).evidence == blind
-    assert longwatch.ask(crowded, "Anything red?", model=model, max_frames=60).hits == []
+    assert longwatch.ask(crowded, "What?\nA. red\nB. big", model=model, max_frames=60).hits == []
 
 
-def test_a_conversation_looks_again_only_for_what_it_has_not_seen(crowded, model, monkeypatch):
-    looks, watch = [], model.watch
-    monkeypatch.setattr(model, "watch", lambda *given: looks.append(1) or watch(*given))
+def test_a_follow_up_is_about_the_same_frames(crowded, model):
     conversation = Conversation(crowded, model=model, max_frames=3, eager=False)
-    questions = ["Anything red?", "Why?", "Is the red one big?", "Anything blue?"]
-    assert [conversation.ask(each) and len(looks) for each in questions] == [1, 1, 1, 2]
+    red = conversation.ask("open | what is the [thing red box] for?")
+    looks = len(model.sessions)
+    assert conversation.ask("Why?").evidence == red.evidence and len(model.sessions) == looks
+    assert all(22 <= frame.time_s < 23 for frame in red.evidence)
 
 
-def test_questions_of_time_get_located_evidence(crowded, model, told):
-    answer = longwatch.ask(crowded, "Which comes first, a blue box or a red box?", model=model)
-    assert [(event.text, event.time_s) for event in answer.events] == [
-        ("a red box", 22),
-        ("a blue box", 40),
-    ]
-    assert "0:22.0" in told() and 'the first to appear is "a red box"' in told()
-    longwatch.ask(crowded, "Which comes last, a blue box or a red box?", model=model)
-    assert 'the last to appear is "a blue box"' in told()
-    longwatch.ask(crowded, "Is a blue box before a red box?", model=model)
-    assert "a red box appears first, and a blue box appears last" in told()
-    longwatch.ask(crowded, "How long is the blue box visible?", model=model)
-    assert "about 3 seconds" in told()
+def test_questions_of_time_get_located_events(crowded, model):
+    question = "order | which comes [nth first], a [thing blue box] or a [thing red box]?"
+    answer = longwatch.ask(crowded, question, model=model)
+    assert [(e.text, e.time_s) for e in answer.events] == [("a red box", 22), ("a blue box", 40)]
+    assert answer.answer.startswith("The red box, at 0:22.0, comes first, then the blue box")
 
 
-def test_a_choice_is_told_only_when_the_search_is_sure(crowded, model, told):
-    def notes(stem, a, b):
-        longwatch.ask(crowded, f"{stem}\nA. a {a} box\nB. a {b} box", model=model, max_frames=60)
-        return told()
-
-    assert 'matches "a red box", which is seen at 0:22.0' in notes("Which appears?", "green", "red")
-    assert 'in the video is "a green box"' in notes("Which does not appear?", "green", "red")
-    assert "Of the choices" not in notes("Which does not appear?", "blue", "red")
-    assert "Of the choices" not in notes("Which appears?", "green", "green")
+@pytest.mark.parametrize(
+    ("stem", "options", "text"),
+    [
+        ("Which appears first?", "blue red", "B. red"),
+        ("Which appears last?", "blue red", "A. blue"),
+        ("Which appears?", "green red", "B. red"),
+        ("Which does not appear?", "green red", "A. green"),
+        ("duration | how long is the [thing blue box] there?", "1min 3s 20s", "B. 3s"),
+        ("Which does not appear?", "blue red", None),
+        ("Which appears?", "green green", None),
+    ],
+)
+def test_code_picks_a_letter_only_when_it_is_sure(crowded, model, stem, options, text):
+    lines = [f"{letter}. {option}" for letter, option in zip("ABC", options.split(), strict=False)]
+    answer = longwatch.ask(crowded, "\n".join([stem, *lines]), model=model)
+    assert answer.answer == text if text else answer.basis == "model"
 
 
 def test_what_happens_next_is_shown(crowded, model):
-    options = {"model": model, "max_frames": 4, "close_ups": False}
-    assert sees(longwatch.ask(crowded, "What happens after the red box?", **options), 28, 29)
+    question = "open | what happens [rel after] the [thing red box]?"
+    assert sees(longwatch.ask(crowded, question, model=model), 28, 29)
 
 
 def test_without_an_embedding_model_there_is_still_an_answer(crowded, model, monkeypatch):
@@ -106,14 +99,14 @@ def test_without_an_embedding_model_there_is_still_an_answer(crowded, model, mon
         raise ModelError("No network.")
 
     monkeypatch.setattr(EmbeddingModel, "embedder", property(missing))
-    answer = longwatch.ask(crowded, "When is it red?", model=model)
-    assert answer.answer and "not searched for the question. No network." in answer.warnings[-1]
+    answer = longwatch.ask(crowded, "when | [does red]?", model=model)
+    assert answer.answer and "not searched for the question. No network." in answer.warnings[0]
     with pytest.raises(ModelError):
-        longwatch.ask(crowded, "When is it red?", model=model, embedding_model="mine")
+        longwatch.ask(crowded, "when | [does red]?", model=model, embedding_model="mine")
 
 
 def test_speech_is_told_once_and_a_long_talk_by_relevance(model, told, tmp_path):
-    video = showing(tmp_path / "talk.mp4", seconds=120)
+    video, model.tokens_per_picture = showing(tmp_path / "talk.mp4", seconds=120), 256
     srt(tmp_path / "talk.srt", (1, 2, "Good morning."))
     conversation = Conversation(video, model=model)
     conversation.ask("Who?"), conversation.ask("Why?")
@@ -124,8 +117,8 @@ def test_speech_is_told_once_and_a_long_talk_by_relevance(model, told, tmp_path)
     cues = [(n, n + 1, f"Filler {n}. " * 30) for n in range(119)]
     cues[90:92] = [(90, 91, "Now, the deadline."), (91, 92, "It is on Friday.")]
     srt(tmp_path / "talk.srt", *cues)
-    longwatch.ask(video, "What does she say about the deadline?", model=model)
-    assert "Friday" in told() and "Filler 0." in told() and "Filler 60." not in told()
+    longwatch.ask(video, "What is due?\nA. the deadline\nB. rent", model=model)
+    assert "Friday" in told() and "Filler 60." not in told()
 
 
 @pytest.fixture
@@ -139,39 +132,38 @@ def library(colours, tmp_path):
 
 
 def test_a_library_answer_cites_file_and_time(library, model, told, tmp_path):
-    pieces = []
-    answer = longwatch.ask(library, "When is it blue?", model=model, on_text=pieces.append)
+    pieces, question = [], "open | what is the [thing blue box]?"
+    answer = longwatch.ask(library, question, model=model, on_text=pieces.append)
     assert answer.answer.endswith(" [b.mp4 at 0:12.0]") and "".join(pieces) == answer.answer
     assert {frame.video.name for frame in answer.evidence} == {"b.mp4"}
-    assert "From the video b.mp4" in told() and "[b.mp4 0:12] Here it comes." in told()
+    assert "[b.mp4 0:12] Here it comes." in told()
 
-    only_a = longwatch.ask(library, "Anything red?", model=model, videos="a.mp4")
-    assert only_a.answer.endswith(" [a.mp4 at 0:25.0]")
-    absent = longwatch.ask(library, "Anything yellow?", model=model)
-    assert "[" not in absent.answer and "Nothing in the library" in absent.warnings[-1]
+    red = "when | the [thing red box]?"
+    assert "0:25.0 in a.mp4 and 0:04.0 in b.mp4" in longwatch.ask(library, red, model=model).answer
+    assert len(longwatch.ask(library, red, model=model, videos="a.mp4").hits) == 1
+    assert longwatch.ask(library, "when | a [thing yellow box]?", model=model).found is False
     (tmp_path / "v" / "b.mp4").unlink()
-    assert "thumbnails" in longwatch.ask(library, "Anything blue?", model=model).warnings[0]
+    assert "thumbnails" in longwatch.ask(library, question, model=model).warnings[0]
 
 
 @pytest.mark.parametrize(("best", "videos"), [(0.9, "aa"), (0.45, "aba")])
 def test_a_near_miss_in_another_video_is_shown_only_if_nothing_is_sure(best, videos):
     scores = zip("aba", (best, 0.42, 0.4), strict=True)
-    found = SimpleNamespace(hits=[Hit(Path(name), 0, 0, 1, x, "picture") for name, x in scores])
-    hits = hits_for(SimpleNamespace(search=lambda *_, **__: found), ["a deer"])
+    found = [Hit(Path(name), 0, 0, 1, x, "picture") for name, x in scores]
+    hits = matching_moments(SimpleNamespace(search=lambda _: found), Plan(options=["a deer"]))
     assert "".join(hit.video.name for hit in hits) == videos
 
 
-def test_order_is_claimed_only_within_one_video(library, model, told):
-    longwatch.ask(library, "Which is first, blue or red?", model=model)
-    assert 'first to appear is "red"' in told() and "Red is seen in b.mp4" in told()
-    answer = longwatch.ask(library, "Which is first, blue or green?", model=model)
-    assert "first to appear" not in told() and "different videos" in answer.warnings[-1]
-    assert {event.evidence.video.name for event in answer.events} == {"a.mp4", "b.mp4"}
+def test_order_is_claimed_only_within_one_video(library, model):
+    answer = longwatch.ask(library, "order | [thing blue box] or [thing red box]?", model=model)
+    assert answer.answer.startswith("The red box, at 0:04.0 in b.mp4, comes first")
+    answer = longwatch.ask(library, "order | [thing blue box] or [thing green box]?", model=model)
+    assert not answer.sure and "different videos" in answer.answer
 
 
 def test_videos_of_one_name_are_told_apart(library, model, tmp_path):
     library.index(showing(tmp_path / "w" / "b.mp4", ("blue", 2, 3)))
-    answer = longwatch.ask(library, "Anything blue?", model=model).answer
+    answer = longwatch.ask(library, "open | [thing blue box]?", model=model).answer
     assert "v/b.mp4 at 0:12.0" in answer and "w/b.mp4 at 0:02.0" in answer
 
 
@@ -179,6 +171,6 @@ def test_videos_of_one_name_are_told_apart(library, model, tmp_path):
 def test_every_family_takes_frames_from_several_videos(library, tiny_models, family):
     options = {"positions": "3d"} if family == "smolvlm" else {}
     answer = longwatch.ask(
-        library, "Anything red?", model=tiny_models[family], max_answer_tokens=2, **options
+        library, "What?\nA. red\nB. big", model=tiny_models[family], max_answer_tokens=2, **options
     )
     assert {frame.video.name for frame in answer.evidence} == {"a.mp4", "b.mp4"}

@@ -62,7 +62,7 @@ def test_mistakes_exit_with_2_and_a_message(visits, arguments, message):
 
 
 def test_ask_prints_json_or_holds_a_conversation(visits, tiny_models):
-    common = ["--model", tiny_models["smolvlm"], "--max-answer-tokens", 3]
+    common = ["--model", tiny_models["smolvlm"], "--max-answer-tokens", 3, "--no-relevance"]
     result = json.loads(run_cli("ask", visits, "What?", "--json", "--no-drop", *common).stdout)
     assert result["seconds"].keys() == {"scan", "vision", "prefill", "decode"}
     assert result["visual_tokens"] == 6 * 16 and result["evidence"][0]["time_s"] == 0

@@ -25,7 +25,7 @@ def run(colours, tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_from_index_to_remove(run, tmp_path, tiny_models):
+def test_from_index_to_remove(run, tmp_path, server):
     (tmp_path / "v" / "bad.mp4").write_text("text")
     lib, video = ("--library", "videos.db"), str(tmp_path / "v" / "door.mp4")
     report = run("index", "v", *lib, "--json")
@@ -37,9 +37,11 @@ def test_from_index_to_remove(run, tmp_path, tiny_models):
     assert '"[bold]Knock\\x1b[2J knock"' in run("search", "knock", *lib)
     assert run("search", "yellow", *lib).startswith("Nothing matched well")
     assert "not found  yellow" in run("order", "door.mp4", "yellow", "red", *lib)
-    model = ("--model", tiny_models["smolvlm"], "--max-answer-tokens", 2)
-    assert run("ask", *lib, "Anything red?", *model, "--json")["evidence"][0]["video"] == video
-    assert "Located    0:04.0    red" in run("ask", video, "When is it red?", *lib, *model)
+    model = ("--model", "any", "--base-url", server.url)
+    assert (
+        run("ask", *lib, "exists | [does red]?", *model, "--json")["evidence"][0]["video"] == video
+    )
+    assert "seen from 0:04.0 to" in run("ask", video, "when | [does red]?", *lib, *model)
 
     assert run("remove", "door.mp4", *lib, "--json") == {"removed": [video]}
     assert "has no videos" in run("search", "red", *lib, status=2)
@@ -56,8 +58,8 @@ def test_a_folder_needs_no_library(run, tmp_path, server):
     for places in (["v"], ["v/door.mp4", "v/yard"], ["--video", "v"]):
         hit = run("search", "green", *places, "--json")["hits"][0]
         assert (hit["video"], hit["start_s"]) == (str(tmp_path / "v/yard/gate.mp4"), 2)
-    answer = run("ask", "v", "When is it green?", "--model", "any", "--base-url", server.url)
-    assert "[gate.mp4 at 0:02.0]" in answer and not list(tmp_path.rglob("*.db"))
+    answer = run("ask", "v", "when | [does green]?", "--model", "any", "--base-url", server.url)
+    assert "0:02.0 in gate.mp4" in answer and not list(tmp_path.rglob("*.db"))
 
 
 def test_offline_videos_are_listed_until_pruned(run, tmp_path):

@@ -61,9 +61,9 @@ def questions(footage, tmp_path):
     rows = []
     for name, first in (("forward", "red"), ("swapped", "blue")):
         video = {"video": str(footage / f"{name}.mp4")}
-        asked = {"question": "Which appears first?", "options": ["red", "blue"], "answer": first}
+        asked = {"question": "Which colour leads?", "options": ["red", "blue"], "answer": first}
         rows.append(video | asked | {"task": "order", "twin": "1"})
-        asked = {"question": "Which appears?", "options": ["green", "red"], "answer": "B"}
+        asked = {"question": "Which colour?", "options": ["green", "red"], "answer": "B"}
         rows.append(video | asked | {"task": "what"})
     (path := tmp_path / "questions.jsonl").write_text("\n".join(map(json.dumps, rows)))
     return path

@@ -84,7 +84,7 @@ def test_subtitles_reach_the_model_only_when_asked_for(footage, seer, tmp_path, 
     (tmp_path / "q.csv").write_text(f"video,question,answer,subtitles\n{rows}")
     evaluate_qa(tmp_path / "q.csv", out=tmp_path / "out", subtitles=subtitles)
     for prompt, words, stamp in zip(seer.prompts, ("comes", "late"), ("0:03", "0:07"), strict=True):
-        assert (words in prompt) == (f"mentioned at {stamp}" in prompt) == subtitles
+        assert (words in prompt) == (f"[{stamp}]" in prompt) == subtitles
 
 
 def test_the_ablation_shows_what_a_fixed_rate_misses(questions, seer, tmp_path):

@@ -16,6 +16,8 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(body)
         self.server.requests.append((self.path, self.headers["Authorization"], request))
         act = self.server.script.pop(0) if self.server.script else {}
+        if b"Answer yes or no." in body:
+            act = {"text": "Yes."} | act
         time.sleep(act.get("wait_s", 0))
         self.send_response(act.get("status", 200))
         self.send_header(
@@ -27,8 +29,15 @@ class Handler(BaseHTTPRequestHandler):
             return self.wfile.write(json.dumps({"error": {"message": act["message"]}}).encode())
         chunks = [
             {"choices": [{"delta": {"content": char}}]}
-            for char in str(abs(hash(body)))[: request["max_tokens"]]
+            for char in act.get("text", str(abs(hash(body)))[: request["max_tokens"]])
+            if "calls" not in act
         ]
+        for index, (name, arguments) in enumerate(act.get("calls", ())):
+            parts = [{"id": f"call{index}", "function": {"name": name}}]
+            parts += [{"function": {"arguments": char}} for char in json.dumps(arguments)]
+            chunks += [
+                {"choices": [{"delta": {"tool_calls": [{"index": index} | p]}}]} for p in parts
+            ]
         if not act.get("break_off"):
             chunks += [{"choices": [{"delta": {}, "finish_reason": "stop"}]}]
             chunks += [{"choices": [], "usage": {"prompt_tokens": act.get("prompt_tokens", 9000)}}]

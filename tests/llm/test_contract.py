@@ -53,6 +53,22 @@ def test_a_reply_depends_on_its_history_and_on_nothing_else(model):
     assert say(model.watch(footage()), history=history) == followed
 
 
+def test_likelihoods_are_those_of_the_replies_and_leave_no_trace(local):
+    session = local.look(footage().pictures[0].image)
+    before, replies = say(session), ["a man", "a moose", "nobody"]
+    likelihoods = session.likelihoods("Who?", replies)
+    assert sum(likelihoods) == pytest.approx(1) and len(set(likelihoods)) == 3
+    assert session.likelihoods("Who?", replies[::-1]) == pytest.approx(likelihoods[::-1], abs=0.02)
+    assert say(session) == before and 0 < session.certainty < 1
+
+
+@pytest.mark.parametrize(("text", "yes"), [("No, not yes.", 0.02), ("YES", 0.98), ("Nothing", 0.5)])
+def test_a_servers_likelihoods_come_from_its_words(server, text, yes):
+    server.script = [{"text": text}]
+    session = load_model("any", base_url=server.url).look(footage().pictures[0].image)
+    assert session.likelihoods("So?", ["yes", "no"])[0] == pytest.approx(yes)
+
+
 def test_time_reaches_the_model(local):
     early, late = (
         local.watch(footage(times_s)).logits([5]) for times_s in [(0, 4, 30), (0, 4.5, 30)]

@@ -81,7 +81,7 @@ def test_a_server_that_is_not_there(server):
 
 
 def test_silently_dropped_pictures_are_noticed(server, visits):
-    server.script.append({"prompt_tokens": 100})
+    server.script = [{"text": "no plan"}, {"prompt_tokens": 100}]
     answer = longwatch.ask(visits, "What?", model="seer", base_url=server.url)
     assert "probably dropped some" in answer.warnings[0]
 

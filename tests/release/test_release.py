@@ -4,6 +4,7 @@ import importlib
 import io
 import json
 import os
+import shlex
 import shutil
 import sys
 import time
@@ -57,7 +58,7 @@ def test_commands_and_flags():
 
 def test_json_keys(videos, server, monkeypatch, capsys):
     def run(command):
-        monkeypatch.setattr(sys, "argv", ["longwatch", *command.split(), "--json"])
+        monkeypatch.setattr(sys, "argv", ["longwatch", *shlex.split(command), "--json"])
         assert cli._run() == 0, command
         printed = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
         return [key for each in printed for key in surface.keys(command.split()[0], each)]
@@ -73,7 +74,7 @@ def test_json_keys(videos, server, monkeypatch, capsys):
     commands = [
         f"sample {video} --out frames",
         f"report {video} --out report.html",
-        f"ask {video} When:red? {model}",
+        f"ask {video} 'when | [does red]' {model}",
         f"evaluate-qa q.csv --out scores {model}",
         f"ablate q.csv --out table --row no-frames {model}",
         f"train {tiny} --out model",
@@ -87,7 +88,7 @@ def test_json_keys(videos, server, monkeypatch, capsys):
         "list --library a.db",
         "search red --library a.db",
         f"order {video} red blue --library a.db",
-        f"ask When:red? --library a.db {model}",
+        f"ask 'when | [does red]' --library a.db {model}",
         "remove green0.mp4 --library a.db",
     ]
     found = [key for command in commands for key in run(command)]
@@ -108,7 +109,7 @@ def test_routes_and_tools(videos, server):
         id = client.get("/api/videos").json()["videos"][0]["id"]
         for route in ("index", "videos", "videos/ID", "videos/ID/timeline", "search?q=red", "no"):
             replies[f"GET /api/{route}"] = client.get(f"/api/{route.replace('ID', id)}")
-        asked = {"question": "When is it green?", "video": id}
+        asked = {"question": "when | [does green]", "video": id}
         replies["POST /api/ask"] = client.post("/api/ask", json=asked)
     last = {route: json.loads(reply.text.splitlines()[-1]) for route, reply in replies.items()}
     last["POST /api/index"] = {"type": last["POST /api/index"]["type"]}  # the rest varies

@@ -78,7 +78,9 @@ def test_index_then_search_and_ask_across_the_library(serving, recordings, tmp_p
     site = serving(library=tmp_path / "new.db")
     best = site.http.get("/api/search", params={"q": "green"}).json()["hits"][0]
     assert (best["video_id"], best["start_s"]) == (ids(site)[1], 12)
-    *_, last = stream = updates(site.http.post("/api/ask", json={"question": "Anything green?"}))
+    *_, last = stream = updates(
+        site.http.post("/api/ask", json={"question": "open | the [thing green box]?"})
+    )
     assert "".join(each.get("text", "") for each in stream) == last["result"]["answer"]
     assert last["result"]["evidence"][0]["video_id"] == best["video_id"]
 

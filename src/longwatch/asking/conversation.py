@@ -1,13 +1,13 @@
 """`ask`, and the `Conversation` that it is one turn of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Unpack
 
 from longwatch.asking.answer import Answer
-from longwatch.asking.evidence import Candidates
 from longwatch.asking.opening import open_pipeline
 from longwatch.asking.options import AskKeywords, ConversationKeywords
 from longwatch.asking.pipeline import ANSWER_TOKENS, check_question
+from longwatch.asking.showing import OnText
 from longwatch.asking.video_source import VideoSource
 from longwatch.files import AnyPath, Paths
 from longwatch.library import Library
@@ -15,8 +15,6 @@ from longwatch.llm import Model, Turn
 from longwatch.progress import Progress, silent
 from longwatch.sampling import KeyFrame
 from longwatch.speech import Cue
-
-OnText = Callable[[str], object]
 
 
 class Conversation:
@@ -27,7 +25,7 @@ class Conversation:
         model: a Hub name or folder, a server's name for a model, or one from `llm.load_model`.
         max_tokens: the budget of visual tokens. The default suits the device.
         close_ups: add an enlarged crop of each event that is too small for the model to see.
-        relevance: search the video for each question, with `embedding_model`, where that helps.
+        relevance: plan each question, and check what it names. Otherwise the model just answers.
         speech: give the model the subtitles or transcript near its frames.
         subtitles: a file of them, or cues, in place of the video's own.
         videos: in a folder or a library, ask about only these.
@@ -57,16 +55,18 @@ class Conversation:
         self.model = self._pipeline.model
         self.history: list[Turn] = []
         if eager and isinstance(self._pipeline.source, VideoSource):
-            self._pipeline.show(Candidates())
+            self._pipeline.showing.show()
 
     @property
     def frames(self) -> list[KeyFrame]:
         """The frames that the model has last been shown."""
-        return self._pipeline.shown.frames if self._pipeline.shown else []
+        shown = self._pipeline.showing.shown
+        return shown.frames if shown else []
 
     @property
     def warnings(self) -> list[str]:
-        return self._pipeline.shown.warnings if self._pipeline.shown else []
+        shown = self._pipeline.showing.shown
+        return shown.warnings if shown else []
 
     def ask(
         self,

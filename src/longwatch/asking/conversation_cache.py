@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from longwatch.asking.answer import Answer
-from longwatch.asking.conversation import Conversation, OnText
+from longwatch.asking.conversation import Conversation
 from longwatch.asking.opening import with_model_loaded
 from longwatch.asking.options import AnswerKeywords, AskKeywords
 from longwatch.asking.pipeline import check_question
+from longwatch.asking.showing import OnText
 from longwatch.keywords import only
 from longwatch.library import Library
 from longwatch.llm import Model, ModelOptions

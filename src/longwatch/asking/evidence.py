@@ -1,34 +1,15 @@
 """Where an answer's evidence comes from: the interface that one video and a library share."""
 
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from longwatch.asking.notes import Line
-from longwatch.asking.plan import QuestionPlan
 from longwatch.files import Paths
-from longwatch.library import GOOD, Event, Hit, Library
+from longwatch.library import Hit, Library
 from longwatch.llm import Footage, Model
 from longwatch.sampling import KeyFrame
-
-_HITS_A_SUBJECT = 8
-# A question is worded less like a caption than a search is, so it is held to less than `GOOD`.
-_WORTH_SHOWING = 0.35
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """What the index has for a question: `hits` to show, most wanted first, and `events`.
-
-    `choice` is the option that is present, or absent, if the question asks for that.
-    """
-
-    hits: list[Hit] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    choice: Event | None = None
 
 
 @dataclass(frozen=True)
@@ -49,16 +30,49 @@ class Selection:
 
 
 class EvidenceSource(ABC):
+    """
+    Attributes:
+        videos: the names of those in `library` that questions are about, or none for all.
+        is_indexed: `library` is there already, so using it costs no reading.
+        has_several: it may hold several videos, so evidence names its video.
+    """
+
     duration_s: float
+    videos: Paths = ()
+    is_indexed = has_several = False
+
+    @property
+    @abstractmethod
+    def library(self) -> Library: ...
+
+    @property
+    @abstractmethod
+    def speech_library(self) -> Library:
+        """One that holds what is said, transcribed now if it has to be and may be."""
+
+    @property
+    def lacks_transcripts(self) -> bool:
+        """There may be speech that `speech_library` does not hold."""
+        return False
 
     @abstractmethod
-    def retrieve(self, plan: QuestionPlan, model: Model, budget: int) -> Candidates: ...
+    def select(self, hits: Sequence[Hit], model: Model, budget: int) -> Selection:
+        """The frames of `hits`, most wanted first, and then others that cover the rest."""
 
     @abstractmethod
-    def select(self, found: Candidates, model: Model, budget: int) -> Selection: ...
+    def focus(self, hits: Sequence[Hit], model: Model, budget: int) -> Selection:
+        """Only the best frame of each hit, with a close-up of its box if that is small."""
 
     @abstractmethod
-    def speech(self, shown: Selection, found: Candidates) -> list[Line]: ...
+    def speech(self, shown: Selection, hits: Sequence[Hit]) -> list[Line]: ...
+
+    def refresh(self) -> None:
+        """Take in what has changed since the last question."""
+        return
+
+    def fits(self, model: Model, budget: int) -> bool:
+        """Whether a model can be given all of it, so that there is no need to search."""
+        return False
 
     def label(self, video: Path) -> str:
         """What to call a video, if there are several."""
@@ -68,38 +82,9 @@ class EvidenceSource(ABC):
         """What has been found wrong so far."""
         return []
 
-    def citation(self, shown: Selection, found: Candidates) -> str:
-        """What to add to an answer, so that it says where it comes from."""
+    def citation(self, hits: Sequence[Hit]) -> str:
+        """What to add to a model's answer, so that it says where it comes from."""
         return ""
-
-
-def hits_for(library: Library, subjects: Sequence[str], videos: Paths = ()) -> list[Hit]:
-    """Every subject's best hit, then every one's second best, and so on."""
-    found = [library.search(each, top=_HITS_A_SUBJECT, videos=videos).hits for each in subjects]
-    found = [_without_near_misses(hits) for hits in found]
-    rounds = (filter(None, each) for each in itertools.zip_longest(*found))
-    hits = [hit for each in rounds for hit in sorted(each, key=lambda hit: -hit.score)]
-    return [hit for hit in hits if hit.score >= _WORTH_SHOWING] or hits[:2]
-
-
-def choice_among(library: Library, plan: QuestionPlan, videos: Paths = ()) -> Event | None:
-    """The best match is present, if it is a good one. The worst is absent, if it is not."""
-    if plan.pick not in ("present", "absent") or not plan.subjects:
-        return None
-    events = []
-    for text in plan.subjects:
-        for hit in library.search(text, top=1, videos=videos).hits:
-            found = hit if hit.score >= GOOD else None
-            events.append(Event(text, found.start_s if found else None, hit.score, found))
-    present = plan.pick == "present"
-    choice = (max if present else min)(events, key=lambda event: event.score, default=None)
-    return choice if choice and bool(choice.evidence) == present else None
-
-
-def _without_near_misses(hits: list[Hit]) -> list[Hit]:
-    """Once a video matches well, another that nearly does would only be cited by mistake."""
-    sure = {hit.video for hit in hits if hit.score >= GOOD}
-    return [hit for hit in hits if hit.video in sure] or hits
 
 
 def speech_allowance(model: Model) -> int:

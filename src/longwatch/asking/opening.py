@@ -15,7 +15,7 @@ from longwatch.errors import OptionError
 from longwatch.files import AnyPath, absolute
 from longwatch.keywords import only, refuse_unknown
 from longwatch.library import Library
-from longwatch.library.cached import LibraryKeywords, cached_library
+from longwatch.library.cached import LibraryKeywords, cached_library, for_speech
 from longwatch.library.ingest.options import IndexKeywords, IndexOptions, refuse_with_library
 from longwatch.llm import Model, load_model
 from longwatch.llm.options import ModelKeywords
@@ -38,8 +38,7 @@ def open_pipeline(subject: AnyPath | Library, options: AskKeywords) -> Pipeline:
     scan_s = time.perf_counter() - started
     if not loading.done():
         progress("Loading the model", 0, None)
-    switches = options.get("relevance", True), options.get("speech", True)
-    return Pipeline(source, *loading.result(), *switches, scan_s, progress)
+    return Pipeline(source, *loading.result(), options, scan_s)
 
 
 def _model_of(options: AnswerKeywords) -> tuple[Model, int]:
@@ -85,7 +84,12 @@ def _open_source(
         return VideoSource(subject, options, progress)
     indexing = only(LibraryKeywords, options)
     indexing.pop("max_frames", None)  # it limits what the model sees, not what is searched
-    return LibrarySource(*cached_library(folder, indexing, progress), options, progress)
+    library, warnings = cached_library(folder, LibraryKeywords(labels=True) | indexing, progress)
+
+    def transcribed() -> Library:
+        return cached_library(folder, for_speech(indexing, transcribe=True), progress)[0]
+
+    return LibrarySource(library, warnings, options, progress, transcribed)
 
 
 def _load_in_background(options: AnswerKeywords) -> Future[tuple[Model, int]]:

@@ -28,11 +28,13 @@ class Pictures:
     ) -> None:
         self._video, self._end_s = video, end_s
         self._close_ups, self._progress = close_ups, progress
-        self._seen: dict[float, list[TimedImage]] = {}  # each frame, and its close-up if it has one
+        self._seen: dict[
+            tuple[float, Box | None], list[TimedImage]
+        ] = {}  # with its close-up, if it has one
 
     def footage(self, frames: Sequence[KeyFrame], wanted_s: Collection[float] = ()) -> Footage:
         """A frame at `wanted_s` was found by its box, so that is enlarged even if not small."""
-        missing = [frame for frame in frames if frame.time_s not in self._seen]
+        missing = [frame for frame in frames if _key(frame) not in self._seen]
         decoded = self._video.frames_at(frame.time_s for frame in missing)
         for done, (frame, picture) in enumerate(zip(missing, decoded, strict=True)):
             self._progress("Fetching frames", done, len(missing))
@@ -41,13 +43,17 @@ class Pictures:
             if self._close_ups and frame.box and _TINY_BOX < area_of(frame.box) < _WANTED_BOX:
                 close_up = _close_up(image, frame.box, whole.size)
                 views.append(TimedImage(frame.time_s, close_up, True, frame.box))
-            self._seen[frame.time_s] = views
+            self._seen[_key(frame)] = views
 
         pictures = []
         for frame in frames:
             small = frame.reason == "event" and frame.box and area_of(frame.box) < _SMALL_BOX
-            pictures += self._seen[frame.time_s][: 2 if small or frame.time_s in wanted_s else 1]
+            pictures += self._seen[_key(frame)][: 2 if small or frame.time_s in wanted_s else 1]
         return Footage(pictures, self._end_s)
+
+
+def _key(frame: KeyFrame) -> tuple[float, Box | None]:
+    return frame.time_s, frame.box
 
 
 def _bounded(image: Image.Image) -> Image.Image:

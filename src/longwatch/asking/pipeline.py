@@ -1,48 +1,58 @@
-"""From a question to its answer: plan, retrieve, show the model the frames, and let it reply."""
+"""From a question to its answer: plan, retrieve, verify, answer."""
 
+import functools
 import math
+import re
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from dataclasses import replace
 
-from longwatch.asking.answer import Answer, Cost, Seconds
-from longwatch.asking.evidence import Candidates, EvidenceSource, Selection, speech_allowance
-from longwatch.asking.notes import Notes, best_lines, findings, verdict
-from longwatch.asking.plan import plan_question
-from longwatch.errors import OptionError
-from longwatch.llm import Model, Session, Turn
-from longwatch.progress import Progress
+from longwatch.asking import focus, replies
+from longwatch.asking.answer import Answer, Cost, Seconds, events_of, frames_of
+from longwatch.asking.evidence import EvidenceSource
+from longwatch.asking.follow_up import settled_plan
+from longwatch.asking.inquirer import Inquirer
+from longwatch.asking.options import AskKeywords
+from longwatch.asking.plan import Plan
+from longwatch.asking.planning import plan_question
+from longwatch.asking.replies.quotes import quote
+from longwatch.asking.replies.reply import Inquiry, Reply
+from longwatch.asking.replies.wording import length
+from longwatch.asking.retrieve import Retriever
+from longwatch.asking.showing import OnText, Request, Showing
+from longwatch.asking.tools import Tools
+from longwatch.errors import ModelError, OptionError
+from longwatch.library import Hit
+from longwatch.llm import Model, Turn
+from longwatch.progress import silent
 
 MAX_QUESTION_CHARS = 20_000
 ANSWER_TOKENS = 256
-CUT_OFF = "The answer was cut off. Raise --max-answer-tokens for the rest."
+
+_AT_LENGTH = re.compile(
+    r"describe|explain|in detail|tell me (more|about)|sentences|paragraph", re.I
+)
 
 
 class Pipeline:
-    """One model and one source of evidence. The model's work on its frames is kept for reuse."""
+    """One model and one source of evidence. What either has worked out is kept for reuse."""
 
     def __init__(
-        self,
-        source: EvidenceSource,
-        model: Model,
-        budget: int,
-        relevance: bool,
-        speech: bool,
-        scan_s: float,
-        progress: Progress,
+        self, source: EvidenceSource, model: Model, budget: int, options: AskKeywords, scan_s: float
     ) -> None:
-        self.source, self.model, self._budget = source, model, budget
-        self._relevance, self._speech, self._progress = relevance, speech, progress
-        self._seconds = defaultdict(float, scan=scan_s)  # spent since the last answer
-        self.shown: Selection | None = None
-        self.session: Session
+        self.source, self.model, self._budget, self._options = source, model, budget, options
+        self._speech, self._progress = options.get("speech", True), options.get("progress", silent)
+        self.showing = Showing(source, model, budget, self._speech, self._progress)
+        self._scan_s = scan_s  # it counts for the first answer
+        self._warnings: list[str] = []  # of the question that is being answered
+        self._earlier: Plan | None = None  # what a follow-up refers to
 
     def ask(
         self,
         question: str,
         history: list[Turn],
         max_tokens: int,
-        on_text: Callable[[str], object] | None = None,
+        on_text: OnText | None = None,
         *,
         alone: bool = False,
         letters: str = "",
@@ -51,97 +61,135 @@ class Pipeline:
 
         Args:
             alone: show exactly the frames that the question would get as the first.
-            letters: reply with the likeliest of these, from one forward pass.
+            letters: the model replies with the likeliest of these, from one forward pass.
         """
         check_question(question, max_tokens)
-        source, plan, found = self.source, plan_question(question), Candidates()
-        if self._relevance:
-            started, found = time.perf_counter(), source.retrieve(plan, self.model, self._budget)
-            self._seconds["scan"] += time.perf_counter() - started
-        # "And then?" finds nothing of its own, and is about the same frames.
-        shown = self.shown if self.shown and history and not found.hits else self.show(found, alone)
-
-        lines = source.speech(shown, found) if self._speech else []
-        notes = Notes(best_lines(lines, speech_allowance(self.model)))
-        if found.choice:
-            notes.findings = verdict(found.choice, source.label)
-        else:
-            notes.findings = findings(found.events, plan, source.label)
-        warnings = self._make_room(notes, question, history, max_tokens)
-        told = notes.text(history)
-        text = self._timed(self._reply(history, told + question, max_tokens, letters), on_text)
-        history.append(Turn(question, text, told))
-
-        if (citation := source.citation(shown, found)) and on_text:
-            on_text(citation)
-        return self._answer(text + citation, shown, found, warnings)
-
-    def show(self, found: Candidates, exactly: bool = False) -> Selection:
-        """Show the model the frames for what was found, unless it has seen them already."""
-        wanted = self.source.select(found, self.model, self._budget)
-        if self.shown is None or not self.shown.serves(wanted, exactly):
-            self.session, self.shown = self.model.watch(wanted.footage, self._progress), wanted
-            self._seconds["vision"] += self.session.vision_s
-            self._seconds["prefill"] += self.session.prefill_s
-        return self.shown
-
-    def _make_room(
-        self, notes: Notes, question: str, history: list[Turn], tokens: int
-    ) -> list[str]:
-        def fits(turns: Sequence[Turn]) -> bool:
-            return self.session.fits(turns, notes.text(turns) + question, tokens)
-
-        warnings = []
-        while notes.lines and not fits([]):
-            del notes.lines[len(notes.lines) * 3 // 4 :]
-            warnings = ["The context is full: left out some speech. Lower --max-tokens for more."]
-        if not fits([]):
-            raise OptionError(
-                f"The question and its answer do not fit in the context of {self.model.name} "
-                "beside the frames. Shorten it, or lower --max-answer-tokens or --max-tokens."
+        self._warnings.clear()
+        self.source.refresh()
+        started = time.perf_counter()
+        plan = self._plan(question, self._earlier if history else None)
+        inquiry, reply = self._inquire(question, plan)
+        if reply.text is None:
+            hits = self._show(inquiry, reply, follows=bool(history), alone=alone)
+            request = Request(
+                question, max_tokens, on_text, letters, brief=self._is_brief(question, plan)
             )
-        turns = len(history)
-        while not fits(history):
-            del history[0]
-        if forgotten := turns - len(history):
-            warnings.append(f"The context is full: forgot the oldest {forgotten} questions.")
-        return warnings
-
-    def _reply(self, history: list[Turn], prompt: str, tokens: int, letters: str) -> Iterable[str]:
-        if letters:
-            yield self.session.likeliest(prompt, letters)
+            reply, hits = self._write(request, history, reply, hits)
         else:
-            yield from self.session.reply(history, prompt, tokens)
+            hits = [each.hit for each in reply.sightings]
+            history.append(Turn(question, reply.text))
+            if on_text:
+                on_text(reply.text)
+        self._earlier = settled_plan(plan, inquiry, reply) or self._earlier
+        return self._answer(plan, inquiry, reply, hits, time.perf_counter() - started)
 
-    def _timed(self, pieces: Iterable[str], on_text: Callable[[str], object] | None) -> str:
-        text, started, first = "", time.perf_counter(), None
-        for piece in pieces:
-            first = first or time.perf_counter()
-            piece = piece if text else piece.lstrip()
-            text += piece
-            if on_text and piece:
-                on_text(piece)
-        ended = time.perf_counter()
-        self._seconds["prefill"] += (first or ended) - started
-        self._seconds["decode"] += ended - (first or ended)
-        return text.strip()
+    def _plan(self, question: str, earlier: Plan | None) -> Plan:
+        if not self._options.get("relevance", True):
+            return Plan()
+        self._progress("Planning", 0, None)
+        return plan_question(question, earlier, self.model, self.source.duration_s, self._warnings)
 
-    def _answer(self, text: str, shown: Selection, found: Candidates, notes: list[str]) -> Answer:
-        warnings = [*shown.warnings, *self.source.warnings(), *found.warnings, *notes]
-        warnings += [CUT_OFF] if self.session.cut_off else []
-        seconds, self._seconds = Seconds(**self._seconds), defaultdict(float)
-        at_1_fps = math.ceil(self.source.duration_s)
+    def _inquire(self, question: str, plan: Plan) -> tuple[Inquiry | None, Reply]:
+        """Retrieve, verify and put the result into words. The source is indexed only if need be."""
+        if plan.is_of_speech and not plan.lettered:
+            return None, self._quote(plan)
+        if plan.kind == "duration" and not (plan.subjects or plan.lettered):
+            return None, Reply(f"The video lasts {length(self.source.duration_s)}.", basis="search")
+        is_models = plan.lettered and not plan.pick and plan.kind not in ("count", "duration")
+        if plan == Plan() or (is_models and self.source.fits(self.model, self._budget)):
+            return None, Reply(None)
+        try:
+            inquiry = self._inquirer.inquire(question, plan, verify=not is_models)
+        except ModelError as error:
+            if self._options.get("embedding_model") is not None or self.source.is_indexed:
+                raise
+            # Someone offline with only a language model still gets an answer.
+            self._warnings.append(f"The video was not searched for the question. {error}")
+            return None, Reply(None)
+        return inquiry, replies.reply_to(inquiry)
+
+    def _quote(self, plan: Plan) -> Reply:
+        source = self.source
+        reply = None
+        if self._speech:
+            reply = quote(plan, Retriever(source.speech_library, source.videos, plan), source.label)
+        if reply is None and plan.kind == "said" and plan.subjects:
+            return Reply(None)  # a lecture's slides may still tell
+        advice = " Index it with --transcribe." if source.lacks_transcripts else ""
+        return reply or Reply(f"Not sure. No speech was found.{advice}", sure=False, basis="speech")
+
+    def _show(self, inquiry: Inquiry | None, reply: Reply, follows: bool, alone: bool) -> list[Hit]:
+        """Show the model the frames for an open question. It returns the hits that chose them."""
+        if (
+            inquiry
+            and not inquiry.plan.lettered
+            and (hits := focus.verified_moments(inquiry, reply))
+        ):
+            self.showing.show(hits, only=True)
+            return hits
+        hits = focus.matching_moments(inquiry.retriever, inquiry.plan) if inquiry else []
+        if hits or not (follows and self.showing.shown):  # "Why?" is about the same frames
+            self.showing.show(hits, exactly=alone)
+        return hits
+
+    def _is_brief(self, question: str, plan: Plan) -> bool:
+        """A small model that is left to talk adds things that are not there."""
+        is_free = self.model.is_large or plan.lettered or _AT_LENGTH.search(question)
+        return self._options.get("relevance", True) and not is_free
+
+    def _write(
+        self, request: Request, history: list[Turn], reply: Reply, hits: list[Hit]
+    ) -> tuple[Reply, list[Hit]]:
+        tools = Tools(self.source, self.model, self._budget, self._speech)
+        offered = tools.all() if self._options.get("relevance", True) else []
+        written = self.showing.write(request, history, hits, offered)
+        self._warnings += written.warnings
+        if (citation := self.source.citation(hits)) and request.on_text:
+            request.on_text(citation)
+        text = written.text + citation
+        return replace(reply, text=text, sure=written.sure, is_written=True), [*hits, *tools.hits]
+
+    @functools.cached_property
+    def _inquirer(self) -> Inquirer:
+        device = self._options.get("device")
+        return Inquirer(self.source, self.model, device, self._warnings, self._progress)
+
+    def _answer(
+        self,
+        plan: Plan,
+        inquiry: Inquiry | None,
+        reply: Reply,
+        hits: list[Hit],
+        took_s: float,
+    ) -> Answer:
+        source, showing = self.source, self.showing
+        spent, tokens = Counter(showing.seconds), 0
+        evidence = frames_of(hits, named=source.has_several)
+        if reply.is_written and showing.shown:
+            evidence, tokens = list(showing.shown.frames), showing.session.visual_tokens
+        if inquiry:
+            checked_tokens, checking_s = inquiry.judge.take_costs()
+            tokens += checked_tokens
+            spent.update(checking_s)
+        scan_s, self._scan_s = round(self._scan_s + max(took_s - spent.total(), 0), 2), 0.0
+        showing.seconds.clear()
+        at_1_fps = math.ceil(source.duration_s)
         return Answer(
-            answer=text,
-            evidence=list(shown.frames),
-            visual_tokens=self.session.visual_tokens,
+            answer=reply.text or "",
+            evidence=evidence,
+            visual_tokens=tokens,
             at_1_fps=Cost(at_1_fps, at_1_fps * self.model.tokens_per_picture),
-            seconds=seconds,
-            duration_s=self.source.duration_s,
+            seconds=Seconds(scan=scan_s, **spent),
+            duration_s=source.duration_s,
             model=self.model.name,
-            warnings=list(dict.fromkeys([*warnings, *self.session.warnings])),
-            hits=found.hits,
-            events=found.events,
+            warnings=list(dict.fromkeys([*self._warnings, *source.warnings()])),
+            hits=hits,
+            events=events_of(inquiry) if inquiry else [],
+            found=reply.found,
+            sure=reply.sure,
+            basis=reply.rests_on(),
+            plan=plan,
+            tracks=[each.track for each in reply.sightings if each.track],
         )
 
 

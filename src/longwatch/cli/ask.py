@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 
 _LINES = textwrap.TextWrapper(88, "Frames at  ", " " * 11, break_long_words=False)
 _LINES.break_on_hyphens = False  # a file name stays in one piece
+_BASES = {
+    "tracks": "computed from tracks",
+    "search": "moments that were searched for, and checked one by one",
+    "speech": "what is said",
+    "text": "text on the screen",
+    "model": "the model's own words, which are not checked",
+}
 _INDEX = (
     option("videos", list[str], "Index", "Of a folder or library: only this.", "VIDEO", "--video"),
     switch("speech", "Speech", "Tell the model what is said."),
@@ -83,7 +90,7 @@ def _converse(conversation: "longwatch.Conversation", reply: dict[str, Any]) -> 
             fail(str(error))
             continue
         print("\n")
-        if answer.evidence != shown or answer.events:
+        if answer.evidence != shown:
             _print_evidence(answer)
             print()
         warn(warning for warning in answer.warnings if warning not in warned)
@@ -101,12 +108,7 @@ def _questions() -> Iterator[str]:
 
 
 def _print_evidence(answer: "Answer") -> None:
-    several = answer.evidence[0].video is not None
-    lines = [
-        f"Located    {'not found' if e.time_s is None else format_time(e.time_s):9} {e.text}"
-        + (f", in {short_path(e.evidence.video)}" if e.evidence and several else "")
-        for e in answer.events
-    ]
+    lines = [f"Basis      {_BASES[answer.basis]}"]
     for video, frames in itertools.groupby(answer.evidence, lambda f: f.video):
         times = " ".join(format_time(frame.time_s) for frame in frames)
         times += f" in {short_path(video)}" if video else ""

@@ -57,6 +57,8 @@ def search(
         return print_json(result)
     if not result.matched:
         show(result.warnings[0])
+    for hit in result.nearest[:1]:
+        show(f"The nearest miss is in {short_path(hit.video)}, {_describe(hit)}", style="dim")
     for hit in result.hits:
         style = None if hit.score >= longwatch.library.GOOD else "dim"
         show(f"{hit.score:.2f}  {short_path(hit.video)}  {_describe(hit)}", style=style)

@@ -124,7 +124,8 @@ def _sized(
     if name == "0.2-fps":  # thinned evenly, if even that is too many
         return {"max_frames": most}
     if name == "uniform":  # rounded up, in its favour
-        tokens = fmean([reply.visual_tokens for reply in answered] or [1])
+        seen = [reply.visual_tokens for reply in answered if reply.visual_tokens]
+        tokens = fmean(seen or [model.default_pictures * model.tokens_per_picture])  # all computed
         return {"max_frames": math.ceil(tokens / model.tokens_per_picture)}
     return {}
 

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 from longwatch.asking.opening import check_options, open_pipeline, with_model_loaded
 from longwatch.asking.options import AnswerKeywords, AskKeywords
-from longwatch.asking.pipeline import CUT_OFF, Pipeline
+from longwatch.asking.pipeline import Pipeline
+from longwatch.asking.showing import CUT_OFF
 from longwatch.errors import OptionError, VideoError
 from longwatch.evaluation.journal import Reply
 from longwatch.evaluation.question import Question
@@ -87,19 +88,22 @@ class ModelAnswerer:
 
     def _reply(self, pipeline: Pipeline, question: Question, notes: list[str]) -> Reply:
         tokens = _LETTER_TOKENS if question.options else _OPEN_TOKENS
-        before, letters = pipeline.shown, question.letters if self._likelihood else ""
+        showing = pipeline.showing
+        before, letters = showing.shown, question.letters if self._likelihood else ""
         answer = pipeline.ask(question.prompt, [], tokens, alone=True, letters=letters)
-        assert pipeline.shown is not None
-        shared_s = pipeline.session.prefill_s if pipeline.shown is before else 0.0
-        # What a budget leaves out is part of what is measured, and so is no cause for a warning.
-        expected = {CUT_OFF, *pipeline.shown.warnings} - set(pipeline.source.warnings())
+        vision_s, prefill_s, expected = answer.seconds.vision, answer.seconds.prefill, {CUT_OFF}
+        if answer.basis == "model" and showing.shown:
+            vision_s = showing.session.encoding_s
+            prefill_s += showing.session.prefill_s if showing.shown is before else 0.0
+            # What a budget leaves out is part of what is measured, and so no cause for a warning.
+            expected |= set(showing.shown.warnings) - set(pipeline.source.warnings())
         return Reply(
             key=question.key,
             text=answer.answer,
             duration_s=answer.duration_s,
             frames=len(answer.evidence),
             visual_tokens=answer.visual_tokens,
-            vision_s=pipeline.session.encoding_s,
-            prefill_s=answer.seconds.prefill + shared_s,
+            vision_s=vision_s,
+            prefill_s=prefill_s,
             warnings=[*notes, *(each for each in answer.warnings if each not in expected)],
         )

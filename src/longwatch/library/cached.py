@@ -60,6 +60,12 @@ def order(
     return replace(found, warnings=found.warnings + warnings)
 
 
+def for_speech(options: LibraryKeywords, transcribe: bool) -> LibraryKeywords:
+    """The options of a library that is wanted only for what is said, and so embeds one frame."""
+    pictures = LibraryKeywords(max_frames=1, crops=False, tracks=False)
+    return LibraryKeywords(transcribe=transcribe) | options | pictures
+
+
 def cached_library(
     paths: Paths, options: LibraryKeywords, progress: Progress
 ) -> tuple[Library, list[str]]:

@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self, Unpack
 
+from PIL import Image
+
 from longwatch.errors import LibraryError, OptionError
 from longwatch.files import AnyPath, Paths, absolute, as_list, writable_folder
 from longwatch.library.embedding import DEFAULT_EMBEDDING_MODEL
@@ -129,8 +131,7 @@ class Library:
         entries = [self._store.entry(r) for r in self._store.records(hit.video for hit in hits)]
         warnings = [entry.problem for entry in entries if entry.problem]
         if not good:
-            nearest = " These are only the nearest." if hits else ""
-            warnings.insert(0, f"Nothing matched well.{nearest}")
+            return Hits([], False, ["Nothing matched well.", *warnings], hits)
         if folder is not None:
             sampling = {entry.video: SamplingOptions(**entry.sampling) for entry in entries}
             places = [(hit.video, hit.interval, hit.time_s) for hit in good]
@@ -139,7 +140,7 @@ class Library:
             )
             cut = [replace(hit, clip=path) for hit, path in zip(good, paths, strict=True)]
             hits, warnings = [*cut, *hits[len(good) :]], warnings + troubles
-        return Hits(hits, bool(good), warnings)
+        return Hits(hits, True, warnings)
 
     def order(self, video: AnyPath, events: Sequence[str]) -> Order:
         """Find where each described event begins in one of the library's videos."""
@@ -161,6 +162,13 @@ class Library:
             return [each.track for each in found]
         (reader := self._reader()).model.check(space)
         return reader.labeller.scored(found, what)
+
+    def compare(self, picture: Image.Image, texts: Sequence[str]) -> list[float]:
+        """How well each text describes a picture, as logits. Only their differences mean much."""
+        model = self._reader().model
+        space = self._store.space() or model.space
+        vector = model.embed(picture, space)
+        return [space.scale * float(vector @ model.embed(text, space)) for text in texts]
 
     def track_thumbnail(self, track: Track) -> bytes:
         """A small JPEG of a stored track's best view. It needs no video file."""

@@ -89,11 +89,12 @@ class Hit:
 
 @dataclass(frozen=True)
 class Hits:
-    """Best first. Unless `matched`, they are only the nearest misses."""
+    """Best first. Unless `matched`, there are no `hits`, and `nearest` has the best misses."""
 
     hits: list[Hit]
     matched: bool
     warnings: list[str]
+    nearest: list[Hit] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
 """What a model family provides. It is handed pictures with times, and never chooses them."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from PIL import Image
 
 from longwatch.errors import OptionError
 from longwatch.progress import Progress, silent
+
+_SHORT_REPLY_TOKENS = 16
+_STATED = 0.98  # how far to believe a reply in words, which comes with no likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,16 @@ class Turn:
         return self.notes + self.question
 
 
+@dataclass(frozen=True)
+class Tool:
+    """Something that a model may call. `run` takes its JSON arguments, which fit `schema`."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    run: Callable[[str], str | Footage]
+
+
 class Session(ABC):
     """A model that has seen some footage. The work done on it is kept between questions."""
 
@@ -54,11 +69,28 @@ class Session(ABC):
     encoding_s: float = 0.0  # as `vision_s`, but a cached picture counts for what it first took
     prefill_s: float = 0.0
     warnings: Sequence[str] = ()
+    certainty: float = 1.0  # the least probability among the last reply's first tokens
     cut_off: bool = False  # the last reply ended at its limit
 
     @abstractmethod
     def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
         """The answer, piece by piece. `max_tokens` limits its length."""
+
+    def reply_with_tools(
+        self, history: Sequence[Turn], question: str, max_tokens: int, tools: Sequence[Tool]
+    ) -> Iterator[str]:
+        """As `reply`. A model that can call tools may call these first."""
+        return self.reply(history, question, max_tokens)
+
+    def likelihoods(self, question: str, replies: Sequence[str]) -> list[float]:
+        """How likely each of `replies` is, were it to be one of them. They sum to 1."""
+        text = "".join(self.reply([], question, _SHORT_REPLY_TOKENS))
+        matches = [re.search(rf"\b{re.escape(each)}\b", text, re.I) for each in replies]
+        starts = [match.start() if match else len(text) for match in matches]
+        if not any(matches) or len(replies) == 1:
+            return [1 / len(replies)] * len(replies)
+        first, rest = starts.index(min(starts)), (1 - _STATED) / (len(replies) - 1)
+        return [_STATED if n == first else rest for n in range(len(replies))]
 
     def likeliest(self, question: str, letters: str) -> str:
         """Which of `letters` a reply would most probably begin with."""
@@ -76,8 +108,10 @@ class Model(ABC):
         tokens_per_picture: the cost of a whole picture, with no savings.
         max_pictures: the most that leave room in the context for a question and its answer.
         default_pictures: how many whole pictures this device answers from in a reasonable time.
+        is_large: it can write a plan in JSON, and needs no second opinion on a picture.
     """
 
+    is_large = False
     name: str
     tokens_per_picture: int
     max_pictures: int
@@ -86,6 +120,10 @@ class Model(ABC):
     def count_tokens(self, footage: Footage) -> int:
         """The visual tokens that `watch` would use. A family that saves on repeats overrides it."""
         return self.tokens_per_picture * len(footage.pictures)
+
+    def look(self, image: Image.Image) -> Session:
+        """As `watch`, for one picture that has no time."""
+        return self.watch(Footage([TimedImage(0.0, image)], 0.0))
 
     @abstractmethod
     def watch(self, footage: Footage, progress: Progress = silent) -> Session: ...

@@ -1,5 +1,6 @@
 """What the models that run in this process share: cached pictures, and greedy decoding."""
 
+import functools
 import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ from longwatch.errors import ModelError
 from longwatch.llm.interface import Model, Session, Turn
 
 CONVERSATION_TOKENS = 512  # of the context, kept free for questions and answers
+_TELLING_TOKENS = 12  # later ones are a choice of words more than of facts
 
 
 class Vocabulary:
@@ -38,6 +40,8 @@ class Vocabulary:
 
 class LocalSession(Session):
     """The footage's keys and values are computed once; so are those of earlier turns."""
+
+    _lead = ""  # what the model writes before the first word of a reply
 
     def __init__(self, vocabulary: Vocabulary, stop: int, free_tokens: int) -> None:
         self._vocabulary, self._stop, self._free_tokens = vocabulary, stop, free_tokens
@@ -74,12 +78,35 @@ class LocalSession(Session):
 
         return max(letters, key=log_weight)
 
+    def likelihoods(self, question: str, replies: Sequence[str]) -> list[float]:
+        """A reply is followed only as far as the token that tells it from the others."""
+        prompt, text = self._conversation_tokens([], question), self._vocabulary.text
+        forms = [{*(self._lead + form for form in (r, r.capitalize(), r.lower()))} for r in replies]
+        spellings = [[tuple(text(form)) for form in sorted(each)] for each in forms]
+
+        @functools.cache
+        def following(start: tuple[int, ...]) -> Tensor:
+            return self.logits([*prompt, *start]).log_softmax(0)
+
+        def log_weight(tokens: tuple[int, ...], rivals: list[tuple[int, ...]]) -> float:
+            shared = [n for n in range(len(tokens)) if any(r[:n] == tokens[:n] for r in rivals)]
+            return sum(float(following(tokens[:n])[tokens[n]]) for n in shared)
+
+        weights = []
+        for own in spellings:
+            rivals = [tokens for other in spellings if other is not own for tokens in other]
+            weights.append(np.logaddexp.reduce([log_weight(tokens, rivals) for tokens in own]))
+        return torch.tensor(weights).softmax(0).tolist()
+
     def reply(self, history: Sequence[Turn], question: str, max_tokens: int) -> Iterator[str]:
         tokens = self._conversation_tokens(history, question)
         stream = DecodeStream(skip_special_tokens=True)
-        self.cut_off = False
-        for _ in range(max_tokens):
-            token = int(self.logits(tokens).argmax())
+        self.cut_off, self.certainty = False, 1.0
+        for count in range(max_tokens):
+            probability, best = self.logits(tokens).softmax(0).max(0)
+            token = int(best)
+            if count < _TELLING_TOKENS and token != self._stop:
+                self.certainty = min(self.certainty, float(probability))
             if token == self._stop:
                 return
             tokens.append(token)

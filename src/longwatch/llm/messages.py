@@ -14,17 +14,23 @@ from longwatch.times import format_time
 
 def chat_messages(footage: Footage, question: str) -> list[dict[str, Any]]:
     """One OpenAI-style user message: each picture after its time, and the question last."""
-    decimals = decimals_for(footage)
+    if not footage.pictures:
+        return [{"role": "user", "content": question}]
     introduction = (
         f"These are key frames from a video that ends at {format_time(footage.end_s)}. "
         "They are unevenly spaced, so go by the time given for each."
     )
-    parts = [_text(introduction)]
+    parts = [_text(introduction), *picture_parts(footage), _text(question)]
+    return [{"role": "user", "content": parts}]
+
+
+def picture_parts(footage: Footage) -> list[dict[str, Any]]:
+    decimals, parts = decimals_for(footage), []
     for picture, heading in zip(footage.pictures, headings(footage), strict=True):
         kind = "Close-up of the change" if picture.close_up else "Frame"
         parts.append(_text(f"{heading}{kind} at {format_time(picture.time_s, decimals)}:"))
         parts.append({"type": "image_url", "image_url": {"url": _data_url(picture.image)}})
-    return [{"role": "user", "content": [*parts, _text(question)]}]
+    return parts
 
 
 def processor_inputs(footage: Footage, *, pair: bool) -> dict[str, Any]:

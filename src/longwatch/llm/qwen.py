@@ -60,6 +60,7 @@ def position_ids(
 
 class Qwen(LocalModel):
     tokens_per_picture = _PICTURE_TOKENS
+    is_large = True
 
     def __init__(
         self, name: str, folder: Path, device: torch.device, positions: str | None

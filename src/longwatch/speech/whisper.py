@@ -98,7 +98,11 @@ class Whisper:
         zero, length_s = self._config.no_timestamps_token_id + 1, len(window.samples) / RATE
         marks = [(n, (token - zero) * 0.02) for n, token in enumerate(tokens) if token >= zero]
         for (first, from_s), (last, to_s) in itertools.pairwise([*marks, (len(tokens), length_s)]):
-            text = self._tokenizer.decode(tokens[first + 1 : last], skip_special_tokens=True)
+            text = self._tokenizer.decode(
+                tokens[first + 1 : last],
+                skip_special_tokens=True,
+                clean_up_tokenization_spaces=False,
+            )
             voiced = [u for u in window.utterances if u.start_s < to_s and u.end_s > from_s]
             if voiced and any(character.isalnum() for character in text):
                 start_s = window.start_s + max(from_s, voiced[0].start_s - _CUE_MARGIN_S)

@@ -15,7 +15,7 @@ from longwatch.llm.interface import Footage, TimedImage, Turn
 from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel, LocalSession
 from longwatch.llm.options import ModelOptions
 from longwatch.llm.smolvlm.language import Decoder
-from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens, footage_prompt
+from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens, footage_prompt, picture_prompt
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.smolvlm.weights import BFloat16Weights, Weights
 from longwatch.nn.products import HAS_BFLOAT16_UNITS
@@ -78,6 +78,19 @@ class SmolVLM(LocalModel):
         session.encoding_s = encoding_s
         return session
 
+    @torch.inference_mode()
+    def look(self, image: Image.Image) -> "SmolSession":
+        started = self._now()
+        ((tokens, took_s),) = self._picture_tokens(
+            *self._find_changes(Footage([TimedImage(0, image)], 0))
+        )
+        encoded = self._now()
+        prompt = picture_prompt(self.vocabulary, self.tower.side)
+        session = SmolSession(self, prompt, [tokens], silent)
+        session.vision_s, session.prefill_s = encoded - started, self._now() - encoded
+        session.encoding_s = took_s
+        return session
+
     def _find_changes(self, footage: Footage) -> tuple[Sequence[TimedImage], list[Step]]:
         pictures, side = footage.pictures, self.tower.side
         pictures = inset_close_ups(pictures, side) if self.reuse else pictures
@@ -116,6 +129,8 @@ class SmolVLM(LocalModel):
 
 
 class SmolSession(LocalSession):
+    _lead = " "
+
     def __init__(
         self, model: SmolVLM, prompt: Prompt, features: list[Tensor], progress: Progress
     ) -> None:
@@ -135,7 +150,7 @@ class SmolSession(LocalSession):
             decoder.forward(x[chunk], positions[:, chunk], self._cache, start)
 
     def _conversation_tokens(self, history: Sequence[Turn], question: str) -> list[int]:
-        return conversation_tokens(self._vocabulary, history, question)
+        return conversation_tokens(self._vocabulary, history, question, self._prompt.lead)
 
     def _advance(self, kept: int, tokens: list[int]) -> Tensor:
         positions = torch.arange(len(tokens)).double() + self._prompt.next_position + kept

@@ -12,6 +12,7 @@ from longwatch.llm.stamps import decimals_for, headings, timeline
 from longwatch.nn import time_coordinates
 
 _POSITIONS_PER_S = 2.0
+_MARKERS = ("<fake_token_around_image>", "<global-img>", "<image>", "<|im_start|>")
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -26,6 +27,7 @@ class Prompt:
     tokens: list[int] = field(default_factory=list)
     positions: list[tuple[float, float, float]] = field(default_factory=list)
     next_position: float = 0.0
+    lead: str = "\n\n"  # between the last picture and the question
 
     def add_text(self, tokens: list[int]) -> None:
         self.tokens += tokens
@@ -51,9 +53,7 @@ def footage_prompt(
     time_positions: float | None,
 ) -> Prompt:
     """With `time_positions`, pictures are (t, h, w) grids, with gaps totalling at most that."""
-    fake, whole, image, begin = map(
-        vocabulary.token, ("<fake_token_around_image>", "<global-img>", "<image>", "<|im_start|>")
-    )
+    fake, whole, image, begin = map(vocabulary.token, _MARKERS)
     times_s = timeline(footage)
     gaps = np.zeros(len(times_s))
     if time_positions is not None:
@@ -77,10 +77,20 @@ def footage_prompt(
     return prompt
 
 
+def picture_prompt(vocabulary: Vocabulary, side: int) -> Prompt:
+    """For one picture, in the words that the checkpoint was trained on for those."""
+    fake, whole, image, begin = map(vocabulary.token, _MARKERS)
+    prompt = Prompt(lead="")
+    prompt.add_text([begin, *vocabulary.text("User:"), fake, whole])
+    prompt.add_picture(image, np.ones(side * side, bool), side, grid=False)
+    prompt.add_text([fake])
+    return prompt
+
+
 def conversation_tokens(
-    vocabulary: Vocabulary, history: Sequence[Turn], question: str
+    vocabulary: Vocabulary, history: Sequence[Turn], question: str, lead: str = "\n\n"
 ) -> list[int]:
-    end, tokens, lead = vocabulary.token("<end_of_utterance>"), [], "\n\n"
+    end, tokens = vocabulary.token("<end_of_utterance>"), []
     for turn in history:
         tokens += [*vocabulary.text(lead + turn.prompt), end]
         tokens += [*vocabulary.text(f"\nAssistant: {turn.answer}"), end]

@@ -25,7 +25,7 @@ function setUpSearch(videos) {
     status.busy("Searching");
     try {
       const found = await getJson(`search?${new URLSearchParams({ q: query })}`, { signal: searching.start() });
-      const hits = found.hits.filter((hit) => !found.matched || hit.score >= GOOD_SCORE);
+      const hits = found.hits.filter((hit) => hit.score >= GOOD_SCORE);
       if (hits.some((hit) => !videos.get(hit.video_id))) await videos.refresh();
       byId("hits").replaceChildren(...hits.map(card));
       status.say("", [...found.warnings, ...videos.unsearched()]);

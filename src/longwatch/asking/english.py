@@ -1,0 +1,100 @@
+"""The English that plans and answers need: spelling, singular and plural, and forms of verbs.
+
+Only lemminflect's dictionary is used, and not its model for unknown words, which is pickled.
+"""
+
+import functools
+import re
+from collections.abc import Sequence
+
+from lemminflect import getAllInflections, getAllLemmas
+from spellchecker import SpellChecker
+
+_COMMON = 1e-6  # the share of all text that a word must make up for a typo to be read as it
+# The first of these ends the noun of a phrase, as in "woman in a red coat".
+_AFTER_NOUN = re.compile(r" (?:in|with|on|at|of|about|by|near|from|who|that|\w{3,}ing|dressed) ")
+_IRREGULAR = {"person": "people", "child": "children", "man": "men", "woman": "women"}
+_UNCOUNTED = {
+    *("glasses", "sunglasses", "stairs", "clothes", "shorts", "trousers", "jeans", "scissors"),
+    *("snow", "rain", "ice", "fog", "smoke", "water", "grass", "sand", "blood", "text", "food"),
+    *("traffic", "litter", "rubbish", "graffiti", "luggage", "furniture", "money", "wind"),
+}
+
+
+@functools.cache
+def _speller() -> SpellChecker:
+    return SpellChecker(distance=1)
+
+
+def is_word(word: str) -> bool:
+    return word in _speller() or bool(getAllLemmas(word))
+
+
+def corrected(text: str) -> str:
+    """A word that is one slip away from a common word with the same initial becomes that word."""
+    words = re.findall(r"[a-z]{3,}", text)
+    if sum(map(is_word, words)) < len(words) / 2 and len(words) > 2:
+        return text  # it is in another language
+
+    def mend(match: re.Match[str]) -> str:
+        word, speller = match[0], _speller()
+        near = () if is_word(word) else speller.candidates(word) or ()
+        alike = sorted(each for each in near if each[0] == word[0])
+        best = max(alike, key=speller.word_usage_frequency, default=word)
+        return best if speller.word_usage_frequency(best) >= _COMMON else word
+
+    return re.sub(r"\b[a-z]{3,20}\b(?!['’])", mend, text)
+
+
+def split_noun(phrase: str) -> tuple[str, str, str]:
+    """("tall ", "man", " in a hat")"""
+    end = match.start() if (match := _AFTER_NOUN.search(phrase)) else len(phrase)
+    start = phrase.rfind(" ", 0, end) + 1
+    return phrase[:start], phrase[start:end], phrase[end:]
+
+
+def singular(phrase: str) -> str:
+    before, noun, after = split_noun(phrase)
+    irregular = {many: one for one, many in _IRREGULAR.items()}
+    if noun not in _UNCOUNTED:
+        noun = irregular.get(noun) or getAllLemmas(noun, "NOUN").get("NOUN", [noun])[0]
+    return before + noun + after
+
+
+def plural(phrase: str) -> str:
+    before, noun, after = split_noun(phrase)
+    if noun not in _UNCOUNTED:
+        noun = _IRREGULAR.get(noun) or getAllInflections(noun, "NOUN").get("NNS", [f"{noun}s"])[0]
+    return before + noun + after
+
+
+def with_article(phrase: str) -> str:
+    if split_noun(phrase)[1] in _UNCOUNTED:
+        return phrase
+    return f"{'an' if phrase[0] in 'aeiou' else 'a'} {phrase}"
+
+
+def counted(number: int, phrase: str) -> str:
+    return f"{number:,} {phrase if number == 1 else plural(phrase)}"
+
+
+def continuous(action: str) -> str:
+    """ "sat down" is "sitting down", "knocked over" too; "asleep" stays as it is."""
+    first, space, rest = action.partition(" ")
+    for verb in getAllLemmas(first, "VERB").get("VERB", ()):
+        return getAllInflections(verb, "VERB").get("VBG", [first])[0] + space + rest
+    return action
+
+
+def is_participle(action: str) -> bool:
+    """True of "knocked over" and "taken"."""
+    first = action.partition(" ")[0]
+    return first.endswith(("ed", "en")) and first not in getAllLemmas(first, "VERB").get("VERB", ())
+
+
+def listed(items: Sequence[str], joint: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!", '"')) else ".")

@@ -1,0 +1,62 @@
+"""What was found of one subject, once its candidates have been verified."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from longwatch.asking.plan import Subject
+from longwatch.asking.views import View
+from longwatch.library import Hit
+from longwatch.tracking import Track
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One showing of a subject. For an action, `hit` is only the part of `track` that shows it."""
+
+    hit: Hit
+    track: Track | None = None
+    sure: bool = True
+
+    @classmethod
+    def of(cls, track: Track, sure: bool = True) -> Self:
+        assert track.video is not None
+        score = 1.0 if track.score is None else track.score
+        hit = Hit(track.video, track.best_s, *track.interval, score, "picture", box=track.box)
+        return cls(hit, track, sure)
+
+    @property
+    def view(self) -> View:
+        return View(self.hit.video, self.hit.time_s, self.hit.box, self.track)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Sightings are in order of video and time.
+
+    Attributes:
+        subject: as much of the subject as was looked for. If there is no dog, nobody asks whether
+            it barked.
+        nearest: the moments that came closest, if nothing was seen.
+        among: how many sightings an `nth` was chosen from.
+    """
+
+    subject: Subject
+    sightings: list[Sighting] = field(default_factory=list)
+    nearest: list[Hit] = field(default_factory=list)
+    among: int | None = None
+
+    @property
+    def sure(self) -> list[Sighting]:
+        return [each for each in self.sightings if each.sure]
+
+    @property
+    def unsure(self) -> list[Sighting]:
+        return [each for each in self.sightings if not each.sure]
+
+    def moment_s(self, sighting: Sighting) -> float:
+        """When it arrives or begins, or when it leaves if the subject is a departure."""
+        return sighting.hit.end_s if self.subject.event == "departure" else sighting.hit.start_s
+
+    def place(self, sighting: Sighting) -> tuple[Path, float]:
+        return sighting.hit.video, self.moment_s(sighting)

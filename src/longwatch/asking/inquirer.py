@@ -1,0 +1,100 @@
+"""Retrieving and verifying all of a plan's subjects, with the models that this takes."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from longwatch.asking import english
+from longwatch.asking.claims import description_of
+from longwatch.asking.evidence import EvidenceSource
+from longwatch.asking.finding import Finding, Sighting
+from longwatch.asking.judge import Judge
+from longwatch.asking.plan import Plan, Subject
+from longwatch.asking.replies.reply import Inquiry
+from longwatch.asking.retrieve import Retriever
+from longwatch.asking.verify import Verifier, nth_of
+from longwatch.asking.views import View, Views
+from longwatch.llm import Model
+from longwatch.progress import Progress
+from longwatch.tracking.labels import DEFAULT_DETECTOR
+
+if TYPE_CHECKING:
+    from longwatch.tracking.detector import Detector
+
+_DETECTOR_PIXELS, _SURE_DETECTION = 640 * 480, 0.9  # with fewer pixels, the detector overcounts
+_OF_ORDER = ("order", "before")
+
+
+class Inquirer:
+    """It indexes the source when it is made. What the judge has seen is kept between questions."""
+
+    def __init__(
+        self,
+        source: EvidenceSource,
+        model: Model,
+        device: str | None,
+        warnings: list[str],
+        progress: Progress,
+    ) -> None:
+        self._source, self._device, self._warnings = source, device, warnings
+        self._views = Views(source.library, warnings)
+        self.judge = Judge(model, source.library, self._views, progress)
+
+    def inquire(self, question: str, plan: Plan, verify: bool = True) -> Inquiry:
+        source = self._source
+        retriever = Retriever(source.library, source.videos, plan)
+        find = Verifier(retriever, self.judge, self._warnings).find
+        findings = [find(subject) for subject in plan.subjects] if verify else []
+        if plan.kind in ("open", "identity"):
+            findings = [_leniently(each, find) for each in findings]
+        if plan.relation and plan.kind not in _OF_ORDER and len(findings) > 1:
+            findings = _related(plan, findings[0], findings[-1])
+        tools = (retriever, self.judge, find, self._detect, source.label)
+        return Inquiry(question, plan, findings, *tools)
+
+    @functools.cached_property
+    def _detector(self) -> "Detector":
+        from longwatch.tracking.detector import Detector
+
+        return Detector(DEFAULT_DETECTOR, self._device)
+
+    def _detect(self, view: View) -> dict[str, list[View]]:
+        picture, found = self._views.picture(view), defaultdict(list)
+        scale = (_DETECTOR_PIXELS / (picture.width * picture.height)) ** 0.5
+        size = round(picture.width * scale), round(picture.height * scale)
+        for each in self._detector.detect(picture.resize(size)):
+            if each.score >= _SURE_DETECTION:
+                found[each.label].append(replace(view, box=tuple(each.box.clip(0, 1).tolist())))
+        return found
+
+
+def _leniently(finding: Finding, find: Callable[[Subject], Finding]) -> Finding:
+    """For "the sign on the roof" any sign will do, since the model is then shown it in place."""
+    subject = finding.subject
+    if not finding.sightings and subject.action and len(subject.action.split()) < 3:
+        return find(replace(subject, action=None))  # "What does he pick up?" names no whole action
+    before, noun, after = english.split_noun(subject.thing or "")
+    if finding.sightings or not after or description_of(noun).noun:
+        return finding
+    if not (plain := find(Subject(thing=before + noun))).sure:
+        return finding
+    return replace(plain, sightings=[*map(Sighting, finding.nearest[:1]), *plain.sure[:1]])
+
+
+def _related(plan: Plan, finding: Finding, reference: Finding) -> list[Finding]:
+    """For "Who came after the nurse?" and "What was he doing before he fell?"."""
+    if not reference.sure:
+        return [reference]
+    mark = reference.sure[0]
+    video, time_s = reference.place(mark)
+    is_after = plan.relation == "after"
+    if plan.kind == "open":
+        return [replace(reference, sightings=[mark])]
+    others = [s for s in finding.sightings if s.hit.video == video and s.hit != mark.hit]
+    beyond = [s for s in others if (finding.moment_s(s) > time_s) == is_after]
+    if plan.kind in ("count", "exists"):
+        return [replace(finding, sightings=beyond)]
+    next_one = nth_of(replace(finding, sightings=beyond), 1 if is_after else -1)
+    return [replace(next_one, subject=finding.subject)]

@@ -1,0 +1,99 @@
+"""One question about one picture: what a small vision-language model can be trusted with.
+
+It says well whether something is there at all, but takes a man for a woman or a hamster for a cat.
+The embedding model is the other way round, so it has a say wherever there are alternatives.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+from scipy.special import softmax
+
+from longwatch.asking.views import View, Views
+from longwatch.library import Library
+from longwatch.llm import Model, Session
+from longwatch.progress import Progress
+
+# These three were fitted to some 450 claims about the development footage, true and false.
+_YES = 1.25  # the log-odds of "yes" from which a claim is more often true than not
+_WORDING = 0.5  # the share of the log-odds for a blank picture that is only due to the wording
+_RIVAL_WEIGHT, _RIVAL_MARGIN = 0.6, 0.5  # for each logit by which a rival fits better
+_SESSIONS, _REMEMBERED = 4, 4096
+_CAPTION_TOKENS = 40
+
+
+class Judge:
+    def __init__(self, model: Model, library: Library, views: Views, progress: Progress) -> None:
+        self._model, self._library, self._views, self._progress = model, library, views, progress
+        self._session = functools.lru_cache(_SESSIONS)(self._look)
+        self._likelihoods = functools.lru_cache(_REMEMBERED)(self._ask)
+        self._fit = functools.lru_cache(_REMEMBERED)(self._compare)
+        self._visual_tokens, self._seconds = 0, defaultdict[str, float](float)
+
+    def belief(
+        self, view: View, question: str, captions: Sequence[str] = (), bonus: float = 0.0
+    ) -> float:
+        """The log-odds that the answer is yes.
+
+        `captions` are the claim and then its rivals, and `bonus` is what other evidence adds. A
+        large model's word is taken without them.
+        """
+        question += " Answer yes or no."
+        belief = self._log_odds(view, question)
+        if self._model.is_large:
+            return belief
+        belief += bonus - _YES - _WORDING * self._log_odds(None, question)
+        if belief > -1 and len(captions) > 1:
+            own, *rivals = self.fits([view], captions)[0]
+            belief += _RIVAL_WEIGHT * min(own - max(rivals) + _RIVAL_MARGIN, 0)
+        return belief
+
+    def choose(self, view: View, question: str, captions: dict[str, str]) -> dict[str, float]:
+        """The probability of each reply, likeliest first. `captions` puts each as a description."""
+        logits = np.log(np.add(self._likelihoods(view, question, tuple(captions)), 1e-9))
+        if not self._model.is_large:
+            logits += self.fits([view], list(captions.values()))[0]
+        pairs = zip(captions, softmax(logits).tolist(), strict=True)
+        return dict(sorted(pairs, key=lambda pair: -pair[1]))
+
+    def likeliest(self, view: View, question: str, replies: Sequence[str]) -> tuple[str, float]:
+        likelihoods = self._likelihoods(view, question, tuple(replies))
+        return replies[int(np.argmax(likelihoods))], max(likelihoods)
+
+    def fits(self, views: Sequence[View], captions: Sequence[str]) -> np.ndarray:
+        """The embedding model's logits, [views, captions]. It is ten times cheaper to ask."""
+        return np.array([self._fit(view, tuple(captions)) for view in views])
+
+    def caption(self, view: View) -> str:
+        question = "Describe this image in one short sentence."
+        text = "".join(self._session(view).reply([], question, _CAPTION_TOKENS))
+        return " ".join(text.split()).split(". ")[0]
+
+    def take_costs(self) -> tuple[int, dict[str, float]]:
+        """The visual tokens, and the seconds by stage, since this was last called."""
+        costs = self._visual_tokens, self._seconds
+        self._visual_tokens, self._seconds = 0, defaultdict(float)
+        return costs
+
+    def _compare(self, view: View, captions: tuple[str, ...]) -> list[float]:
+        texts = [f"a photo of {caption}." for caption in captions]
+        return self._library.compare(self._views.picture(view), texts)
+
+    def _log_odds(self, view: View | None, question: str) -> float:
+        yes, no = self._likelihoods(view, question, ("yes", "no"))
+        return float(np.log((yes + 1e-9) / (no + 1e-9)))
+
+    def _ask(self, view: View | None, question: str, replies: tuple[str, ...]) -> list[float]:
+        self._progress("Checking", 0, None)
+        return self._session(view).likelihoods(question, replies)
+
+    def _look(self, view: View | None) -> Session:
+        picture = self._views.picture(view) if view else Image.new("RGB", (64, 64), "grey")
+        session = self._model.look(picture)
+        self._visual_tokens += session.visual_tokens
+        self._seconds["vision"] += session.vision_s
+        self._seconds["prefill"] += session.prefill_s
+        return session

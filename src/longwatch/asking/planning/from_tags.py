@@ -1,0 +1,76 @@
+"""The plan for a question that the tagger has marked."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from longwatch.asking.plan import Kind, Pick, Plan, Subject
+from longwatch.asking.planning import spans
+from longwatch.asking.planning.subjects import subjects_of
+
+if TYPE_CHECKING:
+    from longwatch.asking.planning.tagger import Tagged
+
+_LEAST_CONFIDENCE = 0.45
+_OF_SPEECH = ("said", "mentions")
+_CONTINUED = ("count", "when", "duration", "direction", "colour")  # "When?" needs no subject
+_WHOLE = ("video", "clip", "footage", "recording", "film", "lecture", "talk")
+_AFTER = re.compile(r"after|later|behind|follow|subsequent|once|next|nach|après|después|后")
+
+
+def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float, warnings: list[str]) -> Plan:
+    """`earlier` is the plan of the question before, with the subject that its answer settled on."""
+    kind = tagged.kind if tagged.confidence >= _LEAST_CONFIDENCE else "open"
+    marked = tagged.spans
+    latest = earlier.subjects[0] if earlier and earlier.subjects else None
+    subjects = subjects_of(marked, latest)
+    tags = [tag for tag, _ in marked if tag != "time"]
+    if tags[:1] == ["rel"] and kind not in ("order", "same"):  # the reference comes last
+        subjects = subjects[::-1] if len(subjects) > 1 else [Subject(), *subjects]
+    if kind == "same":
+        return _of_another(earlier, subjects)
+    if kind in _OF_SPEECH:
+        subjects = [Subject(thing=words) for tag, words in marked if tag == "thing"]
+    elif not subjects and latest and kind in _CONTINUED:
+        subjects = [latest]
+    elif not subjects and kind in ("count", "direction", "who"):
+        subjects = [Subject()]
+    if kind == "duration":
+        subjects = [each for each in subjects if each.thing not in _WHOLE]
+
+    plan = Plan(kind=cast(Kind, kind), subjects=subjects)
+    for tag, words in marked:
+        if tag == "time" and (window := spans.window_in(words, duration_s)):
+            plan = replace(plan, start_s=window[0], end_s=window[1])
+        elif tag == "time":
+            warnings.append(f"{words!r} is no time in the video, so all of it was looked at.")
+        elif tag == "rel" and not plan.relation:
+            plan = replace(plan, relation="after" if _AFTER.search(words) else "before")
+        elif tag == "number":
+            least, most = spans.bounds_in(words)
+            plan = replace(plan, least=least, most=most)
+        elif tag == "together":
+            plan = replace(plan, together=True)
+        elif tag == "option":
+            plan = replace(plan, options=[*plan.options, words])
+        elif tag == "nth" and spans.length_in(words):
+            plan = replace(plan, pick=spans.length_in(words))
+    return _of_order(plan) if kind == "order" else plan
+
+
+def _of_order(plan: Plan) -> Plan:
+    """In "Which came first, the bus or the tram?", the ordinal belongs to neither."""
+    ends: dict[int | None, Pick] = {1: "first", -1: "last"}
+    pick = plan.pick or next((ends[each.nth] for each in plan.subjects if each.nth in ends), None)
+    event = next((each.event for each in plan.subjects if each.event), None)
+    named = [each for each in plan.subjects if each.thing or each.action]
+    subjects = [replace(each, nth=None, event=each.event or event) for each in named]
+    return replace(plan, subjects=subjects or [Subject(event=event)], pick=pick)
+
+
+def _of_another(earlier: Plan | None, subjects: list[Subject]) -> Plan:
+    """ "And buses?" repeats the last question."""
+    if not (earlier and earlier.subjects and subjects):
+        return Plan(kind="exists" if subjects else "open", subjects=subjects)
+    old, new = earlier.subjects[0], subjects[0]
+    return replace(earlier, subjects=[replace(old, thing=new.thing or old.thing, nth=new.nth)])

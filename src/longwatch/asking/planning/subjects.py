@@ -1,0 +1,103 @@
+"""From the spans that the tagger has marked to the subjects of a plan."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from longwatch.asking import english
+from longwatch.asking.plan import Subject
+from longwatch.asking.planning import spans
+from longwatch.tracking.descriptions import KIND_OF, Description
+
+# A picture cannot show that someone is a visitor, or whose mother she is.
+_SAME_AS = {
+    "person": """someone somebody anyone anybody nobody everyone everybody visitor customer shopper
+        pedestrian passer-by passers-by passerby guest caller individual human folk walker stranger
+        intruder resident patient speaker presenter lecturer dad father mum mom mother grandad
+        granddad grandpa grandfather grandma granny gran nan grandmother husband wife
+        persona personne gente leute 人""",
+    "man": "guy gentleman bloke chap fellow male dude hombre homme mann 男人",
+    "woman": "lady female mujer femme frau 女人",
+    "child": "kid youngster niño enfant 孩子",
+    "car": "automobile coche coches voiture voitures auto autos 车 汽车",
+    "dog": "perro chien hund 狗",
+    "truck": "lorry camión camion lastwagen 卡车",
+    "bicycle": "bike pushbike vélo bicicleta fahrrad 自行车",
+    "motorcycle": "motorbike",
+    "vehicle": "traffic",
+}
+_PLAIN = {word: plain for plain, words in _SAME_AS.items() for word in words.split()}
+_DETERMINERS = re.compile(
+    r"^(?:(?:the|an?|any|my|our|those|these|different|of|other|his|her|their|its) )+"
+)
+_PERSONAL = {"he", "she", "they", "him", "her", "them"}
+_IMPERSONAL = {"it", "that", "this", "one", "ones", "those", "these"}
+_ANYTHING = {"thing", "things", "something", "anything", "object", "objects"}
+_PRONOUNS = _PERSONAL | _IMPERSONAL
+
+
+def subjects_of(marked: Sequence[tuple[str, str]], latest: Subject | None) -> list[Subject]:
+    """`latest` is what the conversation was last about, and so what a pronoun stands for."""
+    groups: list[dict[str, str]] = [{}]
+    for tag, words in marked:
+        if tag in groups[-1] or (tag == "rel" and groups[-1]):
+            groups.append({})
+        if tag in ("thing", "does", "in", "out", "nth", "way"):
+            groups[-1][tag] = words
+    subjects: list[Subject] = []
+    for group in filter(None, groups):
+        subjects.append(_subject(group, subjects[0] if subjects else latest, bool(subjects)))
+    return subjects
+
+
+def _subject(marked: dict[str, str], earlier: Subject | None, same_question: bool) -> Subject:
+    thing = marked.get("thing")
+    if thing and re.search(r" ones?$", thing) and earlier and earlier.thing:  # "the white one"
+        thing = f"{thing.rpartition(' ')[0]} {english.split_noun(earlier.thing)[1]}"
+    if thing is not None and thing not in _PRONOUNS:
+        subject = Subject(thing=thing_of(thing))
+    elif earlier is None:
+        subject = Subject(thing="person" if thing in _PERSONAL else None)
+    elif same_question or marked.keys() & {"nth", "does", "in", "out"}:
+        subject = replace(earlier, action=None, event=None)
+    else:
+        subject = earlier
+    if "does" in marked:
+        subject = _doing(subject, marked["does"], is_own_noun=thing not in (None, *_PRONOUNS))
+    if re.fullmatch(r"(go|goes|going|went|gone) (in|inside)", marked.get("in", "")):
+        return replace(subject, action="going in")
+    if "in" in marked or "out" in marked:
+        subject = replace(subject, event="departure" if "out" in marked else "arrival")
+    if "nth" in marked and not spans.length_in(marked["nth"]):
+        subject = replace(subject, nth=spans.ordinal_in(marked["nth"]))
+    if "way" in marked:
+        way = spans.direction_in(marked["way"])
+        going = subject.action or (None if way else f"going {marked['way']}")  # such as upstairs
+        subject = replace(subject, direction=way, action=going)
+    return subject
+
+
+def thing_of(words: str) -> str | None:
+    words = _DETERMINERS.sub("", words)
+    if words in _ANYTHING:
+        return None
+    before, noun, after = english.split_noun(words)
+    if noun not in _PLAIN:
+        before, noun, after = english.split_noun(english.singular(words))
+    return before + _PLAIN.get(noun, noun) + re.sub(r"^ (in|with) the (?=\w+ \w)", r" \1 a ", after)
+
+
+def _doing(subject: Subject, words: str, is_own_noun: bool) -> Subject:
+    words = re.sub(r"^(?:ha(?:d|s|ve|ving)|t(?:ake|akes|ook)) a (?=fall|tumble)", "", words)
+    words = re.sub(r"\b(?:my|our)\b", "the", words)
+    noun = Description.of(subject.thing or "person").noun
+    is_passive = KIND_OF.get(noun or "") in (
+        "bag",
+        "other",
+        "scenery",
+        None,
+    ) and english.is_participle(words)
+    action = words if is_passive else english.continuous(words)
+    if is_own_noun and subject.thing and action.startswith(("wearing ", "dressed ", "dressing ")):
+        return replace(subject, thing=f"{subject.thing} {action.replace('dressing', 'dressed')}")
+    return replace(subject, action=action)

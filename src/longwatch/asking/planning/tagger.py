@@ -1,0 +1,131 @@
+"""A small network that names a question's kind, and marks the words that fill in its plan.
+
+It reads the states of a frozen multilingual sentence encoder. `make planner` trains it.
+"""
+
+import functools
+import re
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+import transformers
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from longwatch.asking.plan import KINDS
+from longwatch.hub import fetch_model
+from longwatch.pretrained import load_network, loading, quietly
+
+ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+WEIGHTS = Path(__file__).with_name("tagger.safetensors")
+
+QUESTION_KINDS = (*KINDS, "same")  # `same` repeats the last question, of another thing
+TAGS = ("thing", "does", "in", "out", "nth", "way", "time", "rel", "number", "together", "option")
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:[-:.]\w+)*|\S")
+
+_LAYERS = (2, 7, 12)  # the early ones know the word, and the late ones its meaning here
+_WIDTH, _HIDDEN = 384, 96
+_MAX_TOKENS = 128
+
+
+@dataclass(frozen=True)
+class Tagged:
+    kind: str
+    confidence: float
+    spans: list[tuple[str, str]]  # a tag and its words, in the question's order
+
+
+class Encoder:
+    def __init__(self) -> None:
+        folder = fetch_model(ENCODER)
+        with loading(ENCODER), quietly():
+            self._network = load_network(
+                transformers.AutoModel, ENCODER, folder, torch.device("cpu")
+            )
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        self._lock = threading.Lock()  # a tokenizer refuses a second thread
+
+    @torch.no_grad()
+    def words(self, texts: Sequence[str]) -> list[Tensor]:
+        """[words, layers × width] for each text: the mean state of each `WORD`'s tokens."""
+        with self._lock:
+            inputs = self._tokenizer(
+                list(texts),
+                padding=True,
+                truncation=True,
+                max_length=_MAX_TOKENS,
+                split_special_tokens=True,
+                return_offsets_mapping=True,
+                return_tensors="pt",
+            )
+        offsets = inputs.pop("offset_mapping")
+        layers = self._network(**inputs, output_hidden_states=True).hidden_states
+        states, words = torch.cat([layers[n] for n in _LAYERS], dim=-1), []
+        for text, tokens, own in zip(texts, offsets, states, strict=True):
+            spans = torch.tensor([word.span() for word in WORD.finditer(text)])
+            inside = ((spans[:, :1] < tokens[:, 1]) & (tokens[:, 0] < spans[:, 1:])).float()
+            words.append(inside @ own / inside.sum(1, keepdim=True).clamp(min=1))
+        return words
+
+
+class Head(nn.Module):
+    """A word's class is 0 outside any span, 2n + 1 where `TAGS[n]` begins, and 2n + 2 within."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.project = nn.Sequential(
+            nn.Dropout(0.25), nn.Linear(len(_LAYERS) * _WIDTH, 2 * _HIDDEN), nn.GELU()
+        )
+        self.context = nn.GRU(2 * _HIDDEN, _HIDDEN, batch_first=True, bidirectional=True)
+        self.dropout = nn.Dropout(0.2)
+        self.kind = nn.Linear(4 * _HIDDEN, len(QUESTION_KINDS))
+        self.tag = nn.Linear(4 * _HIDDEN, 1 + 2 * len(TAGS))
+
+    def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits [B, kinds] and [B, words, classes], for questions [B, words, layers × width]."""
+        x = self.project(words)
+        x = self.dropout(torch.cat([x, self.context(x)[0]], dim=-1))
+        return self.kind(x.amax(dim=1)), self.tag(x)
+
+
+class Tagger:
+    def __init__(self, encoder: Encoder, head: Head) -> None:
+        self._encoder, self._head = encoder, head.eval()
+
+    @torch.no_grad()
+    def tag(self, question: str) -> Tagged:
+        kinds, classes = self._head(self._encoder.words([question])[0][None])
+        confidence, kind = kinds[0].softmax(0).max(0)
+        spans: list[tuple[str, int, int]] = []
+        for word, number in zip(WORD.finditer(question), _best_path(classes[0]), strict=True):
+            if number % 2:
+                spans.append((TAGS[number // 2], *word.span()))
+            elif number:
+                spans[-1] = (*spans[-1][:2], word.end())
+        texts = [(tag, question[start:end]) for tag, start, end in spans]
+        return Tagged(QUESTION_KINDS[kind], float(confidence), texts)
+
+
+@functools.cache
+def load_tagger() -> Tagger:
+    head = Head()
+    head.load_state_dict(load_file(WEIGHTS))
+    return Tagger(Encoder(), head)
+
+
+def _best_path(logits: Tensor) -> list[int]:
+    """The likeliest classes in which every span has a beginning, by Viterbi's algorithm."""
+    after, before = torch.arange(logits.shape[1])[:, None], torch.arange(logits.shape[1])
+    allowed = (after == 0) | (after % 2 == 1) | (before == after) | (before == after - 1)
+    scores = torch.where(before == 0, 0, -torch.inf)
+    choices: list[Tensor] = []
+    for row in logits.log_softmax(1):
+        scores, choice = torch.where(allowed, scores, -torch.inf).max(1)
+        scores, choices = scores + row, [choice, *choices]
+    path = [int(scores.argmax())]
+    for choice in choices[:-1]:
+        path.insert(0, int(choice[path[0]]))
+    return path

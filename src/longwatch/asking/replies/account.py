@@ -1,0 +1,67 @@
+"""What happens: a line for each track, or for each scene where nothing could be followed."""
+
+from collections import Counter
+from dataclasses import replace
+
+from longwatch.asking import english
+from longwatch.asking.finding import Sighting
+from longwatch.asking.plan import Subject
+from longwatch.asking.replies import wording
+from longwatch.asking.replies.looks import describe, way_of
+from longwatch.asking.replies.reply import Inquiry, Reply
+from longwatch.library import Hit
+from longwatch.times import format_time
+
+_MOST_TRACKS, _MOST_DESCRIBED, _MOST_SCENES = 30, 12, 8
+
+
+def account(inquiry: Inquiry) -> Reply:
+    retriever = inquiry.retriever
+    tracks = [
+        t for t in retriever.tracks() if t.video and not retriever.entries[t.video].track_warnings
+    ]
+    followed = {track.video for track in tracks if retriever.saw_arrive(track)}
+    tracked = [Sighting.of(track) for track in tracks if track.video in followed]
+    scenes = [
+        Sighting(scene) for scene in retriever.scenes(slides=True) if scene.video not in followed
+    ]
+    falls = inquiry.find(Subject(thing="person", action="falling")).sightings
+
+    lines = [
+        (each, "Someone falls." if each.sure else "Someone may have fallen.") for each in falls
+    ]
+    for each in tracked[:_MOST_TRACKS]:
+        assert each.track is not None
+        what = english.with_article(each.track.label) if each.track.label else "something"
+        if each.track.label and len(tracked) <= _MOST_DESCRIBED:
+            what = describe(inquiry.judge, each)
+        does = way_of(each) if each.track.direction else "is in view"
+        lines.append((each, english.sentence(f"{what} {does}")))
+    scenes = [s for s in scenes if not any(f.sure and _is_during(s.hit, f.hit) for f in falls)]
+    for each in scenes[:: -(-len(scenes) // _MOST_SCENES) or 1]:
+        lines.append((each, english.sentence(inquiry.judge.caption(each.view))))
+    if not lines:
+        return Reply("Nothing was seen then.", found=False, basis="tracks")
+
+    lines.sort(key=lambda line: (line[0].hit.video, line[0].hit.start_s))
+    told = [f"{_stamp(inquiry, each.hit)}  {text}" for each, text in lines]
+    if left_out := len(falls) + len(tracked) + len(scenes) - len(lines):
+        told.append(f"{left_out:,} more are left out. Ask about a shorter time to see them.")
+    opening = [_summary(tracked)] if tracked else []
+    sightings = [replace(each, sure=True) for each, _ in lines]
+    return Reply("\n".join([*opening, *told]), sightings, basis="tracks" if tracked else "model")
+
+
+def _is_during(scene: Hit, fall: Hit) -> bool:
+    """A small model's caption of someone on the floor is anything but a fall."""
+    return scene.video == fall.video and fall.start_s <= scene.time_s < fall.end_s
+
+
+def _summary(tracked: list[Sighting]) -> str:
+    labels = Counter((each.track and each.track.label) or "other thing" for each in tracked)
+    things = english.listed([english.counted(n, label) for label, n in labels.most_common()])
+    return f"{things} {'was' if len(tracked) == 1 else 'were'} seen."
+
+
+def _stamp(inquiry: Inquiry, hit: Hit) -> str:
+    return f"{format_time(hit.start_s)}–{wording.at(inquiry, hit, hit.end_s)}"

@@ -1,0 +1,140 @@
+"""Whether, when, for how long and in what order: arithmetic on verified sightings."""
+
+from pathlib import Path
+
+from longwatch.asking import english
+from longwatch.asking.finding import Finding, Sighting
+from longwatch.asking.replies import wording
+from longwatch.asking.replies.reply import Inquiry, Reply
+
+_TOO_CLOSE_S = 0.25  # two moments this near have no certain order
+
+
+def exists(inquiry: Inquiry) -> Reply:
+    """ "Is there a horse and a cart?" needs both."""
+    for finding in inquiry.findings:
+        if reply := wording.unless_seen(inquiry, finding, "No. "):
+            return reply
+    told = " ".join(_seen(inquiry, finding) for finding in inquiry.findings)
+    return Reply(f"Yes. {told}", [s for each in inquiry.findings for s in each.sure], True)
+
+
+def when(inquiry: Inquiry) -> Reply:
+    finding = inquiry.findings[0]
+    subject, sightings = finding.subject, finding.sure
+    if subject.event is None:
+        return Reply(_seen(inquiry, finding), sightings, True)
+    if subject.event == "departure":
+        sightings = [each for each in sightings if _leaves(inquiry, each)]
+        if not sightings:
+            last = finding.sure[-1].hit
+            text = f"{wording.the(subject)} was not seen to leave, and is last in view at "
+            return Reply(
+                english.sentence(text + wording.at(inquiry, last, last.end_s)), finding.sure, True
+            )
+    verb = "leaves" if subject.event == "departure" else "comes into view"
+    who = wording.the(subject) if len(sightings) == 1 else wording.a(subject)
+    text = f"{who} {verb} at {wording.moments(inquiry, finding, sightings)}"
+    return Reply(english.sentence(text), sightings, True)
+
+
+def duration(inquiry: Inquiry) -> Reply:
+    finding = inquiry.findings[0]
+    sightings, who = finding.sure, wording.the(finding.subject)
+    parts = [f"{wording.length(length_s(s))} ({wording.span(inquiry, s.hit)})" for s in sightings]
+    if len(sightings) == 1:
+        return Reply(english.sentence(f"{who} is seen for {parts[0]}"), sightings, True)
+    total = wording.length(covered_s(sightings))
+    text = f"{wording.a(finding.subject)} is seen for {total} in all: {wording.some_of(parts)}"
+    return Reply(english.sentence(text), sightings, True)
+
+
+def order(inquiry: Inquiry) -> Reply:
+    findings, pick = inquiry.findings, inquiry.plan.pick
+    if pick in ("longest", "shortest"):
+        findings = sorted(
+            findings, key=lambda each: covered_s(each.sure), reverse=pick == "longest"
+        )
+        parts = [
+            f"{wording.the(f.subject)} for {wording.length(covered_s(f.sure))}" for f in findings
+        ]
+        text = f"{wording.the(findings[0].subject)} is seen {pick}: {english.listed(parts)}"
+        return Reply(english.sentence(text), [s for each in findings for s in each.sure], True)
+    firsts = _firsts(findings, last=pick == "last")
+    if isinstance(ordered := _in_order(inquiry, firsts), Reply):
+        return ordered
+    if pick == "last":
+        text = f"{_timed(inquiry, *ordered[-1])}, comes last, after "
+        text += english.listed([_timed(inquiry, *each) for each in ordered[:-1]])
+    else:
+        text = f"{_timed(inquiry, *ordered[0])}, comes first, then "
+        text += ", then ".join(_timed(inquiry, *each) for each in ordered[1:])
+    return Reply(english.sentence(text), [sighting for _, sighting in ordered], True)
+
+
+def before(inquiry: Inquiry) -> Reply:
+    firsts = _firsts([inquiry.findings[0], inquiry.findings[-1]], last=False)
+    if isinstance(ordered := _in_order(inquiry, firsts), Reply):
+        return ordered
+    is_so = (ordered[0] is firsts[0]) == (inquiry.plan.relation != "after")
+    text = f"{_timed(inquiry, *ordered[0])}, comes before {_timed(inquiry, *ordered[1])}"
+    opening = "Yes. " if is_so else "No. "
+    return Reply(opening + english.sentence(text), [sighting for _, sighting in ordered], True)
+
+
+def length_s(sighting: Sighting) -> float:
+    return sighting.hit.end_s - sighting.hit.start_s
+
+
+def covered_s(sightings: list[Sighting]) -> float:
+    """The time for which at least one of them is in view."""
+    total_s, reached = 0.0, dict[Path, float]()
+    for hit in sorted((each.hit for each in sightings), key=lambda hit: hit.start_s):
+        start_s = max(hit.start_s, reached.get(hit.video, 0.0))
+        total_s += max(hit.end_s - start_s, 0)
+        reached[hit.video] = max(hit.end_s, start_s)
+    return total_s
+
+
+def _seen(inquiry: Inquiry, finding: Finding) -> str:
+    subject, sightings = finding.subject, finding.sure
+    who = wording.a(subject) if subject.thing or not subject.action else "that"
+    if len(sightings) == 1:
+        return english.sentence(f"{who} is seen {wording.span(inquiry, sightings[0].hit)}")
+    return english.sentence(f"{who} is seen at {wording.moments(inquiry, finding, sightings)}")
+
+
+def _leaves(inquiry: Inquiry, sighting: Sighting) -> bool:
+    if sighting.track:
+        return sighting.track.exited
+    return sighting.hit.end_s < inquiry.retriever.extent(sighting.hit.video).end_s - 1
+
+
+def _firsts(findings: list[Finding], last: bool) -> list[tuple[Finding, Sighting]]:
+    """Each subject's first sighting, or its last, in a video that has them all if any does."""
+    shared = set.intersection(*({s.hit.video for s in each.sure} for each in findings))
+    pairs = []
+    for finding in findings:
+        own = [s for s in finding.sure if not shared or s.hit.video == min(shared)]
+        pairs.append((finding, (max if last else min)(own, key=finding.place)))
+    return pairs
+
+
+def _in_order(
+    inquiry: Inquiry, pairs: list[tuple[Finding, Sighting]]
+) -> list[tuple[Finding, Sighting]] | Reply:
+    sightings = [sighting for _, sighting in pairs]
+    if len({sighting.hit.video for sighting in sightings}) > 1:
+        reason = "they are in different videos, so their order is not known"
+        return wording.not_sure(inquiry, sightings, reason)
+    ordered = sorted(pairs, key=lambda pair: pair[0].moment_s(pair[1]))
+    first_s, second_s = (finding.moment_s(sighting) for finding, sighting in ordered[:2])
+    if second_s - first_s < _TOO_CLOSE_S:
+        return wording.not_sure(inquiry, sightings, "they come at about the same time")
+    return ordered
+
+
+def _timed(inquiry: Inquiry, finding: Finding, sighting: Sighting) -> str:
+    leaving = " leaving" if finding.subject.event == "departure" else ""
+    at = wording.at(inquiry, sighting.hit, finding.moment_s(sighting))
+    return f"{wording.the(finding.subject)}{leaving}, at {at}"

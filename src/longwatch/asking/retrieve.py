@@ -1,0 +1,161 @@
+"""The tracks, hits and scenes in a library that may bear on a subject. Nothing is verified yet."""
+
+import io
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageChops
+
+from longwatch.asking.plan import Plan
+from longwatch.errors import LibraryError
+from longwatch.files import Paths
+from longwatch.library import GOOD, Hit, Hits, Library
+from longwatch.library.search.options import MAX_QUERY_CHARS
+from longwatch.sampling import KeyFrame, SamplingOptions
+from longwatch.times import Interval
+from longwatch.tracking import Track
+
+_LEAST_HITS, _MOST_HITS = 2, 6
+_OPENING_S = 2.0  # whatever moves this early was probably there when the recording began
+_CHANGED, _NEW_SLIDE = 24, 0.12  # grey levels, and the share of pixels that change by so many
+
+
+class Retriever:
+    """Looks in the part of each video that a plan asks about."""
+
+    def __init__(self, library: Library, videos: Paths, plan: Plan) -> None:
+        self._library, self._videos, self._plan = library, videos, plan
+        self.entries = {entry.video: entry for entry in library.videos(videos)}
+        if not self.entries:
+            raise LibraryError(f"{library.path} has no videos. Add some: `longwatch index`.")
+
+    def extent(self, video: Path) -> Interval:
+        """The part of the video that is indexed."""
+        start_s = SamplingOptions(**self.entries[video].sampling).start_s
+        return Interval(start_s, start_s + self.entries[video].duration_s)
+
+    def window(self, video: Path) -> Interval:
+        whole = self.extent(video)
+        asked = self._plan.window(whole.end_s)
+        return Interval(max(asked.start_s, whole.start_s), min(asked.end_s, whole.end_s))
+
+    def tracks(self, what: str | None = None) -> list[Track]:
+        """With `what`, each has a `score` for that text."""
+        tracks = self._library.tracks(self._videos, what and what[:MAX_QUERY_CHARS])
+        return [t for t in tracks if t.video and self._is_inside(t.video, t.interval)]
+
+    def hits(self, text: str, videos: Sequence[Path] = ()) -> list[Hit]:
+        """The good matches, or the nearest few if there are none, and the first showing too."""
+        hits = self.search(text, "picture", videos)
+        hits = [hit for n, hit in enumerate(hits) if n < _LEAST_HITS or hit.score >= GOOD]
+        hits = hits[:_MOST_HITS]
+        if hits and not self._plan.has_window:
+            first = self._library.order(hits[0].video, [text[:MAX_QUERY_CHARS]]).events[0].evidence
+            if first and first.source == "picture" and all(_apart(first, h) for h in hits):
+                hits.append(first)
+        scenes = self.scenes(videos=list({hit.video for hit in hits})) if hits else []
+        return [_within(hit, scenes) for hit in hits]
+
+    def best(self, text: str) -> Hit | None:
+        return next(iter(self.search(text)), None)
+
+    def first_showings(self, texts: Sequence[str]) -> list[Hit]:
+        """Where each begins, in the video that shows the first best. At a push, its best hit."""
+        bests = [hit for text in texts if (hit := self.best(text))]
+        if len(bests) < len(texts):
+            return []
+        texts = [text[:MAX_QUERY_CHARS] for text in texts]
+        firsts = {e.text: e.evidence for e in self._library.order(bests[0].video, texts).events}
+        return [firsts[text] or best for text, best in zip(texts, bests, strict=True)]
+
+    def lines(self) -> list[Hit]:
+        """All that is said."""
+        cues = ((video, cue) for video in self.entries for cue in self._library.speech(video))
+        lines = (Hit(v, c.start_s, c.start_s, c.end_s, 1.0, "speech", c.text) for v, c in cues)
+        return [line for line in lines if self._is_inside(line.video, line.interval)]
+
+    def moments(self, video: Path, count: int, within: Interval | None = None) -> list[Hit]:
+        """Up to `count` whole frames, spread over the key frames, from the first to the last."""
+        part = within or self.window(video)
+        if part.end_s <= part.start_s:
+            return []
+        inside = (f.time_s for f in self._library.key_frames(video))
+        times_s = [t for t in inside if part.start_s <= t < part.end_s] or [sum(part) / 2]
+        steps = range(min(count, len(times_s)))
+        times_s = [times_s[round(n * (len(times_s) - 1) / max(len(steps) - 1, 1))] for n in steps]
+        edges = itertools.pairwise([part.start_s, *times_s[1:], part.end_s])
+        return [
+            Hit(video, t, *ends, 0.0, "picture") for t, ends in zip(times_s, edges, strict=True)
+        ]
+
+    def scenes(self, slides: bool = False, videos: Sequence[Path] = ()) -> list[Hit]:
+        """The stretches between cuts, each at its middle key frame. A new slide may be no cut."""
+        scenes = []
+        for video in videos or self.entries:
+            groups: list[list[KeyFrame]] = []
+            for frame in self._library.key_frames(video):
+                is_new = not groups or frame.reason == "cut"
+                if is_new or (slides and self._differ(video, groups[-1][-1], frame)):
+                    groups.append([])
+                groups[-1].append(frame)
+            whole = self.extent(video)
+            starts_s = [whole.start_s, *(group[0].time_s for group in groups[1:]), whole.end_s]
+            for group, ends in zip(groups, itertools.pairwise(starts_s), strict=True):
+                scenes.append(Hit(video, group[len(group) // 2].time_s, *ends, 1.0, "picture"))
+        return [scene for scene in scenes if self._is_inside(scene.video, scene.interval)]
+
+    def saw_arrive(self, track: Track) -> bool:
+        """What is in view from the start is learnt as scenery, and its tracks are fragments."""
+        assert track.video is not None
+        return track.start_s >= self.extent(track.video).start_s + _OPENING_S
+
+    def search(
+        self, text: str, source: str | None = None, videos: Sequence[Path] = ()
+    ) -> list[Hit]:
+        """Best first, however weak."""
+        text = text[:MAX_QUERY_CHARS]
+        if not self._plan.has_window:
+            names = videos or self._videos
+            return _found(self._library.search(text, source=source, videos=names))
+        by_window: dict[Interval, list[Path]] = {}
+        for video in videos or self.entries:
+            by_window.setdefault(self.window(video), []).append(video)
+        hits = []
+        for (start, end), own in by_window.items():
+            if start < end:
+                part = self._library.search(text, source=source, videos=own, start=start, end=end)
+                hits += [
+                    replace(hit, box=None) if hit.time_s == start else hit for hit in _found(part)
+                ]
+        return sorted(hits, key=lambda hit: -hit.score)
+
+    def _differ(self, video: Path, *frames: KeyFrame) -> bool:
+        jpegs = (self._library.thumbnail(video, frame.time_s) for frame in frames)
+        one, other = (Image.open(io.BytesIO(jpeg)).convert("L").resize((64, 36)) for jpeg in jpegs)
+        return bool((np.asarray(ImageChops.difference(one, other)) > _CHANGED).mean() > _NEW_SLIDE)
+
+    def _is_inside(self, video: Path, interval: Interval) -> bool:
+        if not self._plan.has_window:
+            return video in self.entries
+        return video in self.entries and self.window(video).gap_s(interval) < 0
+
+
+def _found(result: Hits) -> list[Hit]:
+    return [*result.hits, *result.nearest]
+
+
+def _within(hit: Hit, scenes: list[Hit]) -> Hit:
+    """What is verified in one frame says nothing of the far side of a cut."""
+    for scene in scenes:
+        if scene.video == hit.video and scene.start_s <= hit.time_s < scene.end_s:
+            return replace(
+                hit, start_s=max(hit.start_s, scene.start_s), end_s=min(hit.end_s, scene.end_s)
+            )
+    return hit
+
+
+def _apart(hit: Hit, other: Hit) -> bool:
+    return hit.video != other.video or hit.interval.gap_s(other.interval) >= 0

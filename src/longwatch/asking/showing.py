@@ -1,0 +1,130 @@
+"""An open question: the model is shown several frames, and writes the answer."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from longwatch.asking.evidence import EvidenceSource, Selection, speech_allowance
+from longwatch.asking.notes import Notes, best_lines
+from longwatch.errors import OptionError
+from longwatch.library import Hit
+from longwatch.llm import Model, Session, Turn
+from longwatch.llm.interface import Tool
+from longwatch.progress import Progress
+
+CUT_OFF = "The answer was cut off. Raise --max-answer-tokens for the rest."
+
+_BRIEFLY = "\nAnswer briefly."
+_GUESS = 0.18  # a brief answer with a less likely token than this was more often wrong than right
+
+OnText = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Request:
+    question: str
+    max_tokens: int
+    on_text: OnText | None
+    letters: str  # reply with the likeliest of these, from one forward pass
+    brief: bool  # ask for a few words, and say so if they are a guess
+
+
+@dataclass(frozen=True)
+class Written:
+    text: str
+    sure: bool
+    warnings: list[str]
+
+
+class Showing:
+    """The model's work on its frames is kept for reuse. `seconds` adds up what it has cost."""
+
+    def __init__(
+        self, source: EvidenceSource, model: Model, budget: int, speech: bool, progress: Progress
+    ) -> None:
+        self._source, self._model, self._budget = source, model, budget
+        self._speech, self._progress = speech, progress
+        self.seconds = defaultdict[str, float](float)
+        self.shown: Selection | None = None
+        self.session: Session
+
+    def show(
+        self, hits: Sequence[Hit] = (), only: bool = False, exactly: bool = False
+    ) -> Selection:
+        """Show the frames of `hits` and, unless `only`, others that cover the rest.
+
+        A model that has seen those frames is not shown them again, unless it must be `exactly` so.
+        """
+        source, budget = self._source, self._budget
+        wanted = (source.focus if only else source.select)(hits, self._model, budget)
+        if self.shown is None or not self.shown.serves(wanted, exactly or only):
+            self.session, self.shown = self._model.watch(wanted.footage, self._progress), wanted
+            self.seconds["vision"] += self.session.vision_s
+            self.seconds["prefill"] += self.session.prefill_s
+        return self.shown
+
+    def write(
+        self, request: Request, history: list[Turn], hits: Sequence[Hit], tools: Sequence[Tool]
+    ) -> Written:
+        """Have the model answer from the frames that it was last shown, and add to `history`."""
+        assert self.shown is not None
+        question, on_text, sure = request.question, request.on_text, True
+        ending = _BRIEFLY if request.brief and not question.endswith(_BRIEFLY) else ""
+        lines = self._source.speech(self.shown, hits) if self._speech else []
+        notes = Notes(best_lines(lines, speech_allowance(self._model)))
+        warnings = self._make_room(notes, question + ending, history, request.max_tokens)
+        told = notes.text(history)
+        pieces = self._pieces(request, history, told + question + ending, tools)
+        text = self._timed(pieces, None if request.brief else on_text)
+        history.append(Turn(question, text, told))
+        if request.brief:
+            sure = self.session.certainty >= _GUESS
+            text = text[:1].upper() + text[1:] if sure else f"Not sure. The model's guess: {text}"
+            if on_text:
+                on_text(text)
+        warnings += [CUT_OFF] if self.session.cut_off else []
+        return Written(text, sure, [*self.shown.warnings, *warnings, *self.session.warnings])
+
+    def _pieces(
+        self, request: Request, history: list[Turn], prompt: str, tools: Sequence[Tool]
+    ) -> Iterable[str]:
+        if request.letters:
+            yield self.session.likeliest(prompt, request.letters)
+        else:
+            yield from self.session.reply_with_tools(history, prompt, request.max_tokens, tools)
+
+    def _make_room(
+        self, notes: Notes, question: str, history: list[Turn], tokens: int
+    ) -> list[str]:
+        def fits(turns: Sequence[Turn]) -> bool:
+            return self.session.fits(turns, notes.text(turns) + question, tokens)
+
+        warnings = []
+        while notes.lines and not fits([]):
+            del notes.lines[len(notes.lines) * 3 // 4 :]
+            warnings = ["The context is full: left out some speech. Lower --max-tokens for more."]
+        if not fits([]):
+            raise OptionError(
+                f"The question and its answer do not fit in the context of {self._model.name} "
+                "beside the frames. Shorten it, or lower --max-answer-tokens or --max-tokens."
+            )
+        turns = len(history)
+        while not fits(history):
+            del history[0]
+        if forgotten := turns - len(history):
+            warnings.append(f"The context is full: forgot the oldest {forgotten} questions.")
+        return warnings
+
+    def _timed(self, pieces: Iterable[str], on_text: OnText | None) -> str:
+        text, started, first = "", time.perf_counter(), None
+        for piece in pieces:
+            first = first or time.perf_counter()
+            piece = piece if text else piece.lstrip()
+            text += piece
+            if on_text and piece:
+                on_text(piece)
+        ended = time.perf_counter()
+        self.seconds["prefill"] += (first or ended) - started
+        self.seconds["decode"] += ended - (first or ended)
+        return text.strip()

@@ -1,0 +1,63 @@
+"""Single pictures from indexed videos, for a model to look at one at a time."""
+
+import functools
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL import Image
+
+from longwatch.library import Entry, Library
+from longwatch.sampling import Box, SamplingOptions
+from longwatch.sampling.regions import area_of, crop_to
+from longwatch.scanning import open_video
+from longwatch.tracking import Track
+
+_LONGEST_SIDE = 1024  # more than any model here looks at
+_KEPT = 32
+_WHOLE = 0.6  # of the area of its best view
+
+
+@dataclass(frozen=True)
+class View:
+    """A frame, or the part of it round `box`."""
+
+    video: Path
+    time_s: float
+    box: Box | None = None
+    track: Track | None = field(default=None, compare=False)
+
+
+def views_of(track: Track) -> list[View]:
+    """Its good views and its last whole one, in time order."""
+    assert track.video is not None
+    areas = [(time_s, area_of(track.box_at(time_s))) for time_s, *_ in track.path]
+    least = _WHOLE * area_of(track.box) if track.exited else 0  # the last glimpse is only a sliver
+    last_s = max((time_s for time_s, area in areas if area >= least), default=track.best_s)
+    times_s = sorted({*track.views_s, last_s})
+    return [View(track.video, time_s, track.box_at(time_s), track) for time_s in times_s]
+
+
+class Views:
+    """Where a video's file is gone or has changed, the library's thumbnails stand in for it."""
+
+    def __init__(self, library: Library, warnings: list[str]) -> None:
+        self._library, self._warnings = library, warnings
+        self.picture = functools.lru_cache(_KEPT)(self._picture)
+
+    def _picture(self, view: View) -> Image.Image:
+        (entry,) = self._library.videos([view.video])
+        if entry.problem:
+            self._warnings.append(f"{entry.problem} The model saw its thumbnails.")
+            if view.track and view.box:
+                return Image.open(io.BytesIO(self._library.track_thumbnail(view.track)))
+        image = self._frame(entry, view.time_s)
+        image = crop_to(image, view.box) if view.box else image
+        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.LANCZOS)
+        return image
+
+    def _frame(self, entry: Entry, time_s: float) -> Image.Image:
+        if entry.problem:
+            return Image.open(io.BytesIO(self._library.thumbnail(entry.video, time_s)))
+        (frame,) = open_video(entry.video, SamplingOptions(**entry.sampling)).frames_at([time_s])
+        return frame.image()
