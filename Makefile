@@ -3,10 +3,11 @@ BIN := .venv/bin
 # Compiling every package takes a minute, so Python keeps bytecode for just what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks planner
 
 demo: .venv/ready build/demo.mp4
-	$(BIN)/longwatch ask build/demo.mp4 "What appears in this video?"
+	printf '%s\n' "How many bicycles are there at the start?" "When does the man appear?" \
+		"When does the dog arrive?" | $(BIN)/longwatch ask build/demo.mp4
 
 test: .venv/ready
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -20,6 +21,10 @@ lint: .venv/ready
 # Sets up what `python -m benchmarks.NAME` needs; they also call ffmpeg and GNU time.
 benchmarks: .venv/ready
 	$(BIN)/pip install -c constraints.txt -e '.[benchmarks]'
+
+# Rebuilds the weights of the question planner, in about five minutes.
+planner: .venv/ready
+	$(BIN)/python recipes/planner/train.py
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,7 @@
 """What `ask` gets right with each saving, and what the savings buy. Real SmolVLM2-500M weights.
 
-python -m benchmarks.answers [relevance] [accuracy] [baseline] [speed] [vision] [writing]
+python -m benchmarks.answers [relevance] [accuracy] [baseline] [busy] [msrvtt] [computed] [speed]
+    [vision] [writing]
 """
 
 import itertools
@@ -9,8 +10,10 @@ import os
 import re
 import tempfile
 import time
+import timeit
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -20,9 +23,9 @@ from PIL import Image
 
 import longwatch
 from benchmarks.assembly import THINGS, scatter
-from benchmarks.footage import DATA, HELD_OUT, make
+from benchmarks.footage import DATA, HELD_OUT, MADE, make
 from benchmarks.measure import LONGWATCH, main, run, table
-from benchmarks.questions import WHAT, Question, question_set
+from benchmarks.questions import WHAT, Question, busy_set, question_set
 from benchmarks.search import ABSENT, SHORT_PART_S, STAGES, thing_part
 from longwatch.asking.pictures import Pictures
 from longwatch.llm import change, load_model
@@ -116,6 +119,52 @@ def relevance() -> None:
     )
 
 
+def busy() -> None:
+    """Which of two clips comes first, among twenty. The first video's pair is for tuning."""
+    model = load_model()
+
+    def rows() -> Iterator[list[object]]:
+        for name, numbers in (("tuned on", [0]), ("held out", [1, 2])):
+            right = []
+            for video, questions in busy_set(numbers):
+                conversation = longwatch.Conversation(video, model=model, eager=False)
+                asked = [each for each in questions if each.kind == "order"]
+                right.append([_letter(conversation, each)[0] == each.letter for each in asked])
+            twins = np.reshape(right, (len(numbers), 2, -1)).all(axis=1)
+            yield [name, *(f"{np.sum(each)}/{np.size(each)}" for each in (right, twins))]
+
+    table(["videos", "right", "right with its twin"], rows())
+
+
+def msrvtt() -> None:
+    """Video-Bench's questions. An interrupted run goes on."""
+    even = {"method": "uniform", "max_frames": 8, "exact": True, "relevance": False}
+
+    def rows() -> Iterator[list[object]]:
+        for name, options in (("default", {}), ("8-even-frames", even)):
+            questions, out = DATA / "msrvtt_more" / "questions.csv", MADE / "msrvtt" / name
+            scores = longwatch.evaluate_qa(questions, out=out, likelihood=True, **options)
+            yield [name, f"{scores.overall.right}/{scores.overall.questions}"]
+
+    table(["frames", "right"], rows())
+
+
+def computed() -> None:
+    """A count from an indexed library, against a text search of it."""
+    path, question = MADE / "room.db", "How many people came in?"
+    (library := longwatch.Library(path)).index(ROOM)
+    conversation = longwatch.Conversation(library)
+    calls = (lambda n: conversation.ask(question), lambda n: library.search(f"{n} people"))
+    warm_s = [min(timeit.timeit(partial(call, n), number=1) for n in range(6)) for call in calls]
+    commands = (["ask", question], ["search", "a person", "--no-check"])
+    cold_s = [min(run([*LONGWATCH, *c, "--library", path]).seconds for _ in "ab") for c in commands]
+    rows = [
+        [name, f"{answer_s:.3f}", f"{search_s:.3f}", f"{answer_s / search_s:.1f}"]
+        for name, (answer_s, search_s) in (("models loaded", warm_s), ("whole command", cold_s))
+    ]
+    table(["", "answer, s", "search, s", "ratio"], rows)
+
+
 def speed() -> None:
     """The whole process with a cold cache; then a conversation's first and second first tokens."""
     video, questions = next(question_set())
@@ -177,9 +226,9 @@ def vision() -> None:
                     reference, reuse_s = whole, reuse_s + took_s
                     continue
                 started = time.perf_counter()
-                partial = tower.encode(pixels, reference, step)
+                reused = tower.encode(pixels, reference, step)
                 reuse_s += time.perf_counter() - started
-                cosines += torch.cosine_similarity(partial.tokens, whole.tokens)[
+                cosines += torch.cosine_similarity(reused.tokens, whole.tokens)[
                     step.changed
                 ].tolist()
             times = [f"{exact_s:.1f}", f"{reuse_s:.1f}", f"{exact_s / reuse_s:.1f}"]
@@ -215,4 +264,4 @@ def writing() -> None:
 
 
 if __name__ == "__main__":
-    main([relevance, accuracy, baseline, speed, vision, writing])
+    main([relevance, accuracy, baseline, busy, msrvtt, computed, speed, vision, writing])

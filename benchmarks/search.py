@@ -1,6 +1,6 @@
 """What `search` and `order` find, with real SigLIP weights.
 
-python -m benchmarks.search [captions] [needles] [order] [states]
+python -m benchmarks.search [captions] [claims] [needles] [order] [states]
 """
 
 import csv
@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import longwatch
 from benchmarks.assembly import PART_S, THINGS, excerpt, part, scatter, with_thing
 from benchmarks.footage import DATA, MADE, clip_frames, encode
 from benchmarks.measure import ROOT, main, table
@@ -66,6 +67,25 @@ def captions() -> None:
     row = [*(sum(rank < k for rank in ranks) for k in (1, 5)), f"{frames:.2f}"]
     row += [f"{sum(matched)}/{len(matched)}", f"{refused}/{len(ABSENT)}"]
     table(["R@1", "R@5", "frames a clip", "right and called a match", "absent, and said so"], [row])
+
+
+def claims() -> None:
+    """Things that are in a video, and things that would suit it but are not (model-labelled)."""
+    with Path(__file__).with_name("everyday_questions").joinpath("things.csv").open() as file:
+        things = list(csv.DictReader(file))
+
+    (archive := library("claims")).index(sorted({DATA / row["video"] for row in things}))
+
+    def rows() -> Iterator[list[object]]:
+        for check in (False, True):
+            matched: dict[str, list[bool]] = {"1": [], "0": []}
+            for row in things:
+                video = DATA / row["video"]
+                found = longwatch.search(archive, row["thing"], videos=video, check=check)
+                matched[row["present"]].append(found.matched)
+            yield [check, *(f"{sum(each)}/{len(each)}" for each in matched.values())]
+
+    table(["checked", "present, and found", "absent, and found"], rows())
 
 
 def haystacks() -> Iterator[tuple[Path, list[tuple[str, str, float]]]]:
@@ -183,4 +203,4 @@ def _order_table(right: dict[str, list[list[bool]]]) -> None:
 
 
 if __name__ == "__main__":
-    main([captions, needles, order, states])
+    main([captions, claims, needles, order, states])

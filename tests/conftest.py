@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.asking.scripted import MarkedTagger
+from tests.asking.scripted import Agreeable, MarkedTagger
 from tests.support import scenery, with_square, write
 
 pytest_plugins = ["tests.llm.chat_server"]
@@ -25,9 +25,10 @@ def cache_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def marked_questions(request, monkeypatch):
-    """Unless a test runs real weights, its questions carry their own plan."""
+    """Unless a test runs real weights, its questions carry their own plan, and hits pass."""
     if not request.node.get_closest_marker("weights"):
         monkeypatch.setattr("longwatch.asking.planning.tagger.load_tagger", MarkedTagger)
+        monkeypatch.setattr("longwatch.asking.searching._default_model", lambda _: Agreeable())
 
 
 @pytest.fixture(scope="session")

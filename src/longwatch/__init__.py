@@ -19,10 +19,12 @@ from longwatch.errors import (
 if TYPE_CHECKING:
     from longwatch.agents import serve_mcp
     from longwatch.asking import Answer, Conversation, ask, chat_messages, processor_inputs
+    from longwatch.asking.plan import Plan, Subject
+    from longwatch.asking.searching import search
     from longwatch.classifying import Classification, Embedding, classify, embed
     from longwatch.classifying.classify import Label, Segment
     from longwatch.evaluation import Ablation, Scores, ablate, evaluate_qa
-    from longwatch.library import Entry, Event, Hit, Hits, Indexing, Library, Order, order, search
+    from longwatch.library import Entry, Event, Hit, Hits, Indexing, Library, Order, order
     from longwatch.library.results import Failure, Move
     from longwatch.listing import Tracks, track
     from longwatch.results import as_json
@@ -40,20 +42,22 @@ __all__ = [
     "Ablation", "Answer", "Classification", "Conversation", "Cue", "Embedding", "Entry",
     "Evaluation", "Event", "Failure", "Frame", "Hit", "Hits", "Indexing", "Interval", "KeyFrame",
     "Label", "Library", "LibraryError", "LongwatchError", "ModelError", "Move", "Notice",
-    "OptionError", "Order", "RateSearch", "Report", "Sampling", "Scores", "Segment", "Timeline",
-    "Track", "Tracks", "Training", "TrainingError", "Video", "VideoError", "ablate", "as_json",
-    "ask", "chat_messages", "classify", "embed", "evaluate", "evaluate_qa", "find_lr", "order",
-    "processor_inputs", "report", "sample", "sample_frames", "search", "serve", "serve_mcp",
-    "timeline", "track", "train", "watch",
+    "OptionError", "Order", "Plan", "RateSearch", "Report", "Sampling", "Scores", "Segment",
+    "Subject", "Timeline", "Track", "Tracks", "Training", "TrainingError", "Video", "VideoError",
+    "ablate", "as_json", "ask", "chat_messages", "classify", "embed", "evaluate", "evaluate_qa",
+    "find_lr", "order", "processor_inputs", "report", "sample", "sample_frames", "search", "serve",
+    "serve_mcp", "timeline", "track", "train", "watch",
 ]  # fmt: skip
 
 _HOMES = {
     "agents": "serve_mcp",
     "asking": "Answer Conversation ask chat_messages processor_inputs",
+    "asking.plan": "Plan Subject",
+    "asking.searching": "search",
     "classifying": "Classification Embedding classify embed",
     "classifying.classify": "Label Segment",
     "evaluation": "Ablation Scores ablate evaluate_qa",
-    "library": "Entry Event Hit Hits Indexing Library Order order search",
+    "library": "Entry Event Hit Hits Indexing Library Order order",
     "library.results": "Failure Move",
     "listing": "Tracks track",
     "llm": "",

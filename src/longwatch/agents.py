@@ -18,6 +18,7 @@ from pydantic import Field
 
 from longwatch import library as libraries
 from longwatch import listing
+from longwatch.asking import searching
 from longwatch.asking.conversation_cache import ConversationCache
 from longwatch.asking.options import AnswerKeywords
 from longwatch.errors import LongwatchError, OptionError
@@ -143,9 +144,9 @@ def create_server(folders: Folders, library: AnyPath | None, options: AnswerKeyw
 
         def work(progress: Progress) -> object:
             if opened and (videos := indexed(video)):
-                return opened.search(query, top=top, videos=videos, progress=progress)
+                return searching.search(opened, query, top=top, videos=videos, progress=progress)
             path = _one(folders, video)
-            return libraries.search(path, query, top=top, progress=progress, **embedding)
+            return searching.search(path, query, top=top, progress=progress, **embedding)
 
         return as_json(await run(context, work))
 

@@ -54,3 +54,13 @@ class ColourSession(Session):
             yield "yes" if main and words <= masks.keys() else "no"
         else:
             yield main or "nothing"
+
+
+class Agreeable(ColourModel, Session):
+    is_large, visual_tokens = True, 0
+
+    def watch(self, footage, progress=None):
+        return self
+
+    def reply(self, history, question, max_tokens):
+        yield "Yes."

@@ -1,4 +1,5 @@
 """Answers that are computed from verified tracks and hits."""
+# ruff: noqa: E501, for a question and its answer on one line
 
 import json
 
@@ -49,6 +50,12 @@ def chat(hall, colours, shared_cache, monkeypatch):
         ("exists | did [thing anyone] [does stop]?", "Yes. A person stopping is seen from 0:12"),
         ("when | when did the [nth last] [thing person] [out leave]?", "The last person leaves at 0:2"),
         ("duration | how long did the [nth second] [thing visitor] stay?", "The second person is seen for 11 s"),
+        ("duration | between the [nth first] and [nth second] [thing person]?", "3.2 seconds (from 0:08.9"),
+        ("exists | is the [thing hall] [does empty] [time at the start]?", "Yes."),
+        ("exists | is the [thing hall] [does empty] [time at 0:05]?", "No. 1 thing"),
+        ("exists | is the [nth first] [thing person] there [time at 0:16]?", "No. The first person was not seen then."),
+        ("exists | were all the [thing people] [does wearing red]?", "No. 1 person wearing red"),
+        ("colour | the [nth last] [thing person's shirt]?", "The last person is wearing green."),
         ("duration | how long is the [thing video]?", "The video lasts 26 seconds."),
         ("direction | which way did the [thing person in red] go?", "The person in red goes right."),
         ("colour | what colour is the [nth first] [thing person]?", "The first person is wearing red."),

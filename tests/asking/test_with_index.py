@@ -174,3 +174,12 @@ def test_every_family_takes_frames_from_several_videos(library, tiny_models, fam
         library, "What?\nA. red\nB. big", model=tiny_models[family], max_answer_tokens=2, **options
     )
     assert {frame.video.name for frame in answer.evidence} == {"a.mp4", "b.mp4"}
+
+
+def test_search_returns_nothing_if_the_model_sees_no_such_thing(library, tmp_path, monkeypatch):
+    monkeypatch.setattr("longwatch.asking.searching._default_model", lambda _: ColourModel())
+    assert longwatch.search(library, "a red box").hits == library.search("a red box").hits != []
+    found = longwatch.search(library, "a red fox", clips=tmp_path / "clips")
+    assert (found.hits, found.matched, found.warnings) == ([], False, ["Nothing matched well."])
+    assert found.nearest == longwatch.search(library, "a red fox", check=False).hits
+    assert not list(tmp_path.glob("clips/*"))

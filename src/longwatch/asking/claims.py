@@ -5,6 +5,13 @@ from dataclasses import replace
 from longwatch.asking import english
 from longwatch.tracking.descriptions import KIND_OF, Description
 
+COLOURS = (
+    "black", "white", "grey", "silver", "red", "blue", "green", "yellow", "orange", "brown",
+    "pink", "purple",
+)  # fmt: skip
+SLIDES = ("slide", "page")
+SCENES = ("scene", "shot", *SLIDES)
+
 _ANIMALS = [english.with_article(noun) for noun, kind in KIND_OF.items() if kind == "animal"]
 _MISTAKEN_FOR = {
     "child": ["a man", "a woman"],

@@ -17,7 +17,18 @@ _IRREGULAR = {"person": "people", "child": "children", "man": "men", "woman": "w
 _UNCOUNTED = {
     *("glasses", "sunglasses", "stairs", "clothes", "shorts", "trousers", "jeans", "scissors"),
     *("snow", "rain", "ice", "fog", "smoke", "water", "grass", "sand", "blood", "text", "food"),
-    *("traffic", "litter", "rubbish", "graffiti", "luggage", "furniture", "money", "wind"),
+    *(
+        "traffic",
+        "litter",
+        "rubbish",
+        "graffiti",
+        "luggage",
+        "furniture",
+        "money",
+        "wind",
+        "hair",
+        "pants",
+    ),
 }
 
 
@@ -81,7 +92,10 @@ def counted(number: int, phrase: str) -> str:
 def continuous(action: str) -> str:
     """ "sat down" is "sitting down", "knocked over" too; "asleep" stays as it is."""
     first, space, rest = action.partition(" ")
-    for verb in getAllLemmas(first, "VERB").get("VERB", ()):
+    lemmas = getAllLemmas(first)
+    if not rest and first in lemmas.get("ADJ", ()) and lemmas.get("VERB", [first])[0] == first:
+        return action  # such as "empty" or "open"
+    for verb in lemmas.get("VERB", ()):
         return getAllInflections(verb, "VERB").get("VBG", [first])[0] + space + rest
     return action
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from longwatch.tracking.detector import Detector
 
 _DETECTOR_PIXELS, _SURE_DETECTION = 640 * 480, 0.9  # with fewer pixels, the detector overcounts
-_OF_ORDER = ("order", "before")
+_OF_TWO = ("order", "before", "duration")  # these compare their subjects themselves
 
 
 class Inquirer:
@@ -46,13 +46,23 @@ class Inquirer:
         source = self._source
         retriever = Retriever(source.library, source.videos, plan)
         find = Verifier(retriever, self.judge, self._warnings).find
-        findings = [find(subject) for subject in plan.subjects] if verify else []
+        subjects = plan.subjects if verify else []
+        findings = [
+            self._at(retriever, s) if s.nth and plan.is_of_instant else find(s) for s in subjects
+        ]
         if plan.kind in ("open", "identity"):
             findings = [_leniently(each, find) for each in findings]
-        if plan.relation and plan.kind not in _OF_ORDER and len(findings) > 1:
+        if plan.relation and plan.kind not in _OF_TWO and len(findings) > 1:
             findings = _related(plan, findings[0], findings[-1])
         tools = (retriever, self.judge, find, self._detect, source.label)
         return Inquiry(question, plan, findings, *tools)
+
+    def _at(self, retriever: Retriever, subject: Subject) -> Finding:
+        """In "Is the first visitor there at 0:30?", first means of the whole video."""
+        whole = Retriever(self._source.library, self._source.videos, Plan())
+        finding = Verifier(whole, self.judge, self._warnings).find(subject)
+        then = [s for s in finding.sightings if retriever.is_inside(s.hit.video, s.hit.interval)]
+        return replace(finding, sightings=then, among=None if finding.sightings else finding.among)
 
     @functools.cached_property
     def _detector(self) -> "Detector":

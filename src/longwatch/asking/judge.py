@@ -5,6 +5,7 @@ The embedding model is the other way round, so it has a say wherever there are a
 """
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -70,7 +71,10 @@ class Judge:
     def caption(self, view: View) -> str:
         question = "Describe this image in one short sentence."
         text = "".join(self._session(view).reply([], question, _CAPTION_TOKENS))
-        return " ".join(text.split()).split(". ")[0]
+        # It is right about the gist more often than about the details that it goes on to add.
+        return re.split(
+            r"\. |,? (?:with|and|featuring|while|which) |, \w+(?:ing|ed) ", " ".join(text.split())
+        )[0]
 
     def take_costs(self) -> tuple[int, dict[str, float]]:
         """The visual tokens, and the seconds by stage, since this was last called."""

@@ -58,8 +58,8 @@ def side_at(track: Track, time_s: float) -> Direction | None:
     width, height = x1 - x0, y1 - y0
     sides: dict[Direction, tuple[float, float]] = {"left": (x0, width), "right": (1 - x1, width)}
     sides |= {"up": (y0, height), "down": (1 - y1, height)}
-    near = [(gap + size, side) for side, (gap, size) in sides.items() if gap < _EDGE]
-    return min(near)[1] if near else None
+    near = [side for side, (gap, size) in sides.items() if gap < _EDGE and size < 0.5]
+    return near[0] if near else None  # in a corner, people would say left or right
 
 
 def _through_door(test: Test, action: str, tracks: list[Track]) -> Test:

@@ -44,7 +44,9 @@ class Plan:
         pick: which of the subjects, or of one subject's sightings, it wants.
         relation: how the first subject is said to stand to the last.
         least, most: the number that it asks to have confirmed.
+        every: it asks whether all of the last subject are also the first.
         together: only things that are in view at the same time count.
+        part: the part of a person whose colour it asks for, such as `hair`.
         options: the answers that it offers.
         lettered: it is a multiple-choice question, which is answered by an option's letter.
     """
@@ -57,7 +59,9 @@ class Plan:
     relation: Literal["before", "after"] | None = None
     least: int | None = None
     most: int | None = None
+    every: bool = False
     together: bool = False
+    part: str | None = None
     options: list[str] = field(default_factory=list)
     lettered: bool = False
 
@@ -68,6 +72,14 @@ class Plan:
     @property
     def is_of_speech(self) -> bool:
         return self.kind in ("said", "mentions")
+
+    @property
+    def is_of_instant(self) -> bool:
+        """It asks about one moment, such as "at 0:20" or "at the end"."""
+        length_s = (self.end_s or (0 if (self.start_s or 0) < 0 else math.inf)) - (
+            self.start_s or 0
+        )
+        return 0 <= length_s < 2
 
     def window(self, video_end_s: float) -> Interval:
         start_s, end_s = self.start_s or 0.0, math.inf if self.end_s is None else self.end_s

@@ -17,7 +17,7 @@ _ACTIONS = {
     "falling": r"falling(?! asleep)|collapsing|tripping|slipping|tumbling|fainting|passing out"
     r"|(ending up|landing) on the (floor|ground)",
     "rising": r"(getting|standing) (back )?up|rising",
-    "lying": r"lying|laying|sleeping|asleep",
+    "lying": r"lying|laying|sleeping|asleep|(staying )?on the (floor|ground)",
     "sitting": r"sitting|seated|taking a seat",
     "bending": r"bending|crouching|squatting|stooping|kneeling",
     "standing": r"standing$",

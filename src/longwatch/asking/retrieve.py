@@ -45,7 +45,7 @@ class Retriever:
     def tracks(self, what: str | None = None) -> list[Track]:
         """With `what`, each has a `score` for that text."""
         tracks = self._library.tracks(self._videos, what and what[:MAX_QUERY_CHARS])
-        return [t for t in tracks if t.video and self._is_inside(t.video, t.interval)]
+        return [t for t in tracks if t.video and self.is_inside(t.video, t.interval)]
 
     def hits(self, text: str, videos: Sequence[Path] = ()) -> list[Hit]:
         """The good matches, or the nearest few if there are none, and the first showing too."""
@@ -75,7 +75,7 @@ class Retriever:
         """All that is said."""
         cues = ((video, cue) for video in self.entries for cue in self._library.speech(video))
         lines = (Hit(v, c.start_s, c.start_s, c.end_s, 1.0, "speech", c.text) for v, c in cues)
-        return [line for line in lines if self._is_inside(line.video, line.interval)]
+        return [line for line in lines if self.is_inside(line.video, line.interval)]
 
     def moments(self, video: Path, count: int, within: Interval | None = None) -> list[Hit]:
         """Up to `count` whole frames, spread over the key frames, from the first to the last."""
@@ -105,7 +105,7 @@ class Retriever:
             starts_s = [whole.start_s, *(group[0].time_s for group in groups[1:]), whole.end_s]
             for group, ends in zip(groups, itertools.pairwise(starts_s), strict=True):
                 scenes.append(Hit(video, group[len(group) // 2].time_s, *ends, 1.0, "picture"))
-        return [scene for scene in scenes if self._is_inside(scene.video, scene.interval)]
+        return [scene for scene in scenes if self.is_inside(scene.video, scene.interval)]
 
     def saw_arrive(self, track: Track) -> bool:
         """What is in view from the start is learnt as scenery, and its tracks are fragments."""
@@ -137,7 +137,7 @@ class Retriever:
         one, other = (Image.open(io.BytesIO(jpeg)).convert("L").resize((64, 36)) for jpeg in jpegs)
         return bool((np.asarray(ImageChops.difference(one, other)) > _CHANGED).mean() > _NEW_SLIDE)
 
-    def _is_inside(self, video: Path, interval: Interval) -> bool:
+    def is_inside(self, video: Path, interval: Interval) -> bool:
         if not self._plan.has_window:
             return video in self.entries
         return video in self.entries and self.window(video).gap_s(interval) < 0

@@ -17,6 +17,7 @@ CUT_OFF = "The answer was cut off. Raise --max-answer-tokens for the rest."
 
 _BRIEFLY = "\nAnswer briefly."
 _GUESS = 0.18  # a brief answer with a less likely token than this was more often wrong than right
+_GUESS_OF_TWO = 0.8
 
 OnText = Callable[[str], object]
 
@@ -79,7 +80,8 @@ class Showing:
         text = self._timed(pieces, None if request.brief else on_text)
         history.append(Turn(question, text, told))
         if request.brief:
-            sure = self.session.certainty >= _GUESS
+            is_yes_or_no = text.lower().rstrip(".") in ("yes", "no")
+            sure = self.session.certainty >= (_GUESS_OF_TWO if is_yes_or_no else _GUESS)
             text = text[:1].upper() + text[1:] if sure else f"Not sure. The model's guess: {text}"
             if on_text:
                 on_text(text)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from longwatch.asking import english, motion
-from longwatch.asking.claims import description_of, with_rivals
+from longwatch.asking.claims import SCENES, SLIDES, description_of, with_rivals
 from longwatch.asking.finding import Finding, Sighting
 from longwatch.asking.judge import Judge
 from longwatch.asking.plan import Subject
@@ -17,15 +17,13 @@ from longwatch.library import GOOD, Hit
 from longwatch.tracking import Track
 from longwatch.tracking.descriptions import KIND_OF, Description
 
-SLIDES = ("slide", "page")
-SCENES = ("scene", "shot", *SLIDES)
-
 _SURE, _POSSIBLE = 0.1, -0.15  # of a `Judge.belief`
 _SEARCH_WEIGHT = 0.7  # what a search's score adds to a belief, from `GOOD` on
 # The detector seldom errs about these. Its trucks may be cars, and its dogs people who crouch.
 _TRUSTED = ("person", "car", "vehicle")
 _CLEAR_FIT, _NO_FIT = 0.6, 0.3  # a track's score; between them, the model is asked as well
 _LEAST_TRACKS, _MOST_TRACKS = 2, 24  # that the model looks at for one subject
+_MOST_ACTORS = 12  # tracks whose several views are searched for an action
 _MOST_STEPS = 16  # key frames among which an action's start and end are sought
 _MOMENTS = 6  # whole frames that are tried for a posture
 
@@ -54,7 +52,9 @@ class Verifier:
                 asked, [Sighting(scene) for scene in self._retriever.scenes(thing in SLIDES)]
             )
         if thing is None:
-            return Finding(asked, [Sighting.of(track) for track in self._retriever.tracks()])
+            if (tracks := self._retriever.tracks()) or subject.action:
+                return Finding(asked, [*map(Sighting.of, tracks)])
+            thing = "person"  # who may have been there all along
         tracked = self._among_tracks(thing)
         if any(each.sure for each in tracked):
             return Finding(asked, tracked)
@@ -123,6 +123,11 @@ class Verifier:
 
     def _acting(self, finding: Finding, action: str) -> Finding:
         subject, actors = replace(finding.subject, action=action), finding.sightings
+        if subject.thing in SCENES and action.startswith(("chang", "switch", "cut", "mov")):
+            return Finding(
+                replace(subject, thing=f"new {subject.thing}", action=None, event="arrival"),
+                actors[1:],
+            )
         noun = description_of(subject.thing).noun
         followed = [s.track for s in actors if s.track]
         if followed and (test := motion.test_of(action, followed)):
@@ -195,15 +200,15 @@ class Verifier:
     def _likeliest(self, sightings: list[Sighting], phrase: str) -> list[Sighting]:
         """The tracks among them, or those that fit best if there are too many to look at."""
         tracked = [each for each in sightings if each.track]
-        if len(tracked) > _MOST_TRACKS:
+        if len(tracked) > _MOST_ACTORS:
             hits = (Sighting.of(track).hit for track in self._retriever.tracks(phrase))
             scores = {(hit.video, hit.box): hit.score for hit in hits}
             tracked.sort(key=lambda each: -scores.get((each.hit.video, each.hit.box), 0))
             self._warnings.append(
-                f"Only the likeliest {_MOST_TRACKS} of {len(tracked):,} tracks were checked one by "
+                f"Only the likeliest {_MOST_ACTORS} of {len(tracked):,} tracks were checked one by "
                 "one. Ask about fewer videos or a shorter time to have them all checked."
             )
-        return tracked[:_MOST_TRACKS]
+        return tracked[:_MOST_ACTORS]
 
     def _checked(
         self, sighting: Sighting, question: str, captions: Sequence[str] = (), bonus: float = 0.0

@@ -103,6 +103,8 @@ def _questions() -> Iterator[str]:
         stderr.print("Ask about the video. Ctrl-D or `exit` ends.", style="dim")
     with suppress(EOFError):
         while (line := input("> " if typed else "").strip()).lower() not in ("exit", "quit"):
+            if line and not typed:
+                show(f"> {line}", style="bold")  # so that each answer follows its question
             if line:
                 yield line
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
+import typer
+
 import longwatch
 from longwatch.cli import shared
 from longwatch.cli.options import JsonFlag, argument, option, with_options
@@ -33,6 +35,7 @@ def search(
     query: Annotated[str | None, argument("QUERY", "What is seen or said.")] = None,
     paths: Annotated[list[str] | None, argument("PATH", "Videos and folders to search.")] = None,
     library: shared.Library = None,
+    check: Annotated[bool, typer.Option(help="Have a model look at the best hits.")] = True,
     json: JsonFlag = False,
     **options: "Unpack[DirectSearchKeywords]",
 ) -> None:
@@ -44,12 +47,11 @@ def search(
     if library is not None:
         from longwatch.library.search.options import SearchKeywords
 
-        searching = only(SearchKeywords, options) | {"videos": places}
-        result = _opened(library, options, but=searching).search(
-            query, progress=progress, **searching
-        )
+        opened = _opened(library, options, but=only(SearchKeywords, options))
+        options["videos"] = places
+        result = longwatch.search(opened, query, check=check, progress=progress, **options)
     elif places:
-        result = longwatch.search(places, query, progress=progress, **options)
+        result = longwatch.search(places, query, check=check, progress=progress, **options)
     else:
         raise OptionError("Say where to search: a video, a folder, or --library FILE.")
     if json:

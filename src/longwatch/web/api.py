@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from longwatch.asking.conversation_cache import ConversationCache
 from longwatch.asking.pipeline import check_question
+from longwatch.asking.searching import search as find
 from longwatch.errors import OptionError
 from longwatch.library import Hits, Library
 from longwatch.library.ingest.options import SpeechKeywords
@@ -107,7 +108,7 @@ def model_routes(
     ) -> Response:
         """Moments by what is seen or said, best first, in the library or in one `video` of it."""
         text, only = checked_text(q), [_item(catalogue, video).path] if video else []
-        job = searches.submit(lambda _: indexed().search(text, top=top, videos=only))
+        job = searches.submit(lambda _: find(indexed(), text, top=top, videos=only))
         return as_response(await outcome(job, request))
 
     @router.post("/ask")

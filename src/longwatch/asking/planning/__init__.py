@@ -41,4 +41,4 @@ def _by_tagger(stem: str, earlier: Plan | None, duration_s: float, warnings: lis
             f"The question went straight to the model, and nothing was checked. {error}"
         )
         return Plan()
-    return plan_of(tagged, earlier, duration_s, warnings)
+    return plan_of(typed, tagged, earlier, duration_s, warnings)

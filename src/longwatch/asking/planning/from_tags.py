@@ -4,9 +4,11 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
+from longwatch.asking import english
+from longwatch.asking.claims import SCENES
 from longwatch.asking.plan import Kind, Pick, Plan, Subject
 from longwatch.asking.planning import spans
-from longwatch.asking.planning.subjects import subjects_of
+from longwatch.asking.planning.subjects import subjects_of, thing_of
 
 if TYPE_CHECKING:
     from longwatch.asking.planning.tagger import Tagged
@@ -15,10 +17,16 @@ _LEAST_CONFIDENCE = 0.45
 _OF_SPEECH = ("said", "mentions")
 _CONTINUED = ("count", "when", "duration", "direction", "colour")  # "When?" needs no subject
 _WHOLE = ("video", "clip", "footage", "recording", "film", "lecture", "talk")
+_PART = re.compile(
+    r"\b(t-?shirt|shirt|top|jacket|coat|jumper|sweater|dress|trousers|pants|hair)\b(?! of)"
+)
+_EVERY = re.compile(r"\b(?:are|were|is|was|do|does|did) (?:all|every|each|both)\b")
 _AFTER = re.compile(r"after|later|behind|follow|subsequent|once|next|nach|après|después|后")
 
 
-def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float, warnings: list[str]) -> Plan:
+def plan_of(
+    question: str, tagged: "Tagged", earlier: Plan | None, duration_s: float, warnings: list[str]
+) -> Plan:
     """`earlier` is the plan of the question before, with the subject that its answer settled on."""
     kind = tagged.kind if tagged.confidence >= _LEAST_CONFIDENCE else "open"
     marked = tagged.spans
@@ -55,7 +63,38 @@ def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float, warnings:
             plan = replace(plan, options=[*plan.options, words])
         elif tag == "nth" and spans.length_in(words):
             plan = replace(plan, pick=spans.length_in(words))
+    unmarked = question.replace(next((w for t, w in marked if " in " in w), "\0"), "")
+    if kind == "colour" and (part := _PART.search(unmarked)):
+        return _of_part(plan, part[0], latest)
+    if kind == "exists" and subjects:
+        return _of_existence(plan, question)
     return _of_order(plan) if kind == "order" else plan
+
+
+def _of_existence(plan: Plan, question: str) -> Plan:
+    subject, *others = plan.subjects
+    if subject.action in ("empty", "deserted"):
+        return replace(plan, subjects=[Subject()], most=0)
+    if re.fullmatch(r"(any|some)(one|body) else|another person", subject.thing or ""):
+        return replace(plan, subjects=[Subject(thing="person")], least=2)
+    if others and others[-1].thing in SCENES:  # "an equation on the first slide"
+        return replace(plan, subjects=[replace(subject, nth=None)])
+    if not others and subject.thing and _EVERY.search(question):
+        whole = Subject(thing=english.split_noun(subject.thing)[1])
+        return replace(plan, subjects=[subject, whole], every=True, least=None)
+    return plan
+
+
+def _of_part(plan: Plan, part: str, latest: Subject | None) -> Plan:
+    """In "What colour is his shirt?" the subject is he."""
+    subject = plan.subjects[0] if plan.subjects else Subject()
+    if (subject.thing or part).endswith((part, english.singular(part))):
+        owner, has_owner, _ = (subject.thing or "").partition("'s ")
+        subject = replace(subject, thing=thing_of(owner)) if has_owner else subject
+        if not has_owner and not subject.nth and " in " not in owner:
+            others = [each for each in plan.subjects[1:] if each.thing]
+            subject = others[0] if others else latest or Subject(thing="person")
+    return replace(plan, subjects=[replace(subject, action=None)], part=part)
 
 
 def _of_order(plan: Plan) -> Plan:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from longwatch.asking import english
+from longwatch.asking.claims import COLOURS
 from longwatch.asking.plan import Subject
 from longwatch.asking.planning import spans
 from longwatch.tracking.descriptions import KIND_OF, Description
@@ -28,9 +29,9 @@ _SAME_AS = {
 }
 _PLAIN = {word: plain for plain, words in _SAME_AS.items() for word in words.split()}
 _DETERMINERS = re.compile(
-    r"^(?:(?:the|an?|any|my|our|those|these|different|of|other|his|her|their|its) )+"
+    r"^(?:(?:the|an?|all|any|my|our|those|these|different|of|other|his|her|their|its) )+"
 )
-_PERSONAL = {"he", "she", "they", "him", "her", "them"}
+_PERSONAL = {"he", "she", "they", "him", "his", "her", "them", "their"}
 _IMPERSONAL = {"it", "that", "this", "one", "ones", "those", "these"}
 _ANYTHING = {"thing", "things", "something", "anything", "object", "objects"}
 _PRONOUNS = _PERSONAL | _IMPERSONAL
@@ -44,16 +45,19 @@ def subjects_of(marked: Sequence[tuple[str, str]], latest: Subject | None) -> li
             groups.append({})
         if tag in ("thing", "does", "in", "out", "nth", "way"):
             groups[-1][tag] = words
-    subjects: list[Subject] = []
-    for group in filter(None, groups):
+    groups, subjects = [*filter(None, groups)], list[Subject]()
+    if len(groups) > 1 and groups[0].keys() == {"nth"} and {"nth", "thing"} <= groups[1].keys():
+        groups[0]["thing"] = groups[1]["thing"]  # "the first and second car"
+    for group in groups:
         subjects.append(_subject(group, subjects[0] if subjects else latest, bool(subjects)))
     return subjects
 
 
 def _subject(marked: dict[str, str], earlier: Subject | None, same_question: bool) -> Subject:
     thing = marked.get("thing")
-    if thing and re.search(r" ones?$", thing) and earlier and earlier.thing:  # "the white one"
-        thing = f"{thing.rpartition(' ')[0]} {english.split_noun(earlier.thing)[1]}"
+    if thing and (re.search(r" ones?$", thing) or thing in COLOURS):  # "the white one"
+        noun = english.split_noun(earlier.thing)[1] if earlier and earlier.thing else "thing"
+        thing = f"{re.sub(r' ones?$', '', thing)} {noun}"
     if thing is not None and thing not in _PRONOUNS:
         subject = Subject(thing=thing_of(thing))
     elif earlier is None:
@@ -89,7 +93,7 @@ def thing_of(words: str) -> str | None:
 
 def _doing(subject: Subject, words: str, is_own_noun: bool) -> Subject:
     words = re.sub(r"^(?:ha(?:d|s|ve|ving)|t(?:ake|akes|ook)) a (?=fall|tumble)", "", words)
-    words = re.sub(r"\b(?:my|our)\b", "the", words)
+    words = re.sub(r"\b(?:my|our)\b", "the", words).removeprefix("still ")
     noun = Description.of(subject.thing or "person").noun
     is_passive = KIND_OF.get(noun or "") in (
         "bag",
@@ -98,6 +102,8 @@ def _doing(subject: Subject, words: str, is_own_noun: bool) -> Subject:
         None,
     ) and english.is_participle(words)
     action = words if is_passive else english.continuous(words)
+    if is_own_noun and subject.thing and action in COLOURS and not subject.nth:
+        return replace(subject, thing=f"{action} {subject.thing}")
     if is_own_noun and subject.thing and action.startswith(("wearing ", "dressed ", "dressing ")):
         return replace(subject, thing=f"{subject.thing} {action.replace('dressing', 'dressed')}")
     return replace(subject, action=action)

@@ -25,6 +25,8 @@ def reply_to(inquiry: Inquiry) -> Reply:
         return account(inquiry)
     if plan.kind == "count" and findings:
         return counts.count(inquiry)
+    if plan.kind == "exists" and findings and plan.every:
+        return counts.every(inquiry)
     if plan.kind == "exists" and findings:
         asks_number = plan.together or plan.least is not None or plan.most is not None
         return (
@@ -35,6 +37,8 @@ def reply_to(inquiry: Inquiry) -> Reply:
     for finding in findings:
         if plan.kind == "open" and finding.unsure:
             continue
+        if plan.kind == "identity" and finding.subject.thing == "person":
+            continue  # a lecturer may only be heard
         if reply := wording.unless_seen(inquiry, finding):
             return reply
     if plan.kind == "identity":

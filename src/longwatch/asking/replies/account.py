@@ -12,7 +12,7 @@ from longwatch.asking.replies.reply import Inquiry, Reply
 from longwatch.library import Hit
 from longwatch.times import format_time
 
-_MOST_TRACKS, _MOST_DESCRIBED, _MOST_SCENES = 30, 12, 8
+_MOST_TRACKS, _MOST_DESCRIBED, _MOST_SCENES = 30, 12, 12
 
 
 def account(inquiry: Inquiry) -> Reply:
@@ -37,7 +37,8 @@ def account(inquiry: Inquiry) -> Reply:
             what = describe(inquiry.judge, each)
         does = way_of(each) if each.track.direction else "is in view"
         lines.append((each, english.sentence(f"{what} {does}")))
-    scenes = [s for s in scenes if not any(f.sure and _is_during(s.hit, f.hit) for f in falls)]
+    # A small model's caption of someone who falls is anything but that.
+    scenes = [s for s in scenes if not any(f.sure and f.hit.video == s.hit.video for f in falls)]
     for each in scenes[:: -(-len(scenes) // _MOST_SCENES) or 1]:
         lines.append((each, english.sentence(inquiry.judge.caption(each.view))))
     if not lines:
@@ -48,13 +49,11 @@ def account(inquiry: Inquiry) -> Reply:
     if left_out := len(falls) + len(tracked) + len(scenes) - len(lines):
         told.append(f"{left_out:,} more are left out. Ask about a shorter time to see them.")
     opening = [_summary(tracked)] if tracked else []
+    opening += ["The scenes are as the model describes them."] if scenes else []
     sightings = [replace(each, sure=True) for each, _ in lines]
-    return Reply("\n".join([*opening, *told]), sightings, basis="tracks" if tracked else "model")
-
-
-def _is_during(scene: Hit, fall: Hit) -> bool:
-    """A small model's caption of someone on the floor is anything but a fall."""
-    return scene.video == fall.video and fall.start_s <= scene.time_s < fall.end_s
+    return Reply(
+        "\n".join([*opening, *told]), sightings, basis="model" if scenes and not tracked else None
+    )
 
 
 def _summary(tracked: list[Sighting]) -> str:

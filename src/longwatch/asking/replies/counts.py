@@ -4,17 +4,17 @@ import statistics
 from dataclasses import dataclass, replace
 
 from longwatch.asking import english
-from longwatch.asking.claims import description_of
+from longwatch.asking.claims import SCENES, description_of
 from longwatch.asking.finding import Finding, Sighting
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Inquiry, Reply
-from longwatch.asking.verify import SCENES
+from longwatch.asking.replies.times import covered_s
 from longwatch.asking.views import View
 from longwatch.tracking.descriptions import KIND_OF
 
 _MOVING = ("person", "vehicle", "cycle", "animal")
 _FRAMES = 3
-_INSTANT_S = 2.0
+_EMPTY_S = 2.0
 _MOST_UNSURE = 1 / 3  # of the sure ones
 _DETECTORS_NOUNS = {"sofa": "couch", "table": "dining table", "plant": "potted plant"}
 _DETECTORS_NOUNS |= {"television": "tv", "phone": "cell phone", "ball": "sports ball"}
@@ -47,11 +47,29 @@ def confirm(inquiry: Inquiry) -> Reply:
     if finding.unsure and not finding.sure:
         return wording.unless_seen(inquiry, finding) or Reply(None)
     found = count_of(inquiry, finding)
+    if plan.most == 0 and not plan.has_window and any(each.track for each in finding.sure):
+        whole_s = sum(entry.duration_s for entry in inquiry.retriever.entries.values())
+        if (empty_s := whole_s - covered_s(finding.sure)) > _EMPTY_S:  # "Is it ever empty?"
+            return Reply(f"Yes, for {wording.length(empty_s)} in all.", finding.sure)
     least = 2 if plan.least is None and plan.most is None else plan.least or 0
     is_so = found.number >= least and (plan.most is None or found.number <= plan.most)
     opening = f"Not sure, since {found.doubt}." if found.doubt else "Yes." if is_so else "No."
     text = f"{opening} {_told(finding, found)}"
     return Reply(text, found.sightings, is_so, sure=not found.doubt)
+
+
+def every(inquiry: Inquiry) -> Reply:
+    """ "Were all the cars white?" """
+    some, whole = inquiry.findings[0], inquiry.findings[-1]
+    if reply := wording.unless_seen(inquiry, whole):
+        return reply
+    part, total = count_of(inquiry, some), count_of(inquiry, whole)
+    doubt = part.doubt or total.doubt
+    opening = (
+        f"Not sure, since {doubt}." if doubt else "Yes." if part.number >= total.number else "No."
+    )
+    text = f"{opening} {_told(some, part)} That is out of {total.number}."
+    return Reply(text, total.sightings, True, sure=not doubt)
 
 
 def count_of(inquiry: Inquiry, finding: Finding) -> Count:
@@ -87,7 +105,7 @@ def _in_frames(inquiry: Inquiry, finding: Finding) -> Count:
     window = inquiry.retriever.window(best.video)
     is_edited = bool(inquiry.retriever.entries[best.video].track_warnings)
     hits = inquiry.retriever.moments(best.video, _FRAMES)
-    is_instant = inquiry.plan.has_window and window.end_s - window.start_s < _INSTANT_S
+    is_instant = inquiry.plan.is_of_instant
     if is_edited or is_instant:
         time_s = sum(window) / 2 if inquiry.plan.has_window else best.time_s
         hits = [replace(best, time_s=time_s, box=None)]
@@ -132,6 +150,10 @@ def _in_view_with(sighting: Sighting, sightings: list[Sighting]) -> list[Sightin
 
 def _told(finding: Finding, found: Count) -> str:
     subject = finding.subject
+    if not found.number:
+        return english.sentence(
+            f"no{' ' if subject.thing else ''}{wording.phrase(subject)} was seen"
+        )
     things = english.counted(found.number, subject.thing or "thing")
     rest = wording.phrase(replace(subject, thing="-")).removeprefix("-")
     about = "about " if found.doubt else ""

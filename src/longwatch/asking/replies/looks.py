@@ -3,7 +3,7 @@
 from collections import Counter
 
 from longwatch.asking import english, motion
-from longwatch.asking.claims import description_of
+from longwatch.asking.claims import COLOURS, description_of
 from longwatch.asking.finding import Finding, Sighting
 from longwatch.asking.judge import Judge
 from longwatch.asking.replies import wording
@@ -12,11 +12,8 @@ from longwatch.asking.replies.times import length_s
 from longwatch.asking.views import View
 from longwatch.tracking.descriptions import KIND_OF
 
-_COLOURS = (
-    "black", "white", "grey", "silver", "red", "blue", "green", "yellow", "orange", "brown",
-    "pink", "purple",
-)  # fmt: skip
 _SURE_COLOUR, _SURE_CHOICE, _SURE_SEX = 0.5, 0.7, 0.85
+_HAIR_COLOURS = ("black", "brown", "blonde", "red", "grey")
 _MOST_TOLD = 6
 _SIDES = {"left": "left", "right": "right", "up": "top", "down": "bottom"}
 
@@ -24,8 +21,10 @@ _SIDES = {"left": "left", "right": "right", "up": "top", "down": "bottom"}
 def colour(inquiry: Inquiry) -> Reply:
     finding = inquiry.findings[0]
     thing, sightings = finding.subject.thing or "thing", _distinct(finding)[:_MOST_TOLD]
-    guesses = [_colour_of(inquiry.judge, each.view, thing) for each in sightings]
+    part = inquiry.plan.part or "top"
+    guesses = [_colour_of(inquiry.judge, each.view, thing, part) for each in sightings]
     verb = "is wearing" if description_of(thing).noun == "person" else "is"
+    verb = "has hair that is" if part == "hair" else verb
     if len(sightings) > 1:
         times = [wording.at(inquiry, each.hit, each.hit.start_s) for each in sightings]
         names = [name if p >= _SURE_COLOUR else f"perhaps {name}" for name, p in guesses]
@@ -41,7 +40,8 @@ def colour(inquiry: Inquiry) -> Reply:
 
 def direction(inquiry: Inquiry) -> Reply:
     finding = inquiry.findings[0]
-    subject, sightings = finding.subject, [each for each in finding.sure if each.track]
+    subject, saw_arrive = finding.subject, inquiry.retriever.saw_arrive
+    sightings = [s for s in finding.sure if s.track and (s.track.exited or saw_arrive(s.track))]
     if not sightings:
         return wording.not_sure(
             inquiry, finding.sure, f"{wording.the(subject)} could not be followed"
@@ -121,16 +121,18 @@ def way_of(sighting: Sighting, event: str | None = None) -> str:
     return "ends about where it began"
 
 
-def _colour_of(judge: Judge, view: View, thing: str) -> tuple[str, float]:
-    noun = description_of(thing).noun
+def _colour_of(judge: Judge, view: View, thing: str, part: str = "top") -> tuple[str, float]:
+    noun, names = description_of(thing).noun, _HAIR_COLOURS if part == "hair" else COLOURS
     if noun == "person":
-        question = "What color is the person's top? Answer with one word."
-        captions = {name: f"a person wearing a {name} top" for name in _COLOURS}
+        question = f"What color is the person's {part}? Answer with one word."
+        captions = {
+            name: f"a person with {english.with_article(f'{name} {part}')}" for name in names
+        }
     else:
         question = f"What color is the {thing}? Answer with one word."
-        captions = {name: english.with_article(f"{name} {thing}") for name in _COLOURS}
+        captions = {name: english.with_article(f"{name} {thing}") for name in names}
     guesses = judge.choose(view, question, {**captions, "gray": captions["grey"]})
-    grey = sum(guesses.pop(name) for name in ("grey", "gray", "silver"))
+    grey = sum(guesses.pop(name, 0) for name in ("grey", "gray", "silver"))
     guesses["silver or grey" if KIND_OF.get(noun or "", noun) == "vehicle" else "grey"] = grey
     return max(guesses.items(), key=lambda pair: pair[1])
 

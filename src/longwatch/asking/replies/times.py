@@ -1,5 +1,6 @@
 """Whether, when, for how long and in what order: arithmetic on verified sightings."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from longwatch.asking import english
@@ -39,6 +40,9 @@ def when(inquiry: Inquiry) -> Reply:
 
 
 def duration(inquiry: Inquiry) -> Reply:
+    subjects = inquiry.plan.subjects
+    if len(subjects) > 1 and (inquiry.plan.relation or not any(each.action for each in subjects)):
+        return _between(inquiry)
     finding = inquiry.findings[0]
     sightings, who = finding.sure, wording.the(finding.subject)
     parts = [f"{wording.length(length_s(s))} ({wording.span(inquiry, s.hit)})" for s in sightings]
@@ -94,6 +98,23 @@ def covered_s(sightings: list[Sighting]) -> float:
         total_s += max(hit.end_s - start_s, 0)
         reached[hit.video] = max(hit.end_s, start_s)
     return total_s
+
+
+def _between(inquiry: Inquiry) -> Reply:
+    """A gap runs from the end of the first. "How long after" runs from its start."""
+    firsts = _firsts([inquiry.findings[0], inquiry.findings[-1]], last=False)
+    if isinstance(ordered := _in_order(inquiry, firsts), Reply):
+        return ordered
+    (finding, one), (other_finding, other) = ordered
+    start_s, end_s = finding.moment_s(one), other_finding.moment_s(other)
+    if not inquiry.plan.relation and not finding.subject.event and one.hit.end_s < end_s:
+        start_s = one.hit.end_s
+    between = replace(one.hit, start_s=start_s, end_s=end_s)
+    who = f"{wording.the(finding.subject)} and {wording.the(other_finding.subject)}"
+    text = (
+        f"{wording.length(end_s - start_s)} ({wording.span(inquiry, between)}) pass between {who}"
+    )
+    return Reply(english.sentence(text), [one, other], True)
 
 
 def _seen(inquiry: Inquiry, finding: Finding) -> str:

@@ -70,10 +70,13 @@ def moments(inquiry: Inquiry, finding: Finding, sightings: Sequence[Sighting]) -
 
 def none_seen(inquiry: Inquiry, finding: Finding, opening: str = "") -> Reply:
     subject, when = finding.subject, " then" if inquiry.plan.has_window else ""
-    if finding.among:
-        text = f"no {ordinal(subject.nth or 1)} {phrase(subject)} was seen, only {finding.among}"
-    elif subject.nth and subject.action:
-        text = f"{the(Subject(thing=subject.thing, nth=subject.nth))} was not seen {subject.action}"
+    if subject.nth and finding.among:
+        text = f"no {ordinal(subject.nth)} {phrase(subject)} was seen, only {finding.among}"
+    elif subject.nth:
+        who = the(Subject(thing=subject.thing, nth=subject.nth))
+        text = " ".join(filter(None, [who, "was not seen", subject.action])) + when
+    elif subject.action and not subject.thing:
+        text = f"no sign of that was seen{when}"
     else:
         text = f"no{' ' if subject.thing else ''}{phrase(subject)} was seen{when}"
     nearest = [Sighting(hit, sure=False) for hit in finding.nearest]

@@ -1,0 +1,86 @@
+"""`search`: the library's search, and then a second opinion on whether the thing is there at all.
+
+An embedding is drawn to whatever suits the scene, so it finds an ambulance on any motorway.
+"""
+
+import functools
+from dataclasses import replace
+from typing import Unpack
+
+from longwatch.asking import english
+from longwatch.asking.claims import with_rivals
+from longwatch.asking.judge import Judge
+from longwatch.asking.planning.subjects import thing_of
+from longwatch.asking.views import View, Views
+from longwatch.errors import ModelError, VideoError
+from longwatch.files import Paths
+from longwatch.keywords import only, refuse_unknown
+from longwatch.library import GOOD, Hits, Library
+from longwatch.library.cached import DirectSearchKeywords, LibraryKeywords, cached_library
+from longwatch.library.ingest.options import IndexKeywords, refuse_with_library
+from longwatch.library.search.options import SearchKeywords, checked_search
+from longwatch.llm import Model, load_model
+from longwatch.progress import Progress, silent
+
+_CHECKED_HITS = 3
+_DOUBT = -0.15  # of a `Judge.belief`
+_SCORE_WEIGHT = 1.0  # what a hit's score adds to that belief, from `GOOD` on
+_LONGEST_CHECKED = 7  # words; a whole caption seldom matches by chance, and is hard to ask about
+
+
+def search(
+    video: Paths | Library,
+    query: str | None = None,
+    *,
+    check: bool = True,
+    progress: Progress = silent,
+    **options: Unpack[DirectSearchKeywords],
+) -> Hits:
+    """Find moments by what is seen or said, in videos, folders or a library.
+
+    Args:
+        check: have a vision-language model look at the best hits. If it sees the thing in none
+            of them, nothing is found.
+    """
+    refuse_unknown(DirectSearchKeywords, options)
+    checked_search(query, searching := only(SearchKeywords, options))
+    if isinstance(video, Library):
+        refuse_with_library(only(IndexKeywords, options), but=SearchKeywords.__annotations__)
+        library, warnings = video, list[str]()
+    else:
+        library, warnings = cached_library(video, only(LibraryKeywords, options), progress)
+    found = library.search(query, progress=progress, **searching | {"clips": None})
+    try:
+        if check and query and _is_refuted(library, query, found, options.get("device"), progress):
+            warnings = ["Nothing matched well.", *found.warnings, *warnings]
+            return Hits([], False, warnings, nearest=found.hits)
+    except (ModelError, VideoError) as error:  # someone who is offline can still search
+        warnings.append(f"The hits were not checked. {error}")
+    if searching.get("clips") is not None:
+        found = library.search(query, progress=progress, **searching)
+    return replace(found, warnings=found.warnings + warnings)
+
+
+def _is_refuted(
+    library: Library, query: str, found: Hits, device: str | None, progress: Progress
+) -> bool:
+    good, words = [hit for hit in found.hits if hit.score >= GOOD], query.lower().split()
+    is_english = query.isascii() and 2 * sum(map(english.is_word, words)) >= len(words)
+    if not (good and is_english and len(words) <= _LONGEST_CHECKED):
+        return False
+    if any(hit.text for hit in good) or not (thing := thing_of(" ".join(words))):
+        return False  # what is said was matched word for word
+    progress("Checking", 0, None)
+    judge = Judge(_default_model(device), library, Views(library, []), progress)
+    question = f"Is there {english.with_article(thing)} in this image?"
+    views = [(View(hit.video, hit.time_s, hit.box), hit.score) for hit in good[:_CHECKED_HITS]]
+    views += [(replace(view, box=None), score) for view, score in views[:1] if view.box]
+    return all(
+        judge.belief(view, question, with_rivals(thing), _SCORE_WEIGHT * (score - GOOD)) < _DOUBT
+        for view, score in views
+    )
+
+
+@functools.cache
+def _default_model(device: str | None) -> Model:
+    return load_model(device=device)
