@@ -138,7 +138,7 @@ def busy() -> None:
 
 def msrvtt() -> None:
     """Video-Bench's questions. An interrupted run goes on."""
-    even = {"method": "uniform", "max_frames": 8, "exact": True, "relevance": False}
+    even = {"method": "uniform", "max_frames": 8, "relevance": False}
 
     def rows() -> Iterator[list[object]]:
         for name, options in (("default", {}), ("8-even-frames", even)):

@@ -99,7 +99,6 @@ def test_what_is_absent_is_not_invented(chat, question, text):
 
 def test_weak_evidence_is_not_sure_and_says_where_to_look(chat, monkeypatch):
     monkeypatch.setattr("longwatch.asking.judge.Judge.belief", lambda *_: 0.0)
-    monkeypatch.setattr("longwatch.asking.verify._SEARCH_WEIGHT", 0)
     answer = chat.ask("when | when is the [thing parcel] there?")
     assert answer.answer.startswith("Not sure. There may be a parcel. Look at 0:")
     assert answer.evidence and (answer.found, answer.sure) == (None, False)
@@ -141,6 +140,17 @@ def test_a_fall_is_found_in_a_tracks_last_views(colours, tmp_path):
     assert answer.answer.startswith("Yes.") and 6 <= answer.hits[0].start_s <= 7.5
     assert chat.ask("exists | did [thing she] [does get up again]?").found is False
     assert "Someone falls." in chat.ask("account | what happened?").answer
+
+
+def test_a_brief_fall_in_the_middle_of_a_track_is_found(colours, tmp_path):
+    lying = Figure("red", (6.05, 130, 114), (7.5, 130, 114), size=(46, 18))
+    before, after = (
+        Figure("red", (3, -10, 100), (6, 130, 100)),
+        Figure("red", (7.55, 130, 100), (20, 330, 100)),
+    )
+    video = filmed(tmp_path / "fall.mp4", 22, before, lying, after)
+    answer = longwatch.ask(video, "exists | did [thing anyone] [does fall]?", model=ColourModel())
+    assert answer.found and 5 <= answer.hits[0].start_s <= 6.7
 
 
 def test_speech_is_quoted_with_its_time(colours, tmp_path):

@@ -66,9 +66,9 @@ class EvidenceSource(ABC):
     @abstractmethod
     def speech(self, shown: Selection, hits: Sequence[Hit]) -> list[Line]: ...
 
-    def refresh(self) -> None:
-        """Take in what has changed since the last question."""
-        return
+    def refresh(self) -> bool:
+        """Take in what has changed since the last question, and say whether anything has."""
+        return False
 
     def fits(self, model: Model, budget: int) -> bool:
         """Whether a model can be given all of it, so that there is no need to search."""

@@ -46,6 +46,10 @@ class Finding:
     nearest: list[Hit] = field(default_factory=list)
     among: int | None = None
 
+    @classmethod
+    def of(cls, subject: Subject, sightings: list[Sighting], nearest: list[Hit]) -> Self:
+        return cls(subject, in_order(sightings), [] if sightings else nearest)
+
     @property
     def sure(self) -> list[Sighting]:
         return [each for each in self.sightings if each.sure]
@@ -60,3 +64,16 @@ class Finding:
 
     def place(self, sighting: Sighting) -> tuple[Path, float]:
         return sighting.hit.video, self.moment_s(sighting)
+
+
+def in_order(sightings: list[Sighting]) -> list[Sighting]:
+    return sorted(sightings, key=lambda each: (each.hit.video, each.hit.start_s))
+
+
+def not_in(sightings: list[Sighting], others: list[Sighting]) -> list[Sighting]:
+    """Those that share no time with any of `others`."""
+    return [s for s in sightings if not any(overlap(s.hit, other.hit) for other in others)]
+
+
+def overlap(hit: Hit, other: Hit) -> bool:
+    return hit.video == other.video and hit.interval.gap_s(other.interval) < 0

@@ -18,7 +18,7 @@ from longwatch.asking.notes import Line, speech_lines
 from longwatch.asking.options import AskKeywords
 from longwatch.asking.pictures import Pictures
 from longwatch.errors import LibraryError
-from longwatch.library import GOOD, Hit, Library
+from longwatch.library import GOOD, Entry, Hit, Library
 from longwatch.llm import Footage, Model, TimedImage
 from longwatch.progress import Progress
 from longwatch.sampling import KeyFrame, SamplingOptions
@@ -48,6 +48,7 @@ class LibrarySource(EvidenceSource):
         self.videos, self._options = options.get("videos", ()), options
         self._transcribed = transcribed and functools.cache(transcribed)
         self._pictures: dict[tuple[Path, int], Pictures] = {}  # by file and modification time
+        self._entries: dict[Path, Entry] = {}
         self.refresh()
 
     @property
@@ -62,11 +63,12 @@ class LibrarySource(EvidenceSource):
     def lacks_transcripts(self) -> bool:
         return self._transcribed is None
 
-    def refresh(self) -> None:
+    def refresh(self) -> bool:
         if not (entries := self._library.videos(self.videos)):
             raise LibraryError(f"{self._library.path} has no videos. Add some: `longwatch index`.")
-        self._entries = {entry.video: entry for entry in entries}
+        before, self._entries = self._entries, {entry.video: entry for entry in entries}
         self.duration_s = round(sum(entry.duration_s for entry in entries), 6)
+        return self._entries != before
 
     def select(self, hits: Sequence[Hit], model: Model, budget: int) -> Selection:
         """Other videos would only mislead, so the other frames come from the best hit's video."""

@@ -62,6 +62,15 @@ def side_at(track: Track, time_s: float) -> Direction | None:
     return near[0] if near else None  # in a corner, people would say left or right
 
 
+def lowest_s(track: Track) -> float:
+    """When it is widest for its height while wholly in view, as someone who is down would be."""
+    boxes = [(time_s, track.box_at(time_s)) for time_s, *_ in track.path]
+    shapes = {
+        t: (x1 - x0) / (y1 - y0 + 1e-9) for t, (x0, y0, x1, y1) in boxes if not side_at(track, t)
+    }
+    return max(shapes, key=shapes.__getitem__, default=track.best_s)
+
+
 def _through_door(test: Test, action: str, tracks: list[Track]) -> Test:
     """If nobody appears or vanishes within the picture, the camera is inside the place."""
     has_door = any(_goes_inside(track) or _comes_from_inside(track) for track in tracks)

@@ -65,9 +65,10 @@ class Pipeline:
         """
         check_question(question, max_tokens)
         self._warnings.clear()
-        self.source.refresh()
-        started = time.perf_counter()
-        plan = self._plan(question, self._earlier if history else None)
+        if self.source.refresh():
+            self.__dict__.pop("_inquirer", None)  # what it has seen may be of another file
+        started, earlier = time.perf_counter(), self._earlier if history else None
+        plan = self._plan(question, earlier)
         inquiry, reply = self._inquire(question, plan)
         if reply.text is None:
             hits = self._show(inquiry, reply, follows=bool(history), alone=alone)
@@ -80,7 +81,7 @@ class Pipeline:
             history.append(Turn(question, reply.text))
             if on_text:
                 on_text(reply.text)
-        self._earlier = settled_plan(plan, inquiry, reply) or self._earlier
+        self._earlier = settled_plan(plan, inquiry, reply) or earlier
         return self._answer(plan, inquiry, reply, hits, time.perf_counter() - started)
 
     def _plan(self, question: str, earlier: Plan | None) -> Plan:

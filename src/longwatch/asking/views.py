@@ -2,6 +2,7 @@
 
 import functools
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,13 +29,13 @@ class View:
     track: Track | None = field(default=None, compare=False)
 
 
-def views_of(track: Track) -> list[View]:
-    """Its good views and its last whole one, in time order."""
+def views_of(track: Track, others_s: Iterable[float] = ()) -> list[View]:
+    """Its good views, its last whole one and any others, in time order."""
     assert track.video is not None
     areas = [(time_s, area_of(track.box_at(time_s))) for time_s, *_ in track.path]
     least = _WHOLE * area_of(track.box) if track.exited else 0  # the last glimpse is only a sliver
     last_s = max((time_s for time_s, area in areas if area >= least), default=track.best_s)
-    times_s = sorted({*track.views_s, last_s})
+    times_s = sorted({*track.views_s, last_s, *others_s})
     return [View(track.video, time_s, track.box_at(time_s), track) for time_s in times_s]
 
 

@@ -68,7 +68,7 @@ def ask(
     reply: dict[str, Any] = {"max_answer_tokens": max_answer_tokens}
     reply["on_text"] = None if json else stream
     if question is None:
-        conversation = longwatch.Conversation(subject, **options)
+        conversation = longwatch.Conversation(subject, eager=False, **options)
         progress.clear()
         return _converse(conversation, reply)
     answer = longwatch.ask(subject, question, **reply, **options)
@@ -81,8 +81,9 @@ def ask(
 
 
 def _converse(conversation: "longwatch.Conversation", reply: dict[str, Any]) -> None:
-    warn(warned := conversation.warnings)
-    shown = None
+    from longwatch.asking.showing import CUT_OFF
+
+    shown, warned = None, set[str]()
     for question in _questions():
         try:
             answer = conversation.ask(question, **reply)
@@ -94,7 +95,7 @@ def _converse(conversation: "longwatch.Conversation", reply: dict[str, Any]) -> 
             _print_evidence(answer)
             print()
         warn(warning for warning in answer.warnings if warning not in warned)
-        shown, warned = answer.evidence, conversation.warnings
+        shown, warned = answer.evidence, {*warned, *answer.warnings} - {CUT_OFF}
 
 
 def _questions() -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Searching every source, and merging what they find.
 
 To add a source, write a class with the `hits` method of `Source`, list it in `Searcher`, and add
-its name to `options.SOURCES`. docs/architecture.md names the two places that word its hits.
+its name to `options.SOURCES`. docs/architecture.md lists the other steps.
 """
 
 from collections.abc import Callable, Sequence
