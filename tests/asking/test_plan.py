@@ -21,7 +21,7 @@ def plan(question, earlier=None, model=None, warnings=None):
     ("question", "kind", "subjects"),
     [
         ("How many people came in?", "count", [Subject(thing="person", event="arrival")]),
-        ("how meny lorrys drove by", "count", [Subject(thing="truck")]),
+        ("how meny lorrys drove by", "count", [Subject(thing="truck", event="arrival")]),
         ("When does the dog arrive?", "when", [Subject(thing="dog", event="arrival")]),
         ("How long did the secnod visitor stay?", "duration", [Subject(thing="person", nth=2)]),
         ("WHAT TIME DID THE TRUCK PASS", "when", [Subject(thing="truck")]),

@@ -13,6 +13,7 @@ from longwatch.asking.postures import Postures, posture_action
 from longwatch.asking.retrieve import Retriever
 from longwatch.asking.views import View, views_of
 from longwatch.library import GOOD, Hit
+from longwatch.tracking import Track
 
 _MOST_ACTORS = 12  # tracks whose several views are searched for an action
 _MOST_STEPS = 16  # key frames among which an action's start and end are sought
@@ -34,10 +35,11 @@ class Actions:
             )
         noun = description_of(subject.thing).noun
         followed = [s.track for s in actors if s.track]
+        if followed and motion.is_passing(action):
+            return finding
         if followed and (test := motion.test_of(action, followed)):
-            return replace(
-                finding, subject=subject, sightings=[s for s in actors if s.track and test(s.track)]
-            )
+            done = [_telling(s, s.track, action) for s in actors if s.track and test(s.track)]
+            return replace(finding, subject=subject, sightings=done)
         if (posture := posture_action(action)) and noun in ("person", None):
             return Finding.of(subject, self._in_posture(posture, action, finding), [])
         if subject.thing is None:
@@ -56,7 +58,7 @@ class Actions:
         framed, nearest = self._checker.among_frames(phrase, within=() if is_anyone else actors)
         seen = [s for s in seen if s.sure or not framed]
         seen = [self._narrowed(each, is_there(phrase)) for each in seen + not_in(framed, seen)]
-        return Finding.of(subject, seen, nearest)
+        return replace(Finding.of(subject, seen, nearest), is_partial=len(followed) > _MOST_ACTORS)
 
     def _narrowed(self, sighting: Sighting, question: str) -> Sighting:
         """An action lasts as far to each side of its best view as the key frames show it."""
@@ -87,7 +89,9 @@ class Actions:
         for each in self._likeliest(whole, phrase, hits):
             assert each.track is not None
             times_s = [h.time_s for h in hits if h.score >= GOOD and _is_during(h, each)]
-            parts.append((each, views_of(each.track, [*times_s, motion.lowest_s(each.track)])))
+            times_s = [t for t in times_s if motion.is_whole(each.track, t)]  # half of one "sits"
+            times_s += [motion.lowest_s(each.track)] if posture in ("falling", "lying") else []
+            parts.append((each, views_of(each.track, times_s)))
         if finding.among is None or not whole:
             for video in dict.fromkeys(hit.video for hit in hits):
                 own = [hit for hit in hits if hit.video == video]
@@ -127,6 +131,11 @@ class Actions:
                 "one. Ask about fewer videos or a shorter time to have them all checked."
             )
         return tracked[:_MOST_ACTORS]
+
+
+def _telling(sighting: Sighting, track: Track, action: str) -> Sighting:
+    time_s = motion.telling_s(action, track)
+    return replace(sighting, hit=replace(sighting.hit, time_s=time_s, box=track.box_at(time_s)))
 
 
 def _is_during(hit: Hit, sighting: Sighting) -> bool:

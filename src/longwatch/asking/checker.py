@@ -23,7 +23,7 @@ class Checker:
         belief = self._judge.belief(sighting.view, question, captions, bonus)
         if belief < POSSIBLE:
             return []
-        return [replace(sighting, sure=sighting.sure and belief >= _SURE)]
+        return [replace(sighting, sure=sighting.sure and belief >= _SURE, belief=belief)]
 
     def among_frames(
         self,

@@ -54,7 +54,7 @@ def corrected(text: str) -> str:
         best = max(alike, key=speller.word_usage_frequency, default=word)
         return best if speller.word_usage_frequency(best) >= _COMMON else word
 
-    return re.sub(r"\b[a-z]{3,20}\b(?!['’])", mend, text)
+    return re.sub(r"\b[a-z]{4,20}\b(?!['’])", mend, text)
 
 
 def split_noun(phrase: str) -> tuple[str, str, str]:

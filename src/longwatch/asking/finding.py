@@ -17,6 +17,7 @@ class Sighting:
     hit: Hit
     track: Track | None = None
     sure: bool = True
+    belief: float = 0.0  # the judge's log-odds, if it was asked
 
     @classmethod
     def of(cls, track: Track, sure: bool = True) -> Self:
@@ -39,12 +40,14 @@ class Finding:
             it barked.
         nearest: the moments that came closest, if nothing was seen.
         among: how many sightings an `nth` was chosen from.
+        is_partial: there were too many candidates to check them all.
     """
 
     subject: Subject
     sightings: list[Sighting] = field(default_factory=list)
     nearest: list[Hit] = field(default_factory=list)
     among: int | None = None
+    is_partial: bool = False
 
     @classmethod
     def of(cls, subject: Subject, sightings: list[Sighting], nearest: list[Hit]) -> Self:

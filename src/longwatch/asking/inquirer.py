@@ -16,6 +16,7 @@ from longwatch.asking.replies.reply import Inquiry
 from longwatch.asking.retrieve import Retriever
 from longwatch.asking.verify import Verifier, nth_of
 from longwatch.asking.views import View, Views
+from longwatch.errors import ModelError
 from longwatch.llm import Model
 from longwatch.progress import Progress
 from longwatch.tracking.labels import DEFAULT_DETECTOR
@@ -45,7 +46,7 @@ class Inquirer:
     def inquire(self, question: str, plan: Plan, verify: bool = True) -> Inquiry:
         source = self._source
         retriever = Retriever(source.library, source.videos, plan)
-        find = Verifier(retriever, self.judge, self._warnings).find
+        find = Verifier(retriever, self.judge, self._detect, self._warnings).find
         subjects = plan.subjects if verify else []
         findings = [
             self._at(retriever, s) if s.nth and plan.is_of_instant else find(s) for s in subjects
@@ -60,21 +61,25 @@ class Inquirer:
     def _at(self, retriever: Retriever, subject: Subject) -> Finding:
         """In "Is the first visitor there at 0:30?", first means of the whole video."""
         whole = Retriever(self._source.library, self._source.videos, Plan())
-        finding = Verifier(whole, self.judge, self._warnings).find(subject)
+        finding = Verifier(whole, self.judge, self._detect, self._warnings).find(subject)
         then = [s for s in finding.sightings if retriever.is_inside(s.hit.video, s.hit.interval)]
         return replace(finding, sightings=then, among=None if finding.sightings else finding.among)
 
     @functools.cached_property
-    def _detector(self) -> "Detector":
+    def _detector(self) -> "Detector | None":
         from longwatch.tracking.detector import Detector
 
-        return Detector(DEFAULT_DETECTOR, self._device)
+        try:
+            return Detector(DEFAULT_DETECTOR, self._device)
+        except ModelError as error:  # someone who is offline still gets an answer
+            self._warnings.append(f"Small things may have been missed. {error}")
+            return None
 
     def _detect(self, view: View) -> dict[str, list[View]]:
         picture, found = self._views.picture(view), defaultdict(list)
         scale = (_DETECTOR_PIXELS / (picture.width * picture.height)) ** 0.5
         size = round(picture.width * scale), round(picture.height * scale)
-        for each in self._detector.detect(picture.resize(size)):
+        for each in self._detector.detect(picture.resize(size)) if self._detector else ():
             if each.score >= _SURE_DETECTION:
                 found[each.label].append(replace(view, box=tuple(each.box.clip(0, 1).tolist())))
         return found

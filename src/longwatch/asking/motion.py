@@ -9,10 +9,16 @@ from longwatch.asking.plan import Direction
 from longwatch.tracking import Track
 
 _EDGE = 0.07  # a box this near to the frame's edge came or went that way
+_CUT_OFF = 0.02  # and one this near is not all in the picture
+_DOORWAY = 0.3  # of the way from the furthest that it is seen to the nearest
 _GROWTH = 1.6  # of a box's size, for a thing that comes towards the camera
 _RUNNING = 1.7  # body heights a second; a brisk walk is about 1
 _STOPPED, _STOPPED_S = 0.25, 2.0  # it stays within this many of its own sizes for this long
 _GOING = "(going|walking|coming|stepping|heading|getting|driving|moving|wandering|popping)"
+_IN = rf"{_GOING} (back )?(in|into|inside)\b|entering"
+_OUT = rf"{_GOING} (back )?out\b|exiting|leaving the \w+$"
+_PASSING = rf"({_GOING}|passing|travell?ing|using|crossing)"
+_PASSING += r"( (by|past|through|across|along|around))?( the (road|street|camera|scene|frame))?"
 _HERE = re.compile(r"\b(room|frame|view|picture|scene|shot|screen|area|sight)$")
 
 Test = Callable[[Track], bool]
@@ -20,14 +26,10 @@ Test = Callable[[Track], bool]
 
 def test_of(action: str, tracks: list[Track]) -> Test | None:
     """How to tell which of `tracks` do this, if their paths can tell."""
-    if re.match(rf"{_GOING} (back )?(in|into|inside)\b|entering", action):
+    if re.match(_IN, action):
         return _through_door(_goes_inside, action, tracks)
-    if re.match(rf"{_GOING} (back )?out\b|exiting|leaving the \w+$", action):
+    if re.match(_OUT, action):
         return _through_door(_comes_from_inside, action, tracks)
-    if re.fullmatch(
-        rf"({_GOING}|passing|travell?ing)( (by|past|through|across|along|around))?", action
-    ):
-        return lambda track: True
     if re.match(r"running|sprinting|jogging", action):
         return lambda track: _top_speed(track) >= _RUNNING
     if re.match(r"stopping|stopped|parking|parked|pulling (up|over)", action):
@@ -42,7 +44,7 @@ def heading(track: Track, event: str | None = None) -> list[Direction]:
         ways = [side]
     boxes = [track.box_at(time_s) for time_s, *_ in track.path]
     whole = [
-        (x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in boxes if min(x0, y0, 1 - x1, 1 - y1) > 0.01
+        (x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in boxes if min(x0, y0, 1 - x1, 1 - y1) > _CUT_OFF
     ]
     if len(whole) > 1 and track.direction:
         growth = (whole[-1] / max(whole[0], 1e-9)) ** 0.5
@@ -62,13 +64,32 @@ def side_at(track: Track, time_s: float) -> Direction | None:
     return near[0] if near else None  # in a corner, people would say left or right
 
 
+def is_whole(track: Track, time_s: float) -> bool:
+    x0, y0, x1, y1 = track.box_at(time_s)
+    return min(x0, y0, 1 - x1, 1 - y1) > _CUT_OFF
+
+
+def is_passing(action: str) -> bool:
+    """All that is followed does this."""
+    return bool(re.fullmatch(_PASSING, action))
+
+
 def lowest_s(track: Track) -> float:
     """When it is widest for its height while wholly in view, as someone who is down would be."""
-    boxes = [(time_s, track.box_at(time_s)) for time_s, *_ in track.path]
-    shapes = {
-        t: (x1 - x0) / (y1 - y0 + 1e-9) for t, (x0, y0, x1, y1) in boxes if not side_at(track, t)
-    }
+    whole = [(t, track.box_at(t)) for t, *_ in track.path if is_whole(track, t)]
+    shapes = {t: (x1 - x0) / (y1 - y0 + 1e-9) for t, (x0, y0, x1, y1) in whole}
     return max(shapes, key=shapes.__getitem__, default=track.best_s)
+
+
+def telling_s(action: str, track: Track) -> float:
+    """When it is in the doorway, if it goes in or out; and otherwise its best view."""
+    times_s = np.linspace(track.start_s, track.end_s, 50).tolist()
+    feet = np.array([track.box_at(time_s)[3] for time_s in times_s])
+    for pattern, end in ((_IN, -1), (_OUT, 0)):
+        if re.match(pattern, action) and _is_beyond(track, end):
+            outside = np.flatnonzero(feet > feet[end] + _DOORWAY * (feet.max() - feet[end]))
+            return round(times_s[outside[end]], 2)
+    return track.best_s
 
 
 def _through_door(test: Test, action: str, tracks: list[Track]) -> Test:

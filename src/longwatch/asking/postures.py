@@ -33,7 +33,7 @@ _SURFACES = {name: f"a person lying on the {name}" for name in ("floor", "bed", 
 _WORTH_A_LOOK = -1.5  # the embedding model's logit for a posture, less its best for another
 _SURE, _POSSIBLE = 0.55, 0.35
 _FALL_S = 1.0  # from losing one's balance to lying
-_SUDDEN_S = 2.5  # someone who lies on a bed this soon after standing did not go to bed
+_SUDDEN_S = (2.5, 1.5, 0.5)  # someone who was on their feet this long before lying has fallen
 _PRECISION_S = 0.6
 _MOST_LOOKS = 3
 
@@ -59,9 +59,9 @@ class Postures:
         sure = probability >= _SURE
         if action == "falling":
             if not self._is_on_floor(view):
-                before = _at(view, max(start_s - _SUDDEN_S, views[0].time_s))
-                if self._probability("standing", before) < _SURE:
+                if not was_seen_before:
                     return None
+                sure = sure and self._was_on_feet(view, start_s, views[0].time_s)
             sure = sure and (was_seen_before or self._was_on_furniture(view, views))
             start_s = max(start_s - _FALL_S, whole.hit.start_s)
         later = (each for each in views if each.time_s > view.time_s)
@@ -117,6 +117,14 @@ class Postures:
                     before_s = middle.time_s
             return after_s, True
         return after_s, False
+
+    def _was_on_feet(self, view: View, until_s: float, least_s: float) -> bool:
+        """Someone who goes to bed sits first."""
+        for time_s in dict.fromkeys(max(until_s - lead_s, least_s) for lead_s in _SUDDEN_S):
+            guesses = self._judge.choose(_at(view, time_s), _QUESTION, _CAPTIONS)
+            if guesses["standing"] + guesses["bending"] >= _SURE:
+                return True
+        return False
 
     def _was_on_furniture(self, view: View, views: Sequence[View]) -> bool:
         """Someone who rolls out of bed was lying already."""

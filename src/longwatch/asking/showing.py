@@ -78,6 +78,7 @@ class Showing:
         told = notes.text(history)
         pieces = self._pieces(request, history, told + question + ending, tools)
         text = self._timed(pieces, None if request.brief else on_text)
+        text = text.partition("\n")[0] if request.brief else text  # it may go on to repeat itself
         history.append(Turn(question, text, told))
         if request.brief:
             is_yes_or_no = text.lower().rstrip(".") in ("yes", "no")

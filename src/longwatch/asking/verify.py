@@ -1,17 +1,26 @@
 """Checking a subject's candidates, one picture at a time: first the thing, then its action."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 from longwatch.asking import english, motion
 from longwatch.asking.actions import Actions
 from longwatch.asking.checker import Checker, is_there
-from longwatch.asking.claims import SCENES, SLIDES, description_of, with_rivals
+from longwatch.asking.claims import (
+    DETECTABLE,
+    SCENES,
+    SLIDES,
+    crops_of,
+    description_of,
+    with_rivals,
+)
 from longwatch.asking.finding import Finding, Sighting, in_order, not_in
 from longwatch.asking.judge import Judge
 from longwatch.asking.plan import Subject
 from longwatch.asking.retrieve import Retriever
-from longwatch.library import GOOD
+from longwatch.asking.views import View
+from longwatch.library import GOOD, Hit
 from longwatch.tracking import Track
 from longwatch.tracking.descriptions import KIND_OF, Description
 
@@ -19,15 +28,25 @@ from longwatch.tracking.descriptions import KIND_OF, Description
 _TRUSTED = ("person", "car", "vehicle")
 _CLEAR_FIT, _NO_FIT = 0.6, 0.3  # a track's score; between them, the model is asked as well
 _LEAST_TRACKS, _MOST_TRACKS = 2, 24  # that the model looks at for one subject
+_MOST_CROPS = 4
+_UNDETECTED = -0.8  # added to the belief in a thing that the detector knows, and does not see
+
+Detect = Callable[[View], dict[str, list[View]]]
+"""What a detector sees in a view, by label."""
 
 
 class Verifier:
-    def __init__(self, retriever: Retriever, judge: Judge, warnings: list[str]) -> None:
+    def __init__(
+        self, retriever: Retriever, judge: Judge, detect: Detect, warnings: list[str]
+    ) -> None:
         self._retriever, self._checker = retriever, Checker(retriever, judge)
+        self._detect = detect
         self._actions = Actions(retriever, judge, warnings)
 
     def find(self, subject: Subject) -> Finding:
         """With an action, `nth` counts the times that it is done, unless someone is meant."""
+        if subject.thing and (subject.action or "").startswith("parked"):
+            return self._unmoving(Subject(thing=subject.thing), [])
         finding = self._things(subject)
         if subject.direction and finding.sightings:
             finding = _going(finding, subject)
@@ -52,8 +71,35 @@ class Verifier:
         tracked = self._among_tracks(thing)
         if any(each.sure for each in tracked):
             return Finding(asked, tracked)
+        return self._unmoving(replace(asked, thing=thing), tracked)
+
+    def _unmoving(self, asked: Subject, tracked: list[Sighting]) -> Finding:
+        """What has no sure track is looked for in the key frames."""
+        thing = asked.thing or "thing"
         seen, nearest = self._checker.among_frames(english.with_article(thing), with_rivals(thing))
+        seen = self._with_detector(thing, seen, nearest)
         return Finding.of(asked, [*tracked, *not_in(seen, tracked)], nearest)
+
+    def _with_detector(self, thing: str, seen: list[Sighting], hits: list[Hit]) -> list[Sighting]:
+        """It finds what is too small for the model in a whole frame, and doubts a lookalike."""
+        question, rivals = is_there(english.with_article(thing)), with_rivals(thing)
+        if description_of(thing).noun in DETECTABLE:
+            claimed, seen = seen, []
+            for each in claimed:
+                is_detected = crops_of(thing, self._detect(each.view))
+                seen += (
+                    [each]
+                    if is_detected
+                    else self._checker.checked(each, question, rivals, _UNDETECTED)
+                )
+        if any(each.sure for each in seen) or not hits or not description_of(thing).noun:
+            return seen
+        crops = crops_of(thing, self._detect(View(hits[0].video, hits[0].time_s)), whole_kind=True)
+        for crop in crops[:_MOST_CROPS]:
+            new = self._checker.checked(Sighting(replace(hits[0], box=crop.box)), question, rivals)
+            if new and new[0].sure:
+                return new
+        return seen
 
     def _among_tracks(self, thing: str) -> list[Sighting]:
         """Labels decide what they can, then embeddings, and the model looks at the rest."""

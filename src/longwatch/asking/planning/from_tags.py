@@ -21,6 +21,9 @@ _PART = re.compile(
     r"\b(t-?shirt|shirt|top|jacket|coat|jumper|sweater|dress|trousers|pants|hair)\b(?! of)"
 )
 _EVERY = re.compile(r"\b(?:are|were|is|was|do|does|did) (?:all|every|each|both)\b")
+_FIRST_OR_LAST_FRAME = re.compile(r"(?:very )?(first|opening|last|final) frame")
+_ANYONE = re.compile(r"(?:is|was|does|did) (?:there )?(?:any|some)(?:one|body) (.*?)\??$")
+_PASSING = re.compile(r"\b(pass(es|ed)?|past|(go|goes|went|drives?|drove|walk(s|ed)?) by)\b")
 _AFTER = re.compile(r"after|later|behind|follow|subsequent|once|next|nach|après|después|后")
 
 
@@ -31,6 +34,9 @@ def plan_of(
     kind = tagged.kind if tagged.confidence >= _LEAST_CONFIDENCE else "open"
     marked = tagged.spans
     latest = earlier.subjects[0] if earlier and earlier.subjects else None
+    if edge := _FIRST_OR_LAST_FRAME.search(question):
+        marked = [(t, w) for t, w in marked if t != "time" and w not in edge[0]]
+        marked.append(("time", "start" if edge[1] in ("first", "opening") else "end"))
     subjects = subjects_of(marked, latest)
     tags = [tag for tag, _ in marked if tag != "time"]
     if tags[:1] == ["rel"] and kind not in ("order", "same"):  # the reference comes last
@@ -66,8 +72,27 @@ def plan_of(
     unmarked = question.replace(next((w for t, w in marked if " in " in w), "\0"), "")
     if kind == "colour" and (part := _PART.search(unmarked)):
         return _of_part(plan, part[0], latest)
+    if kind == "choice" and (anyone := _ANYONE.match(question)):  # "anyone with a pram or a cart?"
+        return Plan(
+            kind="exists", subjects=subjects_of([("thing", "anyone"), ("does", anyone[1])], None)
+        )
+    if kind in ("exists", "count") and len(subjects) > 1 and subjects[-1].thing in SCENES:
+        plan = replace(plan, subjects=[replace(subjects[0], nth=None)])  # "…on the first slide"
     if kind == "exists" and subjects:
         return _of_existence(plan, question)
+    if kind == "count" and _PASSING.search(question):
+        passing = [replace(each, event=each.event or "arrival") for each in plan.subjects]
+        return replace(plan, subjects=passing)
+    if kind == "direction" and subjects[0].thing in SCENES:  # a slide's heading
+        return replace(plan, kind="open")
+    is_of_action = subjects and subjects[0].action and not subjects[0].thing
+    if (
+        kind in ("who", "open")
+        and is_of_action
+        and question.startswith("what")
+        and not plan.relation
+    ):
+        return replace(plan, kind="open", subjects=[])  # "What is lying on the rock?"
     return _of_order(plan) if kind == "order" else plan
 
 
@@ -77,8 +102,8 @@ def _of_existence(plan: Plan, question: str) -> Plan:
         return replace(plan, subjects=[Subject()], most=0)
     if re.fullmatch(r"(any|some)(one|body) else|another person", subject.thing or ""):
         return replace(plan, subjects=[Subject(thing="person")], least=2)
-    if others and others[-1].thing in SCENES:  # "an equation on the first slide"
-        return replace(plan, subjects=[replace(subject, nth=None)])
+    if others and " or " in question:
+        return replace(plan, pick="present")
     if not others and subject.thing and _EVERY.search(question):
         whole = Subject(thing=english.split_noun(subject.thing)[1])
         return replace(plan, subjects=[subject, whole], every=True, least=None)

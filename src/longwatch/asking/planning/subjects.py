@@ -16,7 +16,7 @@ _SAME_AS = {
         pedestrian passer-by passers-by passerby guest caller individual human folk walker stranger
         intruder resident patient speaker presenter lecturer dad father mum mom mother grandad
         granddad grandpa grandfather grandma granny gran nan grandmother husband wife
-        persona personne gente leute 人""",
+        ppl persona personne gente leute 人""",
     "man": "guy gentleman bloke chap fellow male dude hombre homme mann 男人",
     "woman": "lady female mujer femme frau 女人",
     "child": "kid youngster niño enfant 孩子",
@@ -94,6 +94,7 @@ def thing_of(words: str) -> str | None:
 def _doing(subject: Subject, words: str, is_own_noun: bool) -> Subject:
     words = re.sub(r"^(?:ha(?:d|s|ve|ving)|t(?:ake|akes|ook)) a (?=fall|tumble)", "", words)
     words = re.sub(r"\b(?:my|our)\b", "the", words).removeprefix("still ")
+    words = re.sub(r"^(?:got|ha(?:s|ve|ving)) (?=an? )", "with ", words)
     noun = Description.of(subject.thing or "person").noun
     is_passive = KIND_OF.get(noun or "") in (
         "bag",
@@ -101,7 +102,7 @@ def _doing(subject: Subject, words: str, is_own_noun: bool) -> Subject:
         "scenery",
         None,
     ) and english.is_participle(words)
-    action = words if is_passive else english.continuous(words)
+    action = words if is_passive or words.startswith("parked") else english.continuous(words)
     if is_own_noun and subject.thing and action in COLOURS and not subject.nth:
         return replace(subject, thing=f"{action} {subject.thing}")
     if is_own_noun and subject.thing and action.startswith(("wearing ", "dressed ", "dressing ")):

@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass, replace
 
 from longwatch.asking import english
-from longwatch.asking.claims import SCENES, description_of
+from longwatch.asking.claims import DETECTABLE, SCENES, crops_of, description_of
 from longwatch.asking.finding import Finding, Sighting
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Inquiry, Reply
@@ -16,8 +16,6 @@ _MOVING = ("person", "vehicle", "cycle", "animal")
 _FRAMES = 3
 _EMPTY_S = 2.0
 _MOST_UNSURE = 1 / 3  # of the sure ones
-_DETECTORS_NOUNS = {"sofa": "couch", "table": "dining table", "plant": "potted plant"}
-_DETECTORS_NOUNS |= {"television": "tv", "phone": "cell phone", "ball": "sports ball"}
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _GLANCE, _SURE_GLANCE = 3, 0.6  # the model counts no further than this, and must be this sure
 
@@ -81,14 +79,18 @@ def count_of(inquiry: Inquiry, finding: Finding) -> Count:
     moves = noun is None or KIND_OF.get(noun, noun) in _MOVING
     passing = tracks and moves and any(retriever.saw_arrive(t) or t.exited for t in tracks)
     if subject.thing in SCENES or (subject.action and not inquiry.plan.together):
-        return Count(len(sure), sure, f", at {wording.moments(inquiry, finding, sure)}")
-    if not passing:
+        doubt = "there are too many to check" if finding.is_partial else None
+        return Count(len(sure), sure, f", at {wording.moments(inquiry, finding, sure)}", doubt)
+    entries = [retriever.entries[each.hit.video] for each in sure]
+    if subject.event and moves and all(e.tracks == 0 and not e.track_warnings for e in entries):
+        return Count(0, [], " to come or go")  # they are all parked
+    if not passing or (inquiry.plan.is_of_instant and not all(map(retriever.saw_arrive, tracks))):
         return _in_frames(inquiry, finding)
 
     doubt = None
     if len(finding.unsure) > _MOST_UNSURE * len(sure):
         doubt = f"{len(finding.unsure)} more could not be made out"
-    if any(retriever.entries[each.hit.video].track_warnings for each in sure):
+    if any(entry.track_warnings for entry in entries):
         doubt = "things cannot be followed across cuts or while the camera moves"
     if inquiry.plan.together:
         most = max((_in_view_with(each, sure) for each in sure), key=len)
@@ -126,20 +128,16 @@ def _in_frames(inquiry: Inquiry, finding: Finding) -> Count:
 def _number_in(inquiry: Inquiry, view: View, thing: str) -> tuple[int, bool]:
     """How many are in one frame, and whether that is sure."""
     wanted, judge = description_of(thing), inquiry.judge
-    noun = wanted.noun or english.split_noun(thing)[1]
-    labelled = inquiry.detect(view).items()
-    names = (noun, _DETECTORS_NOUNS.get(noun))
-    crops = [
-        c for label, own in labelled if label in names or KIND_OF.get(label) == noun for c in own
-    ]
+    crops = crops_of(thing, inquiry.detect(view))
     if crops and wanted.rivals and not wanted.is_plain:
         return int((judge.fits(crops, [wanted.text, *wanted.rivals]).argmax(1) == 0).sum()), True
     if crops:
-        return len(crops), wanted.is_plain or thing == noun
+        return len(crops), wanted.is_plain or " " not in thing
     question = f"How many {english.plural(thing)} are there in this image? Answer with one word."
     reply, likelihood = judge.likeliest(view, question, _NUMBERS)
     number = _NUMBERS.index(reply) + 1
-    return number, number <= _GLANCE and likelihood >= _SURE_GLANCE
+    is_sure = number <= _GLANCE and likelihood >= _SURE_GLANCE
+    return number, is_sure and wanted.noun not in DETECTABLE
 
 
 def _in_view_with(sighting: Sighting, sightings: list[Sighting]) -> list[Sighting]:
@@ -152,7 +150,7 @@ def _told(finding: Finding, found: Count) -> str:
     subject = finding.subject
     if not found.number:
         return english.sentence(
-            f"no{' ' if subject.thing else ''}{wording.phrase(subject)} was seen"
+            f"no{' ' if subject.thing else ''}{wording.phrase(subject)} was seen{found.detail}"
         )
     things = english.counted(found.number, subject.thing or "thing")
     rest = wording.phrase(replace(subject, thing="-")).removeprefix("-")

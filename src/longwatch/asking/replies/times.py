@@ -5,6 +5,7 @@ from pathlib import Path
 
 from longwatch.asking import english
 from longwatch.asking.finding import Finding, Sighting
+from longwatch.asking.postures import posture_action
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Inquiry, Reply
 
@@ -12,7 +13,9 @@ _TOO_CLOSE_S = 0.25  # two moments this near have no certain order
 
 
 def exists(inquiry: Inquiry) -> Reply:
-    """ "Is there a horse and a cart?" needs both."""
+    """ "Is there a horse and a cart?" needs both, and "a horse or a cart" either."""
+    if inquiry.plan.pick == "present" and any(each.sure for each in inquiry.findings):
+        inquiry = replace(inquiry, findings=[each for each in inquiry.findings if each.sure])
     for finding in inquiry.findings:
         if reply := wording.unless_seen(inquiry, finding, "No. "):
             return reply
@@ -23,6 +26,8 @@ def exists(inquiry: Inquiry) -> Reply:
 def when(inquiry: Inquiry) -> Reply:
     finding = inquiry.findings[0]
     subject, sightings = finding.subject, finding.sure
+    if subject.event is None and sightings[0].track and not posture_action(subject.action or ""):
+        return _best_moments(inquiry, finding)
     if subject.event is None:
         return Reply(_seen(inquiry, finding), sightings, True)
     if subject.event == "departure":
@@ -45,6 +50,9 @@ def duration(inquiry: Inquiry) -> Reply:
         return _between(inquiry)
     finding = inquiry.findings[0]
     sightings, who = finding.sure, wording.the(finding.subject)
+    if (pick := inquiry.plan.pick) in ("longest", "shortest"):
+        sightings = [(max if pick == "longest" else min)(sightings, key=length_s)]
+        who = f"the one that stays {pick}"
     parts = [f"{wording.length(length_s(s))} ({wording.span(inquiry, s.hit)})" for s in sightings]
     if len(sightings) == 1:
         return Reply(english.sentence(f"{who} is seen for {parts[0]}"), sightings, True)
@@ -98,6 +106,20 @@ def covered_s(sightings: list[Sighting]) -> float:
         total_s += max(hit.end_s - start_s, 0)
         reached[hit.video] = max(hit.end_s, start_s)
     return total_s
+
+
+def _best_moments(inquiry: Inquiry, finding: Finding) -> Reply:
+    """A thing passes when it is plain to see, and not when it is first a speck."""
+    sightings = finding.sure
+    best, who = max(sightings, key=lambda each: each.belief), wording.a(finding.subject)
+    times = [wording.at(inquiry, s.hit, s.hit.time_s) for s in sightings]
+    text = f"{who} is seen at {wording.some_of(times)}"
+    if len(sightings) == 1:
+        text += f", and is in view {wording.span(inquiry, best.hit)}"
+    elif best.belief and " " in (finding.subject.thing or ""):
+        first = times.pop(sightings.index(best))
+        text = f"{who} is seen at {first}. Weaker matches are at {wording.some_of(times)}"
+    return Reply(english.sentence(text), sightings, True)
 
 
 def _between(inquiry: Inquiry) -> Reply:
