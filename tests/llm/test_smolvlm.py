@@ -162,5 +162,6 @@ def test_real_weights_see_half_a_second_in_a_minute(tmp_path):
     answer = conversation.ask("What colour is the square?", max_answer_tokens=20)
     assert "green" in answer.answer.lower()
     assert answer.visual_tokens < 130 and 40.1 <= answer.evidence[1].time_s < 40.6
+    assert "cannot tell whether a thing is in a picture" in answer.warnings[0]
     vocabulary = conversation.model.vocabulary
     assert vocabulary.token("<image>") not in vocabulary.text("<image>")

@@ -15,7 +15,7 @@ from scipy.special import softmax
 
 from longwatch.asking.views import View, Views
 from longwatch.library import Library
-from longwatch.llm import Model, Session
+from longwatch.llm import DEFAULT_MODEL, Model, Session
 from longwatch.progress import Progress
 
 # These three were fitted to some 450 claims about the development footage, true and false.
@@ -24,6 +24,10 @@ _WORDING = 0.5  # the share of the log-odds for a blank picture that is only due
 _RIVAL_WEIGHT, _RIVAL_MARGIN = 0.6, 0.5  # for each logit by which a rival fits better
 _SESSIONS, _REMEMBERED = 4, 4096
 _CAPTION_TOKENS = 40
+
+
+class UnfitJudgeError(Exception):
+    """The model's yes and no mean nothing."""
 
 
 class Judge:
@@ -46,6 +50,10 @@ class Judge:
         belief = self._log_odds(view, question)
         if self._model.is_large:
             return belief
+        if not self._can_judge:
+            raise UnfitJudgeError(
+                f"{self._model.name} cannot tell whether a thing is in a picture."
+            )
         belief += bonus - _YES - _WORDING * self._log_odds(None, question)
         if belief > -1 and len(captions) > 1:
             own, *rivals = self.fits([view], captions)[0]
@@ -81,6 +89,17 @@ class Judge:
         costs = self._visual_tokens, self._seconds
         self._visual_tokens, self._seconds = 0, defaultdict(float)
         return costs
+
+    @functools.cached_property
+    def _can_judge(self) -> bool:
+        """SmolVLM2-256M says no to everything, which would be taken for evidence of absence."""
+        if self._model.name == DEFAULT_MODEL:
+            return True
+        picture = Image.new("RGB", (256, 256), "lightgrey")
+        picture.paste((10, 240, 10), (64, 64, 192, 192))
+        question = "Is there a green box in this image? Answer yes or no."
+        yes, no = self._model.look(picture).likelihoods(question, ("yes", "no"))
+        return yes > no
 
     def _compare(self, view: View, captions: tuple[str, ...]) -> list[float]:
         texts = [f"a photo of {caption}." for caption in captions]

@@ -12,6 +12,7 @@ from longwatch.asking.answer import Answer, Cost, Seconds, events_of, frames_of
 from longwatch.asking.evidence import EvidenceSource
 from longwatch.asking.follow_up import settled_plan
 from longwatch.asking.inquirer import Inquirer
+from longwatch.asking.judge import UnfitJudgeError
 from longwatch.asking.options import AskKeywords
 from longwatch.asking.plan import Plan
 from longwatch.asking.planning import plan_question
@@ -101,13 +102,16 @@ class Pipeline:
             return None, Reply(None)
         try:
             inquiry = self._inquirer.inquire(question, plan, verify=not is_models)
+            return inquiry, replies.reply_to(inquiry)
+        except UnfitJudgeError as error:
+            self._warnings.append(f"Nothing was checked. {error} Use the default model.")
+            return None, Reply(None)
         except ModelError as error:
             if self._options.get("embedding_model") is not None or self.source.is_indexed:
                 raise
             # Someone offline with only a language model still gets an answer.
             self._warnings.append(f"The video was not searched for the question. {error}")
             return None, Reply(None)
-        return inquiry, replies.reply_to(inquiry)
 
     def _quote(self, plan: Plan) -> Reply:
         source = self.source

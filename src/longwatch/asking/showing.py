@@ -77,12 +77,13 @@ class Showing:
         warnings = self._make_room(notes, question + ending, history, request.max_tokens)
         told = notes.text(history)
         pieces = self._pieces(request, history, told + question + ending, tools)
-        text = self._timed(pieces, None if request.brief else on_text)
-        text = text.partition("\n")[0] if request.brief else text  # it may go on to repeat itself
+        is_held = request.brief and self.session.certainty is not None  # until that is known
+        text = self._timed(pieces, None if is_held else on_text)
+        text = text.partition("\n")[0] if is_held else text  # it may go on to repeat itself
         history.append(Turn(question, text, told))
-        if request.brief:
+        if is_held:
             is_yes_or_no = text.lower().rstrip(".") in ("yes", "no")
-            sure = self.session.certainty >= (_GUESS_OF_TWO if is_yes_or_no else _GUESS)
+            sure = (self.session.certainty or 0) >= (_GUESS_OF_TWO if is_yes_or_no else _GUESS)
             text = text[:1].upper() + text[1:] if sure else f"Not sure. The model's guess: {text}"
             if on_text:
                 on_text(text)

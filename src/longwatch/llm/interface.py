@@ -69,7 +69,7 @@ class Session(ABC):
     encoding_s: float = 0.0  # as `vision_s`, but a cached picture counts for what it first took
     prefill_s: float = 0.0
     warnings: Sequence[str] = ()
-    certainty: float = 1.0  # the least probability among the last reply's first tokens
+    certainty: float | None = None  # the least probability among the last reply's first tokens
     cut_off: bool = False  # the last reply ended at its limit
 
     @abstractmethod

@@ -41,6 +41,7 @@ class Vocabulary:
 class LocalSession(Session):
     """The footage's keys and values are computed once; so are those of earlier turns."""
 
+    certainty: float = 1.0
     _lead = ""  # what the model writes before the first word of a reply
 
     def __init__(self, vocabulary: Vocabulary, stop: int, free_tokens: int) -> None:
