@@ -36,6 +36,9 @@ class Talker(Model, Session):
         return self
 
     def reply(self, history, question, max_tokens):
+        if question.endswith("Answer yes or no."):
+            yield "Yes."
+            return
         self.asked += 1
         yield "Something"
         while not self.gate.wait(0.02):
