@@ -1,10 +1,12 @@
 """As many key frames as a budget of visual tokens buys."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from longwatch.asking.answer import frames_of
 from longwatch.errors import OptionError
+from longwatch.library import Hit
 from longwatch.llm import Footage, Model, TimedImage
 from longwatch.sampling import KeyFrame
 
@@ -70,6 +72,26 @@ def fit(
             most = count - 1
         count = min(int(count / used), most)
     return frames, footage
+
+
+def fit_hits(
+    hits: Sequence[Hit],
+    named: bool,
+    show: Callable[[list[KeyFrame], set[float]], Footage],
+    model: Model,
+    budget: int,
+    max_frames: int | None,
+) -> tuple[list[KeyFrame], Footage]:
+    """The best frames of as many of `hits` as fit. Every close-up among them is wanted."""
+    return fit(
+        lambda count: frames_of(hits[:count], named),
+        lambda frames: show(frames, {frame.time_s for frame in frames}),
+        lambda picture: True,
+        model,
+        budget,
+        len(hits),
+        max_frames,
+    )
 
 
 def _without_one(footage: Footage, close_ups: list[TimedImage]) -> Footage:

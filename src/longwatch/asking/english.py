@@ -106,8 +106,8 @@ def is_participle(action: str) -> bool:
     return first.endswith(("ed", "en")) and first not in getAllLemmas(first, "VERB").get("VERB", ())
 
 
-def listed(items: Sequence[str], joint: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
+def listed(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def sentence(text: str) -> str:

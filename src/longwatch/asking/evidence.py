@@ -33,13 +33,12 @@ class EvidenceSource(ABC):
     """
     Attributes:
         videos: the names of those in `library` that questions are about, or none for all.
-        is_indexed: `library` is there already, so using it costs no reading.
-        has_several: it may hold several videos, so evidence names its video.
+        is_library: it is indexed already, and may hold several videos, which evidence then names.
     """
 
     duration_s: float
     videos: Paths = ()
-    is_indexed = has_several = False
+    is_library = False
 
     @property
     @abstractmethod

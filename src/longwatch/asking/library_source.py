@@ -11,8 +11,7 @@ from typing import TypeVar
 
 from PIL import Image
 
-from longwatch.asking.answer import frames_of
-from longwatch.asking.budget import fit
+from longwatch.asking.budget import fit, fit_hits
 from longwatch.asking.evidence import EvidenceSource, Selection
 from longwatch.asking.notes import Line, speech_lines
 from longwatch.asking.options import AskKeywords
@@ -34,7 +33,7 @@ _LONGEST_NAME = 60
 class LibrarySource(EvidenceSource):
     """`transcribed` makes a library of the same videos with their speech, if that can be done."""
 
-    is_indexed = has_several = True
+    is_library = True
 
     def __init__(
         self,
@@ -103,14 +102,8 @@ class LibrarySource(EvidenceSource):
         )
 
     def focus(self, hits: Sequence[Hit], model: Model, budget: int) -> Selection:
-        frames, footage = fit(
-            lambda count: frames_of(hits[:count], named=True),
-            lambda frames: self._footage(frames, {frame.time_s for frame in frames}),
-            lambda picture: True,
-            model,
-            budget,
-            len(hits),
-            self._options.get("max_frames"),
+        frames, footage = fit_hits(
+            hits, True, self._footage, model, budget, self._options.get("max_frames")
         )
         return Selection(frames, footage, frames, self._stale(frames))
 

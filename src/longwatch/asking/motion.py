@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from longwatch.asking.plan import Direction
+from longwatch.sampling.regions import area_of
 from longwatch.tracking import Track
 
 _EDGE = 0.07  # a box this near to the frame's edge came or went that way
@@ -42,10 +43,7 @@ def heading(track: Track, event: str | None = None) -> list[Direction]:
     ways: list[Direction] = [track.direction] if track.direction else []  # type: ignore[list-item]
     if event == "departure" and (side := side_at(track, track.end_s)):
         ways = [side]
-    boxes = [track.box_at(time_s) for time_s, *_ in track.path]
-    whole = [
-        (x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in boxes if min(x0, y0, 1 - x1, 1 - y1) > _CUT_OFF
-    ]
+    whole = [area_of(track.box_at(t)) for t, *_ in track.path if is_whole(track, t)]
     if len(whole) > 1 and track.direction:
         growth = (whole[-1] / max(whole[0], 1e-9)) ** 0.5
         sinks = track.path[-1][2] > track.path[0][2]  # the near ground is low in the picture

@@ -39,7 +39,7 @@ class Pictures:
         for done, (frame, picture) in enumerate(zip(missing, decoded, strict=True)):
             self._progress("Fetching frames", done, len(missing))
             image = picture.image()
-            views = [TimedImage(frame.time_s, whole := _bounded(image), box=frame.box)]
+            views = [TimedImage(frame.time_s, whole := bounded(image), box=frame.box)]
             if self._close_ups and frame.box and _TINY_BOX < area_of(frame.box) < _WANTED_BOX:
                 close_up = _close_up(image, frame.box, whole.size)
                 views.append(TimedImage(frame.time_s, close_up, True, frame.box))
@@ -56,7 +56,7 @@ def _key(frame: KeyFrame) -> tuple[float, Box | None]:
     return frame.time_s, frame.box
 
 
-def _bounded(image: Image.Image) -> Image.Image:
+def bounded(image: Image.Image) -> Image.Image:
     image = image.copy()
     image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.LANCZOS)
     return image

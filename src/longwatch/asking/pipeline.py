@@ -107,7 +107,7 @@ class Pipeline:
             self._warnings.append(f"Nothing was checked. {error} Use the default model.")
             return None, Reply(None)
         except ModelError as error:
-            if self._options.get("embedding_model") is not None or self.source.is_indexed:
+            if self._options.get("embedding_model") is not None or self.source.is_library:
                 raise
             # Someone offline with only a language model still gets an answer.
             self._warnings.append(f"The video was not searched for the question. {error}")
@@ -169,7 +169,7 @@ class Pipeline:
     ) -> Answer:
         source, showing = self.source, self.showing
         spent, tokens = Counter(showing.seconds), 0
-        evidence = frames_of(hits, named=source.has_several)
+        evidence = frames_of(hits, named=source.is_library)
         if reply.is_written and showing.shown:
             evidence, tokens = list(showing.shown.frames), showing.session.visual_tokens
         if inquiry:

@@ -11,6 +11,7 @@ Kind = Literal[
     "choice", "said", "mentions", "account", "identity", "open",
 ]  # fmt: skip
 KINDS: tuple[Kind, ...] = get_args(Kind)  # the tagger's weights depend on their order
+SPEECH_KINDS = ("said", "mentions")
 Direction = Literal["left", "right", "up", "down", "towards", "away"]
 Pick = Literal["first", "last", "longest", "shortest", "present", "absent"]
 
@@ -71,15 +72,14 @@ class Plan:
 
     @property
     def is_of_speech(self) -> bool:
-        return self.kind in ("said", "mentions")
+        return self.kind in SPEECH_KINDS
 
     @property
     def is_of_instant(self) -> bool:
         """It asks about one moment, such as "at 0:20" or "at the end"."""
-        length_s = (self.end_s or (0 if (self.start_s or 0) < 0 else math.inf)) - (
-            self.start_s or 0
-        )
-        return 0 <= length_s < 2
+        start_s = self.start_s or 0
+        end_s = self.end_s or (0 if start_s < 0 else math.inf)
+        return 0 <= end_s - start_s < 2
 
     def window(self, video_end_s: float) -> Interval:
         start_s, end_s = self.start_s or 0.0, math.inf if self.end_s is None else self.end_s

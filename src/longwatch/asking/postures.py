@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from longwatch.asking.checker import is_there
 from longwatch.asking.finding import Sighting
 from longwatch.asking.judge import Judge
 from longwatch.asking.views import View
@@ -92,10 +93,7 @@ class Postures:
         best = None
         for view in dict.fromkeys([*worth[: _MOST_LOOKS - 1], *worth[-1:]]):
             probability = self._probability(posture, view)
-            if (
-                probability >= _POSSIBLE
-                and self._judge.belief(view, "Is there a person in this image?") > -0.5
-            ):
+            if probability >= _POSSIBLE and self._judge.belief(view, is_there("a person")) > -0.5:
                 if probability >= _SURE:
                     return view, probability
                 best = best if best and best[1] > probability else (view, probability)

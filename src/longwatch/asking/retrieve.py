@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops
 
+from longwatch.asking.finding import overlap
 from longwatch.asking.plan import Plan
 from longwatch.errors import LibraryError
 from longwatch.files import Paths
@@ -54,7 +55,7 @@ class Retriever:
         hits = hits[:_MOST_HITS]
         if hits and not self._plan.has_window:
             first = self._library.order(hits[0].video, [text[:MAX_QUERY_CHARS]]).events[0].evidence
-            if first and first.source == "picture" and all(_apart(first, h) for h in hits):
+            if first and first.source == "picture" and not any(overlap(first, h) for h in hits):
                 hits.append(first)
         scenes = self.scenes(videos=list({hit.video for hit in hits})) if hits else []
         return [_within(hit, scenes) for hit in hits]
@@ -155,7 +156,3 @@ def _within(hit: Hit, scenes: list[Hit]) -> Hit:
                 hit, start_s=max(hit.start_s, scene.start_s), end_s=min(hit.end_s, scene.end_s)
             )
     return hit
-
-
-def _apart(hit: Hit, other: Hit) -> bool:
-    return hit.video != other.video or hit.interval.gap_s(other.interval) >= 0

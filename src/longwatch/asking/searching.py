@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from longwatch.asking import english
+from longwatch.asking.checker import POSSIBLE, is_there
 from longwatch.asking.claims import with_rivals
 from longwatch.asking.judge import Judge
 from longwatch.asking.planning.subjects import thing_of
@@ -23,8 +24,7 @@ from longwatch.llm import Model, load_model
 from longwatch.progress import Progress, silent
 
 _CHECKED_HITS = 3
-_DOUBT = -0.15  # of a `Judge.belief`
-_SCORE_WEIGHT = 1.0  # what a hit's score adds to that belief, from `GOOD` on
+_SCORE_WEIGHT = 1.0  # what a hit's score adds to a `Judge.belief`, from `GOOD` on
 _LONGEST_CHECKED = 7  # words; a whole caption seldom matches by chance, and is hard to ask about
 
 
@@ -72,11 +72,11 @@ def _is_refuted(
         return False  # what is said was matched word for word
     progress("Checking", 0, None)
     judge = Judge(_default_model(device), library, Views(library, []), progress)
-    question = f"Is there {english.with_article(thing)} in this image?"
+    question = is_there(english.with_article(thing))
     views = [(View(hit.video, hit.time_s, hit.box), hit.score) for hit in good[:_CHECKED_HITS]]
     views += [(replace(view, box=None), score) for view, score in views[:1] if view.box]
     return all(
-        judge.belief(view, question, with_rivals(thing), _SCORE_WEIGHT * (score - GOOD)) < _DOUBT
+        judge.belief(view, question, with_rivals(thing), _SCORE_WEIGHT * (score - GOOD)) < POSSIBLE
         for view, score in views
     )
 

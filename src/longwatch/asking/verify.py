@@ -104,8 +104,8 @@ class Verifier:
     def _among_tracks(self, thing: str) -> list[Sighting]:
         """Labels decide what they can, then embeddings, and the model looks at the rest."""
         wanted, phrase = description_of(thing), english.with_article(thing)
-        tracks = self._retriever.tracks()
         is_trusted = wanted.is_plain and wanted.noun in _TRUSTED
+        tracks = self._retriever.tracks() if is_trusted else []
         if is_trusted and all(KIND_OF.get(t.label or "") in _TRUSTED for t in tracks):
             return [
                 Sighting.of(t) for t in tracks if wanted.noun in (t.label, KIND_OF[t.label or ""])

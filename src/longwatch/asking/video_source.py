@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from longwatch.asking.answer import frames_of
-from longwatch.asking.budget import fit
+from longwatch.asking.budget import fit, fit_hits
 from longwatch.asking.evidence import EvidenceSource, Selection, speech_allowance
 from longwatch.asking.notes import Line, speech_lines
 from longwatch.asking.options import AskKeywords
@@ -68,14 +67,8 @@ class VideoSource(EvidenceSource):
         return shown
 
     def focus(self, hits: Sequence[Hit], model: Model, budget: int) -> Selection:
-        frames, footage = fit(
-            lambda count: frames_of(hits[:count], named=False),
-            lambda frames: self._pictures.footage(frames, {frame.time_s for frame in frames}),
-            lambda picture: True,
-            model,
-            budget,
-            len(hits),
-            self._sampling.max_frames,
+        frames, footage = fit_hits(
+            hits, False, self._pictures.footage, model, budget, self._sampling.max_frames
         )
         return Selection(frames, footage, frames, [])
 

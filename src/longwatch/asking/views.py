@@ -8,13 +8,13 @@ from pathlib import Path
 
 from PIL import Image
 
+from longwatch.asking.pictures import bounded
 from longwatch.library import Entry, Library
 from longwatch.sampling import Box, SamplingOptions
 from longwatch.sampling.regions import area_of, crop_to
 from longwatch.scanning import open_video
 from longwatch.tracking import Track
 
-_LONGEST_SIDE = 1024  # more than any model here looks at
 _KEPT = 32
 _WHOLE = 0.6  # of the area of its best view
 
@@ -53,9 +53,7 @@ class Views:
             if view.track and view.box:
                 return Image.open(io.BytesIO(self._library.track_thumbnail(view.track)))
         image = self._frame(entry, view.time_s)
-        image = crop_to(image, view.box) if view.box else image
-        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.LANCZOS)
-        return image
+        return bounded(crop_to(image, view.box) if view.box else image)
 
     def _frame(self, entry: Entry, time_s: float) -> Image.Image:
         if entry.problem:

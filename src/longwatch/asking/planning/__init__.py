@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longwatch.asking.plan import Plan
+from longwatch.asking.plan import SPEECH_KINDS, Plan
 from longwatch.asking.planning.lettered import stem_and_options, with_options
 from longwatch.errors import ModelError
 from longwatch.llm import Model
@@ -34,7 +34,7 @@ def _by_tagger(stem: str, earlier: Plan | None, duration_s: float, warnings: lis
     typed = stem.encode(errors="replace").decode().lower()
     try:
         tagged = tagger.load_tagger().tag(english.corrected(typed))
-        if tagged.kind in ("said", "mentions"):  # a topic may be a name, which no dictionary knows
+        if tagged.kind in SPEECH_KINDS:  # a topic may be a name, which no dictionary knows
             tagged = replace(tagged, spans=tagger.load_tagger().tag(typed).spans)
     except ModelError as error:  # someone offline with only a language model still gets an answer
         warnings.append(

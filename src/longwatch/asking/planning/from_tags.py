@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from longwatch.asking import english
 from longwatch.asking.claims import SCENES
-from longwatch.asking.plan import Kind, Pick, Plan, Subject
+from longwatch.asking.plan import SPEECH_KINDS, Kind, Pick, Plan, Subject
 from longwatch.asking.planning import spans
 from longwatch.asking.planning.subjects import subjects_of, thing_of
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from longwatch.asking.planning.tagger import Tagged
 
 _LEAST_CONFIDENCE = 0.45
-_OF_SPEECH = ("said", "mentions")
 _CONTINUED = ("count", "when", "duration", "direction", "colour")  # "When?" needs no subject
 _WHOLE = ("video", "clip", "footage", "recording", "film", "lecture", "talk")
 _PART = re.compile(
@@ -43,7 +42,7 @@ def plan_of(
         subjects = subjects[::-1] if len(subjects) > 1 else [Subject(), *subjects]
     if kind == "same":
         return _of_another(earlier, subjects)
-    if kind in _OF_SPEECH:
+    if kind in SPEECH_KINDS:
         subjects = [Subject(thing=words) for tag, words in marked if tag == "thing"]
     elif not subjects and latest and kind in _CONTINUED:
         subjects = [latest]

@@ -22,9 +22,8 @@ def account(inquiry: Inquiry) -> Reply:
     ]
     followed = {track.video for track in tracks if retriever.saw_arrive(track)}
     tracked = [Sighting.of(track) for track in tracks if track.video in followed]
-    scenes = [
-        Sighting(scene) for scene in retriever.scenes(slides=True) if scene.video not in followed
-    ]
+    others = [video for video in retriever.entries if video not in followed]
+    scenes = [*map(Sighting, retriever.scenes(slides=True, videos=others))] if others else []
     falls = inquiry.find(Subject(thing="person", action="falling")).sightings
 
     lines = [

@@ -106,11 +106,12 @@ def _in_frames(inquiry: Inquiry, finding: Finding) -> Count:
     best = max((each.hit for each in finding.sure), key=lambda hit: hit.score)
     window = inquiry.retriever.window(best.video)
     is_edited = bool(inquiry.retriever.entries[best.video].track_warnings)
-    hits = inquiry.retriever.moments(best.video, _FRAMES)
     is_instant = inquiry.plan.is_of_instant
     if is_edited or is_instant:
         time_s = sum(window) / 2 if inquiry.plan.has_window else best.time_s
         hits = [replace(best, time_s=time_s, box=None)]
+    else:
+        hits = inquiry.retriever.moments(best.video, _FRAMES)
     numbers = [_number_in(inquiry, View(hit.video, hit.time_s), thing) for hit in hits]
     number = statistics.median_high(each for each, _ in numbers)
     hit = hits[[each for each, _ in numbers].index(number)]
