@@ -57,7 +57,7 @@ class Folders:
     def __init__(self, folders: Sequence[AnyPath]) -> None:
         self._roots = [Path(folder).expanduser().resolve() for folder in folders]
         if not self._roots or not all(root.is_dir() for root in self._roots):
-            raise OptionError("AnyPath one or more folders that exist. An agent sees only those.")
+            raise OptionError("Name one or more folders that exist. An agent sees only those.")
 
     def holds(self, path: Path) -> bool:
         return any(Path(os.path.realpath(path)).is_relative_to(root) for root in self._roots)
@@ -68,11 +68,11 @@ class Folders:
             return found[0]
         raise OptionError(f"There is no {name!r} in the allowed folders. Call list_videos.")
 
-    def videos(self) -> list[Path]:
+    def videos(self, exclude: Sequence[str] | None = None) -> list[Path]:
         def refuse(error: OSError) -> None:
             raise error
 
-        found = (video for root in self._roots for video in Walk(refuse).videos(root))
+        found = (video for root in self._roots for video in Walk(refuse, exclude).videos(root))
         return list(dict.fromkeys(filter(self.holds, found)))
 
 
@@ -107,9 +107,10 @@ def create_server(folders: Folders, library: AnyPath | None, options: AnswerKeyw
     @tool
     async def list_videos(context: Context, containing: str = "") -> dict[str, Any]:
         """The videos that the other tools can read; or those with `containing` in their path."""
-        every = await run(context, lambda _: folders.videos())
+        every = await run(context, lambda _: folders.videos(options.get("exclude")))
         found = [str(path) for path in every if containing.casefold() in str(path).casefold()]
-        return {"videos": found[:_MOST_LISTED], "left_out": max(len(found) - _MOST_LISTED, 0)}
+        shown = _fitted({"videos": found[:_MOST_LISTED]})
+        return shown | {"left_out": len(found) - len(shown["videos"])}
 
     @tool
     async def sample(
@@ -158,7 +159,7 @@ def create_server(folders: Folders, library: AnyPath | None, options: AnswerKeyw
             path = _one(folders, video)
             return searching.search(path, query, top=top, progress=progress, **embedding)
 
-        return as_json(await run(context, work))
+        return _fitted(as_json(await run(context, work)))
 
     @tool
     async def track(

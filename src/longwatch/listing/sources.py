@@ -77,7 +77,7 @@ class FileTracks:
 
     def tracks(self, what: str | None) -> list[Track]:
         """One bad file among several is a warning."""
-        walk = Walk(self._unreadable, self._exclude)
+        walk = Walk(exclude=self._exclude)
         listed = (walk.videos(p) if p.is_dir() else [p] for p in self._paths)
         videos = list(dict.fromkeys(video for each in listed for video in each))
         self.warnings += walk.warnings()
@@ -169,9 +169,6 @@ class FileTracks:
             texts = np.array([packing.pack(each.track) for each in embedded])
             cache.put({"tracks": texts, "vectors": np.array([e.vector for e in embedded])}, key)
         return embedded
-
-    def _unreadable(self, error: OSError) -> None:
-        self.warnings.append(f"Left out: {error.filename} cannot be read ({error.strerror}).")
 
 
 class LibraryTracks:

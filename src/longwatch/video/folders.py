@@ -28,16 +28,21 @@ class Walk:
     Hidden files and system folders are left out, as a file manager would. So is whatever matches a
     pattern in `exclude`, in any letter case, by its name or its path within the folder.
 
+    A folder that cannot be listed is passed to `on_error`, or else becomes a warning.
+
     Attributes:
         visited: the real path of each folder that was looked in.
     """
 
     def __init__(
-        self, on_error: Callable[[OSError], object], exclude: str | Sequence[str] | None = None
+        self,
+        on_error: Callable[[OSError], object] | None = None,
+        exclude: str | Sequence[str] | None = None,
     ) -> None:
         patterns = [exclude] if isinstance(exclude, str) else exclude or []
         self._patterns = [Path(pattern).as_posix().lower() for pattern in patterns]
-        self._on_error, self.visited = on_error, set[Path]()
+        self._errors: list[OSError] = []
+        self._on_error, self.visited = on_error or self._errors.append, set[Path]()
         self._others, self._suffixes = list[Path](), Counter[str]()
 
     def videos(self, folder: Path, *, real: bool = False) -> Iterator[Path]:
@@ -67,9 +72,10 @@ class Walk:
             yield root, real, videos, [*others, *set(names).difference(videos)]
 
     def warnings(self) -> list[str]:
-        """One for each other suffix that a video was found to have."""
+        """Of unreadable folders, and of each other suffix that a video was found to have."""
         found = {path.suffix.lower(): path for path in reversed(self._others) if _is_video(path)}
-        return [
+        unread = [f"Left out: {e.filename} cannot be read ({e.strerror})." for e in self._errors]
+        return unread + [
             f"Skipped for its suffix: {path}, one of {self._suffixes[suffix]:,} such files. It "
             "holds video, and is read if you name it."
             for suffix, path in sorted(found.items())

@@ -18,7 +18,8 @@ def browser_type(video: Video) -> str | None:
             each.codec_context and each.codec_context.codec.canonical_name
             for each in (*pictures, *sounds[:1])
         ]
-        plays = len(pictures) == 1 and video.crop == WHOLE
-        plays = plays and codecs[0] in _CODECS and set(codecs[1:]) <= _SOUND
-        timed = video.stated_duration_s and abs(video.origin_s) < _SAME_CLOCK_S
-        return _TYPES.get(container.format.name) if plays and timed else None
+        if len(pictures) != 1 or video.crop != WHOLE:
+            return None
+        has_codecs = codecs[0] in _CODECS and set(codecs[1:]) <= _SOUND
+        is_timed = video.stated_duration_s and abs(video.origin_s) < _SAME_CLOCK_S
+        return _TYPES.get(container.format.name) if has_codecs and is_timed else None

@@ -90,12 +90,12 @@ class Catalogue:
         with self._lock:
             if if_due and time.monotonic() < self._due:
                 return
-            started, errors = time.monotonic(), list[OSError]()
+            started = time.monotonic()
             is_rewritten = self._stored != (stored := self._library.revision())
             if is_rewritten:
                 is_empty = self.paths and self._library.is_empty()
                 self._entries = {e.video: e for e in ([] if is_empty else self._library.videos())}
-            walk = Walk(errors.append, self._exclude)
+            walk = Walk(exclude=self._exclude)
             given = (walk.videos(p, real=True) if p.is_dir() else [p] for p in self.paths)
             files = {video for videos in given for video in videos}
             stamps = {path: _stamp_of(path) for path in files | self._entries.keys()}
@@ -105,8 +105,7 @@ class Catalogue:
                     self._entries |= {e.video: e for e in self._library.videos(touched)}
                 self._rebuild(stamps)
             self._stored = stored
-            unread = [f"{each.filename} cannot be read ({each.strerror})." for each in errors]
-            self.warnings = unread + walk.warnings()
+            self.warnings = walk.warnings()
             self._due = time.monotonic() + _IDLE_SHARE * (time.monotonic() - started)
 
     def get(self, id: str) -> ServedVideo | None:

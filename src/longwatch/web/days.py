@@ -72,7 +72,8 @@ class Days:
         recordings = calendar.days.get(wanted, [])
         names = [name for name in calendar.cameras if camera in (None, name)]
         lanes = [_lane(name, [r for r in recordings if r.camera == name], period) for name in names]
-        tracks = self._library.tracks(since=since, until=until) if recordings else []
+        has_tracks = bool(recordings and names)
+        tracks = self._library.tracks(since=since, until=until, camera=camera) if has_tracks else []
         tracks = [each for each in tracks if camera in (None, each.camera)]
         labels = dict(Counter(each.label or UNLABELLED for each in tracks).most_common())
         tracks = [each for each in tracks if label in (None, each.label or UNLABELLED)]
