@@ -12,7 +12,7 @@ import torch
 from longwatch.errors import TrainingError
 from longwatch.nn import scan
 from longwatch.training.curves import Curves
-from tests.support import write
+from tests.support import scenery, write
 
 
 def python(code, *arguments, **environment):
@@ -61,7 +61,8 @@ def test_a_closed_stdin(arguments):
 
 
 def test_triton_without_a_c_compiler(monkeypatch):
-    monkeypatch.setattr(scan, "_HAS_TRITON", True), monkeypatch.setattr(scan, "_CAN_COMPILE", False)
+    monkeypatch.setattr(scan, "_HAS_TRITON", True)
+    monkeypatch.setattr(scan, "_can_compile", lambda: False)
     on_a_gpu = SimpleNamespace(dtype=torch.float32, is_cpu=False, is_cuda=True)
     with pytest.warns(UserWarning, match="C compiler"):
         assert scan.scan_backend(on_a_gpu) == "reference"
@@ -74,3 +75,11 @@ def test_a_full_disk_under_the_curves(tmp_path):
     log.unlink(), log.symlink_to("/dev/full")
     with pytest.raises(TrainingError, match="No space left"):
         curves.add({"loss": 1.0}, 0)
+
+
+def test_the_first_run_says_that_it_compiles(tmp_path):
+    video = write(tmp_path / "a.mp4", [scenery()] * 3, fps=10)
+    command = [sys.executable, "-m", "longwatch", "sample", video]
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
+    first, second = (subprocess.run(command, env=env, capture_output=True) for _ in range(2))
+    assert first.stderr.count(b"Compiling") == 1 and b"Compiling" not in second.stderr

@@ -1,6 +1,7 @@
 """The `longwatch` command: thin shells over the public API, which they import only when run."""
 
 import io
+import logging
 import os
 import sys
 import threading
@@ -23,7 +24,7 @@ from longwatch.cli import (
     watch,
 )
 from longwatch.cli.options import Command
-from longwatch.cli.output import fail, progress
+from longwatch.cli.output import Notices, fail, progress
 from longwatch.errors import LongwatchError, is_out_of_memory
 
 app = typer.Typer(
@@ -87,6 +88,8 @@ def _root(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Windows writes a pipe in cp1252
+    (compiling := logging.getLogger("longwatch.compiling")).setLevel(logging.INFO)
+    compiling.addHandler(Notices())
     status = _run()
     if any(thread.name in ("longwatch-load", "longwatch-job") for thread in threading.enumerate()):
         # A model is still at work, and shutting Python down under it could crash or hang.

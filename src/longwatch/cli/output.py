@@ -1,6 +1,7 @@
 """Results on stdout; progress, warnings and errors on stderr. Users' text is never markup."""
 
 import json
+import logging
 import re
 import time
 from collections.abc import Iterable
@@ -46,6 +47,13 @@ def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         progress.clear()
         stderr.print(Text.assemble(("warning: ", "yellow"), _printable(warning)))
+
+
+class Notices(logging.Handler):
+    """Prints what is logged on stderr, above the bar if there is one."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stderr.print(record.getMessage(), style="dim")
 
 
 def fail(message: str) -> int:

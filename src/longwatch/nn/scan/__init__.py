@@ -1,5 +1,6 @@
 """Mamba's selective scan, on any device, with no compiler at install."""
 
+import functools
 import os
 import shutil
 import sysconfig
@@ -16,11 +17,13 @@ from longwatch.nn.scan.shapes import Inputs
 
 _BACKENDS = ("numba", "triton", "reference")
 _HAS_TRITON = find_spec("triton") is not None
-# Triton builds its launcher when it is first used.
-_CAN_COMPILE = (
-    any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
-    and Path(sysconfig.get_path("include"), "Python.h").exists()
-)
+
+
+@functools.cache
+def _can_compile() -> bool:
+    """Triton builds its launcher when it is first used."""
+    has_compiler = any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
+    return has_compiler and Path(sysconfig.get_path("include"), "Python.h").exists()
 
 
 def scan_backend(u: Tensor) -> str:
@@ -31,7 +34,7 @@ def scan_backend(u: Tensor) -> str:
         if u.is_cpu:
             return "numba"
         if u.is_cuda and _HAS_TRITON:
-            if _CAN_COMPILE:
+            if _can_compile():
                 return "triton"
             warnings.warn(
                 "Triton needs a C compiler and Python's headers, so a much slower scan is used. "
