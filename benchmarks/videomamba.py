@@ -1,6 +1,6 @@
 """The scan, VideoMamba and 3D-RoPE against their plain alternatives.
 
-python -m benchmarks.videomamba [parity] [scan] [floor] [length] [scaling] [rope] [gpu]
+python -m benchmarks.videomamba [parity] [scan] [floor] [step] [length] [scaling] [rope] [gpu]
 """
 
 import sys
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from benchmarks.footage import DATA
 from benchmarks.measure import ROOT, best_seconds, main, run, table
 from longwatch.nn import RoPE3D, create_model, load_model, selective_scan
+from longwatch.nn.products import linear
 
 LENGTH, CHANNELS, STATE = 1569, 384, 16
 
@@ -134,13 +135,33 @@ def floor() -> None:
     weights.append(model.patch_embed.weight.flatten(1))
     inputs = {weight.shape[1]: torch.randn(LENGTH, weight.shape[1]) for weight in weights}
 
-    def products() -> None:
+    def products(multiply: Callable[[Tensor, Tensor], Tensor]) -> None:
         for weight in weights:
-            F.linear(inputs[weight.shape[1]], weight)
+            multiply(inputs[weight.shape[1]], weight)
 
-    ratios(
-        "tiny, 8 frames", {"its matrix products": products, "the model": partial(model, clip)}, 8
-    )
+    jobs = {
+        "the model": partial(model, clip),
+        "its matrix products, as it does them": partial(products, linear),
+        "the same by F.linear": partial(products, F.linear),
+    }
+    ratios("tiny, 8 frames", jobs, 12)
+
+
+def step() -> None:
+    model, clip = create_model("videomamba-tiny"), torch.randn(1, 3, 8, 224, 224)
+    optimiser = torch.optim.AdamW(model.parameters(), fused=True)
+
+    def train() -> None:
+        optimiser.zero_grad()
+        F.cross_entropy(model(clip), torch.tensor([0])).backward()
+        optimiser.step()
+
+    jobs = {
+        "forward, without gradients": torch.inference_mode()(partial(model, clip)),
+        "forward, in training": partial(model, clip),
+        "forward, backward and AdamW": train,
+    }
+    ratios("tiny, 8 frames", jobs, 8)
 
 
 @torch.inference_mode()
@@ -243,4 +264,4 @@ def gpu() -> None:
 
 
 if __name__ == "__main__":
-    main([parity, scan, floor, length, scaling, rope, gpu])
+    main([parity, scan, floor, step, length, scaling, rope, gpu])

@@ -8,13 +8,17 @@ from longwatch.nn import products
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("shape", [(1, 24), (33, 24), (2, 17, 24)])
 @pytest.mark.parametrize("biased", [True, False])
-def test_the_wide_product_equals_torchs(monkeypatch, shape, biased):
-    monkeypatch.setattr(products, "HAS_WIDE_PRODUCTS", True)
+@pytest.mark.parametrize("wide", [True, False])
+def test_each_way_to_a_product_equals_torchs(monkeypatch, shape, biased, wide):
+    monkeypatch.setattr(products, "HAS_WIDE_PRODUCTS", wide)
     layer, x = torch.nn.Linear(24, 7, bias=biased), torch.randn(*shape[:-1], 48)[..., ::2]
     with torch.inference_mode():
         found = products.linear(x, layer.weight, layer.bias)
     torch.testing.assert_close(found, F.linear(x, layer.weight, layer.bias))
-    assert products.linear(x, layer.weight, layer.bias).requires_grad
+    outputs = (
+        way(x, layer.weight, layer.bias).square().sum() for way in (products.linear, F.linear)
+    )
+    torch.testing.assert_close(*(torch.autograd.grad(each, layer.weight) for each in outputs))
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.03)])

@@ -5,14 +5,15 @@ import math
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from longwatch.nn.convolution import CONV_WIDTH, convolve_and_activate
+from longwatch.nn.products import FastLinear, linear
 from longwatch.nn.scan import selective_scan
 
 _EXPAND = 2
-_CONV_WIDTH = 4
 _DELTA_RANGE = (0.001, 0.1)
 # On a CPU, a long clip's temporaries would each be fresh pages from the kernel, which doubles its
 # time. Segments of this many tokens reuse theirs, and stay in cache.
@@ -26,9 +27,9 @@ class Direction(nn.Module):
         super().__init__()
         inner, rank = _EXPAND * width, math.ceil(width / 16)
         self.reverse, self._splits = reverse, [rank, state_size, state_size]
-        self.conv1d = nn.Conv1d(inner, inner, _CONV_WIDTH, groups=inner)
-        self.x_proj = nn.Linear(inner, sum(self._splits), bias=False)
-        self.dt_proj = nn.Linear(rank, inner)
+        self.conv1d = nn.Conv1d(inner, inner, CONV_WIDTH, groups=inner)
+        self.x_proj = FastLinear(inner, sum(self._splits), bias=False)
+        self.dt_proj = FastLinear(rank, inner)
         self.A_log = nn.Parameter(torch.arange(1.0, state_size + 1).log().repeat(inner, 1))
         self.D = nn.Parameter(torch.ones(inner))
         with torch.no_grad():
@@ -41,7 +42,7 @@ class Direction(nn.Module):
 
     def add_to(self, y: Tensor, x: Tensor, z: Tensor) -> None:
         """y += self(x, z), a segment at a time, passing the state on."""
-        state, reach = None, _CONV_WIDTH - 1
+        state, reach = None, CONV_WIDTH - 1
         for start in range(0, x.shape[1], _SEGMENT)[:: -1 if self.reverse else 1]:
             steps, before = slice(start, start + _SEGMENT), min(start, reach)
             mixed = self._convolve(x[:, start - before : steps.stop + reach])
@@ -51,7 +52,6 @@ class Direction(nn.Module):
     def _scan(
         self, x: Tensor, z: Tensor, state: Tensor | None, stretch: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        x = F.silu(x)
         low_rank, B, C = self.x_proj(x).split(self._splits, dim=-1)
         delta, A = self.dt_proj(low_rank), -self.A_log.float().exp()
         delta = delta if stretch is None else delta + stretch.to(delta.dtype)
@@ -62,13 +62,8 @@ class Direction(nn.Module):
         return y.mT, state
 
     def _convolve(self, x: Tensor) -> Tensor:
-        """Causal and depthwise. As a channels-last image, x needs no transposing."""
-        weight, reach = self.conv1d.weight[:, :, None], _CONV_WIDTH - 1
-        weight = weight.flip(-1) if self.reverse else weight
-        image = x[:, None].permute(0, 3, 1, 2)
-        y = F.conv2d(image, weight, self.conv1d.bias, padding=(0, reach), groups=len(weight))
-        y = y[:, :, 0].mT
-        return y[:, reach:] if self.reverse else y[:, :-reach]
+        assert self.conv1d.bias is not None
+        return convolve_and_activate(x, self.conv1d.weight[:, 0], self.conv1d.bias, self.reverse)
 
 
 class Mamba(nn.Module):
@@ -82,16 +77,27 @@ class Mamba(nn.Module):
         super().__init__()
         self.in_proj = nn.Linear(width, 2 * _EXPAND * width, bias=False)
         self.directions = nn.ModuleList(Direction(width, state_size, each) for each in reverses)
-        self.out_proj = nn.Linear(_EXPAND * width, width, bias=False)
+        self.out_proj = FastLinear(_EXPAND * width, width, bias=False)
 
     def forward(self, tokens: Tensor, stretches: Sequence[Tensor] | None = None) -> Tensor:
         """`stretches` has one tensor for each direction: see `Layout`."""
-        x, z = (F.linear(tokens, half) for half in self.in_proj.weight.chunk(2))
-        if x.is_cpu and x.shape[1] > _SEGMENT and not (torch.is_grad_enabled() or stretches):
-            y = torch.zeros_like(x)
-            for direction in self.directions:
-                cast(Direction, direction).add_to(y, x, z)
-            return self.out_proj(y)
+        is_long = tokens.is_cpu and tokens.dtype == torch.float32 and tokens.shape[1] > _SEGMENT
+        if is_long and not (torch.is_grad_enabled() or stretches):
+            return self._in_segments(tokens)
+        x, z = (linear(tokens, half) for half in self.in_proj.weight.chunk(2))
         pairs = itertools.zip_longest(self.directions, stretches or ())
         first, *others = (direction(x, z, stretch) for direction, stretch in pairs)
         return self.out_proj(sum(others, first))
+
+    def _in_segments(self, tokens: Tensor) -> Tensor:
+        # NumPy, unlike torch, asks the kernel for huge pages, which are far sooner handed over.
+        shape = (3, *tokens.shape[:2], self.out_proj.in_features)
+        x, z, y = torch.from_numpy(np.empty(shape, np.float32))
+        for start in range(0, tokens.shape[1], _SEGMENT):
+            steps = slice(start, start + _SEGMENT)
+            for target, half in zip((x, z), self.in_proj.weight.chunk(2), strict=True):
+                target[:, steps] = linear(tokens[:, steps], half)
+        y.zero_()
+        for direction in self.directions:
+            cast(Direction, direction).add_to(y, x, z)
+        return self.out_proj(y)

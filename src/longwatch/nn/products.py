@@ -1,24 +1,41 @@
-"""Linear layers and attention for inference, by the fastest way that this CPU has."""
+"""Linear layers and attention, by the fastest way that this CPU has."""
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 # Torch sends float32 products to MKL, which leaves AVX-512 unused on AMD's CPUs. There, oneDNN is
-# twice as fast, once there are enough rows to pay for its copies.
+# twice as fast, once there are enough rows to pay for rearranging the weights.
 HAS_WIDE_PRODUCTS = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
 _MIN_ROWS = 16
+_FEW_ROWS = 80  # with so few, as in one query, MKL is a quarter faster with the weights on the left
 # On a CPU with instructions for them, products in bfloat16 are several times as fast again.
 HAS_BFLOAT16_UNITS = HAS_WIDE_PRODUCTS and torch.cpu._is_avx512_bf16_supported()
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled()
-    if HAS_WIDE_PRODUCTS and plain and x.shape[:-1].numel() >= _MIN_ROWS:
-        return F.linear(x.to_mkldnn(), weight, bias).to_dense()
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    is_plain = x.is_cpu and x.dtype == weight.dtype == torch.float32
+    rows = x.shape[:-1].numel()
+    if not is_plain or rows < _MIN_ROWS or torch.is_autocast_enabled("cpu"):
+        return F.linear(x, weight, bias)
+    if HAS_WIDE_PRODUCTS:
+        # A 1 × 1 convolution of a channels-last image is the way to oneDNN that copies nothing.
+        image = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)
+        y = torch.mkldnn_convolution(
+            image, weight[..., None, None], bias, (0, 0), (1, 1), (1, 1), 1
+        )
+        return y.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
+    if rows <= _FEW_ROWS:
+        y = (weight @ x.flatten(0, -2).T).T.reshape(*x.shape[:-1], -1).contiguous()
+        return y if bias is None else y + bias
     return F.linear(x, weight, bias)
+
+
+class FastLinear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:

@@ -1,4 +1,4 @@
-"""Sixteen floats as one value, inside Numba functions.
+"""Thirty-two floats as one value, inside Numba functions.
 
 Numba vectorises a loop only when it can prove enough about it, and the scan's loops are too short
 and too full of pointers for that. `Vector` is an LLVM vector, which becomes AVX2, AVX-512 or NEON
@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 16
+WIDTH = 32  # more than a register holds, so that long chains of arithmetic overlap
 
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 
@@ -100,44 +100,39 @@ def _low_bits_as_exponent(_: Any, a: Any) -> Any:
 def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Read the lanes from `array[index]` on along the last axis; or, given a value, write them.
 
-    Vector past the end of the axis read as 0 and are not written. An array whose type says that
-    it is contiguous must be a whole number of lanes wide, and is not checked.
+    That axis must be contiguous. Lanes past its end read as 0 and are not written. An array whose
+    type says that all of it is contiguous must be a whole number of lanes wide, and is not checked.
     """
     kind, value = signature.args[0], values[2] if len(values) > 2 else None
     array = context.make_array(kind)(context, builder, values[0])
     given = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
     index = [context.cast(builder, each, each_kind, types.intp) for each, each_kind in given]
     first = cgutils.get_item_pointer(context, builder, kind, array, index)
-    held = cgutils.alloca_once(builder, _FLOATS)  # LLVM keeps this in registers
-    builder.store(_FLOATS(None) if value is None else value, held)
-    stride = cgutils.unpack_tuple(builder, array.strides)[-1]
-    left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], index[-1])
+    pointer = builder.bitcast(first, _FLOATS.as_pointer())
+    held = cgutils.alloca_once_value(builder, _FLOATS(None) if value is None else value)
 
-    def all_at_once() -> None:
-        whole = builder.bitcast(first, _FLOATS.as_pointer())
-        source, target = (whole, held) if value is None else (held, whole)
+    def copy_all() -> None:
+        source, target = (pointer, held) if value is None else (held, pointer)
         builder.store(builder.load(source, align=4), target, align=4)
 
-    def one(lane: int) -> None:
-        element = cgutils.pointer_add(builder, first, builder.mul(stride.type(lane), stride))
-        lanes, place = builder.load(held), cgutils.int32_t(lane)
-        if value is None:
-            builder.store(builder.insert_element(lanes, builder.load(element), place), held)
-        else:
-            builder.store(builder.extract_element(lanes, place), element)
+    def copy_some(count: Any) -> None:
+        """By way of memory, so that `held` can stay in registers."""
+        spare = cgutils.alloca_once(builder, _FLOATS)
+        builder.store(builder.load(held), spare)
+        source, target = (pointer, spare) if value is None else (spare, pointer)
+        cgutils.raw_memcpy(builder, target, source, count, 4)
+        builder.store(builder.load(spare), held)
 
     if kind.layout == "C":
-        all_at_once()
+        copy_all()
         return builder.load(held)
-    full = builder.icmp_signed(">=", left, left.type(WIDTH))
-    packed = builder.and_(full, builder.icmp_signed("==", stride, stride.type(4)))
-    with builder.if_else(packed) as (then, otherwise):
+    left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], index[-1])
+    is_whole = builder.icmp_signed(">=", left, left.type(WIDTH))
+    with builder.if_else(is_whole, likely=True) as (then, otherwise):
         with then:
-            all_at_once()
+            copy_all()
         with otherwise:
-            for lane in range(WIDTH):
-                with builder.if_then(builder.icmp_signed(">", left, left.type(lane)), likely=True):
-                    one(lane)
+            copy_some(left)
     return builder.load(held)
 
 
@@ -175,6 +170,13 @@ def exp2(x: Any) -> Any:
 @_inlined
 def sigmoid(x: Any) -> Any:
     return 1 / (1 + exp2(x * -LOG2_E))
+
+
+@_inlined
+def silu_slope(x: Any) -> Any:
+    """The derivative of x · sigmoid(x)."""
+    opening = sigmoid(x)
+    return opening * (1 + x * (1 - opening))
 
 
 @_inlined
