@@ -6,7 +6,6 @@ python -m benchmarks.answers [relevance] [accuracy] [baseline] [busy] [msrvtt] [
 
 import itertools
 import json
-import os
 import re
 import tempfile
 import time
@@ -15,7 +14,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -33,6 +31,7 @@ from longwatch.llm.smolvlm.prompt import conversation_tokens
 
 ROOM = DATA / "fixed_camera" / "one-by-one-person-detection.mp4"
 OPEN = "What appears in the room?"
+OPENS = (OPEN, "What kind of room is this?")
 KINDS = ("what", "order", "length")
 # Room for every key frame in every row, so that rows differ only in the model's treatment of them.
 SAME_FRAMES = {"max_frames": 32, "relevance": False}
@@ -166,37 +165,35 @@ def computed() -> None:
 
 
 def speed() -> None:
-    """The whole process with a cold cache; then a conversation's first and second first tokens."""
+    """Whole processes, from an empty cache, about ten quiet minutes. A second question follows."""
     video, questions = next(question_set())
+    thing = next(each.right for each in questions if each.kind == "what")
+    named, absent = f"Is there {thing}?", f"Is there {ABSENT[0]}?"
     uniform = ["--method", "uniform", "--max-frames", 64, "--exact", "--no-relevance"]
-    asked = {
-        "default": [OPEN],
-        "default, with a search": [questions[0].prompt, "--max-answer-tokens", 3],
-        "uniform 64, exact": [OPEN, *uniform],
-    }
+    runs = [(uniform, [OPEN])]
+    runs += [(flags, asked) for flags in ([], ["--quick"]) for asked in ([named, absent], OPENS)]
 
     def rows() -> Iterator[list[object]]:
-        for name, arguments in asked.items():
+        times_s: list[float] = []
+        for flags, asked in runs:
             with tempfile.TemporaryDirectory() as cache:
-                command = [*LONGWATCH, "ask", video, *arguments, "--json"]
-                # Keep nothing: a generated still has identical frames, and real footage has none.
-                done = run(command, {"LONGWATCH_CACHE": cache, "LONGWATCH_CACHE_MB": "0"})
-            stages = json.loads(done.stdout)["seconds"].values()
-            yield [name, *(f"{each:.1f}" for each in (done.seconds, *stages))]
+                # The generated still has identical frames, which real footage has not.
+                kept = {"LONGWATCH_CACHE_MB": "0"} if flags is uniform else {}
+                for number, question in enumerate(asked):
+                    command = [*LONGWATCH, "ask", video, question, *flags, "--json"]
+                    done = run(command, {"LONGWATCH_CACHE": cache} | kept)
+                    times_s.append(done.seconds)
+                    ratio = f"{times_s[0] / done.seconds:.1f}× sooner"
+                    ratio = f"{done.seconds / times_s[-2]:.2f} of the first" if number else ratio
+                    figures = f"{done.seconds:.1f}", ratio, f"{done.peak_mb:.0f}"
+                    yield [
+                        *(flags[:1] or [""]),
+                        question,
+                        *figures,
+                        json.loads(done.stdout)["answer"],
+                    ]
 
-    table(["first question", "whole process, s", "scan", "vision", "prefill", "decode"], rows())
-
-    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, LONGWATCH_CACHE=cache):
-        started, waits_s = time.perf_counter(), []
-        conversation = longwatch.Conversation(video)
-        for question in (OPEN, "What is the floor made of?"):
-            arrivals: list[float] = []
-            conversation.ask(
-                question, on_text=lambda _, to=arrivals: to.append(time.perf_counter())
-            )
-            waits_s.append(f"{arrivals[0] - started:.2f}")
-            started = time.perf_counter()
-    table(["first token of the first question, s", "of the second"], [waits_s])
+    table(["flag", "question", "seconds", "ratio", "peak MB", "answer"], rows())
 
 
 @torch.inference_mode()

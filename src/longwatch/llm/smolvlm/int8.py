@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from longwatch.llm.smolvlm.weights import Weights
 from longwatch.nn.threads import Threaded, compiled
+from longwatch.nn.weights import Weights
 
 _PARTS = 16  # rows are shared among threads in this many runs
 

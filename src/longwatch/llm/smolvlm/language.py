@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from longwatch.llm.smolvlm.adapter import PROJECTIONS, Adapter
-from longwatch.llm.smolvlm.weights import Weights
 from longwatch.nn import RoPE3D
 from longwatch.nn.products import attention
+from longwatch.nn.weights import Weights
 
 
 class Decoder:
@@ -83,7 +83,7 @@ class Decoder:
     ) -> Tensor:
         def project(index: int, name: str, x: Tensor) -> Tensor:
             y = weights.linear(f"model.text_model.layers.{index}.self_attn.{name}", x)
-            return y if adapter is None else y + adapter.change(index, name, x).to(y.dtype)
+            return y if adapter is None else y + adapter.change(index, name, x, y.dtype)
 
         for index in range(self._layers):
             layer = weights.under(f"model.text_model.layers.{index}")

@@ -12,8 +12,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from longwatch.llm.change import Step
-from longwatch.llm.smolvlm.weights import Weights
 from longwatch.nn.products import attention
+from longwatch.nn.siglip import Encoder
+from longwatch.nn.weights import Weights
 
 # A new object changes how the patches round it are encoded, and attends to them in turn. A margin
 # of them is recomputed as context, though their blocks keep the reference's tokens. A large change
@@ -29,19 +30,13 @@ class Encoded:
 
 class VisionTower:
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
-        self._weights = weights.under("model.vision_model")
-        self._layers = self._weights.under("encoder").layers()
+        own = weights.under("model.vision_model")
+        self._encoder = Encoder(own, config["vision_config"], heads=16)
         self._connector = weights.under("model.connector.modality_projection")
-        vision = config["vision_config"]
-        # The defaults are transformers'; checkpoints leave out what equals them.
-        self._heads = vision.get("num_attention_heads", 16)
-        self._eps = vision.get("layer_norm_eps", 1e-6)
         self._fused = fused = config.get("scale_factor", 2)
-        self._kernel = self._weights["embeddings.patch_embedding.weight"]
-        self._positions = self._weights["embeddings.position_embedding.weight"]
-        patches = round(len(self._positions) ** 0.5)
+        patches = round(len(self._encoder.positions) ** 0.5)
         self.side = side = patches // fused  # in blocks
-        self.size = patches * self._kernel.shape[-1]  # in pixels
+        self.size = patches * own["embeddings.patch_embedding.weight"].shape[-1]  # in pixels
         numbers = torch.arange(patches**2).view(side, fused, side, fused)
         self._patches_of = numbers.transpose(1, 2).reshape(side**2, fused**2)
 
@@ -54,29 +49,27 @@ class VisionTower:
         keys and values for the rest, so the result cannot itself be a reference.
         """
         blocks = torch.ones(self.side**2, dtype=torch.bool)
-        recomputed = torch.arange(len(self._positions))
+        recomputed = torch.arange(len(self._encoder.positions))
         if reference is not None and step is not None:
             if not step.changed.any():
                 return Encoded(reference.tokens, [])
             blocks = torch.from_numpy(step.changed)
             recomputed = self._with_margin(blocks, torch.from_numpy(step.strong))
 
-        x, keys_values = self._embed(pixels, recomputed), []
-        for index, layer in enumerate(self._layers):
-            normed = self._norm(layer, "layer_norm1", x)
-            q, k, v = layer.queries_keys_values(normed, x.shape[-1] // self._heads)
+        keys_values = []
+
+        def attend(layer: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
             kv = torch.stack([k, v])
             if reference is None:
                 keys_values.append(kv)
             else:
-                kv = reference.keys_values[index].index_copy(2, recomputed.to(x.device), kv)
-            mixed = attention(q, *kv)
-            x = x + layer.linear("self_attn.out_proj", mixed.transpose(0, 1).flatten(1))
-            hidden = layer.linear("mlp.fc1", self._norm(layer, "layer_norm2", x))
-            x = x + layer.linear("mlp.fc2", F.gelu(hidden, approximate="tanh"))
+                kv = reference.keys_values[layer].index_copy(2, recomputed.to(q.device), kv)
+            return attention(q, *kv)
 
+        image = torch.tensor(pixels).to(self._encoder.positions) / 127.5 - 1
+        x = self._encoder.through_layers(self._encoder.embed_patches(image, recomputed), attend)
         by_block = x[torch.searchsorted(recomputed, self._patches_of[blocks])]
-        normed = self._norm(self._weights, "post_layernorm", by_block)
+        normed = self._encoder.norm("post_layernorm", by_block)
         tokens = self._connector.linear("proj", normed.flatten(1)).to(x.dtype)
         if reference is not None:
             tokens = reference.tokens.index_put((blocks.to(x.device),), tokens)
@@ -91,14 +84,3 @@ class VisionTower:
             if near.mean() <= _MAX_RECOMPUTED:
                 break
         return near.nonzero()[:, 0]
-
-    def _embed(self, pixels: np.ndarray, patches: Tensor) -> Tensor:
-        size = self._kernel.shape[-1]
-        image = torch.tensor(pixels).to(self._kernel) / 127.5 - 1
-        cut = image.unfold(0, size, size).unfold(1, size, size).flatten(2).flatten(0, 1)
-        bias = self._weights["embeddings.patch_embedding.bias"]
-        return F.linear(cut[patches], self._kernel.flatten(1), bias) + self._positions[patches]
-
-    def _norm(self, weights: Weights, name: str, x: Tensor) -> Tensor:
-        scale, shift = weights[f"{name}.weight"], weights[f"{name}.bias"]
-        return F.layer_norm(x, scale.shape, scale, shift, self._eps)

@@ -9,11 +9,13 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from longwatch.errors import ModelError
-from longwatch.nn.products import linear
+from longwatch.nn.products import HAS_BFLOAT16_UNITS, linear
 
 
 class Weights:
     """A view of the tensors whose names start with one prefix."""
+
+    product_dtype = torch.float32
 
     def __init__(self, tensors: dict[str, Tensor], prefix: str = "") -> None:
         self._tensors, self._prefix = tensors, prefix
@@ -30,27 +32,36 @@ class Weights:
     def under(self, name: str) -> Self:
         return type(self)(self._tensors, f"{self._prefix}{name}.")
 
-    def layers(self) -> list[Self]:
-        start = self._prefix + "layers."
+    def fastest(self) -> "Weights":
+        """These weights, multiplied in bfloat16 if they are on a CPU that has units for it."""
+        is_on_cpu = next(iter(self._tensors.values())).is_cpu
+        return BFloat16Weights.of(self) if HAS_BFLOAT16_UNITS and is_on_cpu else self
+
+    def layers(self, name: str = "layers") -> list[Self]:
+        start = f"{self._prefix}{name}."
         numbers = {int(k[len(start) :].split(".")[0]) for k in self._tensors if k.startswith(start)}
-        return [self.under(f"layers.{number}") for number in range(max(numbers) + 1)]
+        return [self.under(f"{name}.{number}") for number in range(max(numbers) + 1)]
+
+    def __contains__(self, name: str) -> bool:
+        return self._prefix + name in self._tensors
 
     def __getitem__(self, name: str) -> Tensor:
-        if self._prefix + name not in self._tensors:
+        if name not in self:
             raise ModelError(f"The model's weights lack {self._prefix}{name}. Download it again.")
         return self._tensors[self._prefix + name]
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         return linear(x, self[f"{name}.weight"], self._tensors.get(f"{self._prefix}{name}.bias"))
 
-    def queries_keys_values(self, x: Tensor, head_width: int) -> list[Tensor]:
-        """This layer's three attention projections of x [N, width], as [heads, N, head width]."""
-        projections = (self.linear(f"self_attn.{name}_proj", x) for name in "qkv")
-        return [each.view(len(x), -1, head_width).transpose(0, 1) for each in projections]
+    def layer_norm(self, name: str, x: Tensor, eps: float) -> Tensor:
+        scale, shift = self[f"{name}.weight"], self[f"{name}.bias"]
+        return F.layer_norm(x.to(scale.dtype), scale.shape, scale, shift, eps)
 
 
 class BFloat16Weights(Weights):
-    """Multiplies in bfloat16, as the model was trained. A matrix is rounded when first used."""
+    """Multiplies in bfloat16. A matrix is rounded when first used."""
+
+    product_dtype = torch.bfloat16
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         key = self._prefix + name
