@@ -8,6 +8,7 @@ Each run is tuned if it has not been, and then measured. Both steps go on after 
 import argparse
 import csv
 import functools
+import itertools
 import json
 import os
 from collections import defaultdict
@@ -22,6 +23,7 @@ from scipy.stats import binomtest
 import longwatch
 from benchmarks.footage import DATA, MADE
 from benchmarks.measure import ROOT, table
+from benchmarks.tracking import grouped, intervals
 from longwatch.asking.pictures import bounded
 from longwatch.cache import Cache
 from longwatch.evaluation.question import Question
@@ -40,11 +42,13 @@ RUNS = {
     "3d": ("3d", None),
     "1d-pooled": ("1d", "pooled"),
     "3d-pooled": ("3d", "pooled"),
-    "3d-connector": ("3d", "connector"),
     "3d-all": ("3d", "all"),
+    "3d-connector": ("3d", "connector"),
 }
-MSRVTT, TESTED, TRAINED = DATA / "msrvtt_more", 0, 1  # which third of its clips
-VIDEOS, REVERSED = 25, 40  # pairs of twins, for order and for pauses; and for reversal
+MSRVTT, TESTED = DATA / "msrvtt_more", 0  # which third of its clips
+ROOM = "fixed_camera/one-by-one-person-detection.mp4"
+VIDEOS, REVERSED = 25, 12  # pairs of twins, for order and for pauses; and for reversal
+UNIFORM_VIDEOS = 13  # the first of those for order and for pauses
 
 # None of these is in longwatch/tuning/wordings.py.
 ORDER = {
@@ -58,6 +62,14 @@ PAUSE = (
     "Which of the two quiet spells went on for more time?",
 )
 REVERSAL = "Does this footage run forwards, or has it been reversed?"
+FALL = (
+    ("What does the person do?", ["collapses", "rises to their feet"]),
+    ("Which of these do we witness?", ["a fall to the ground", "a person picking themselves up"]),
+)
+ARRIVAL = (
+    ("What takes place in this room?", ["a visitor walks in", "a visitor walks out"]),
+    ("What does the person do?", ["comes in", "departs"]),
+)
 
 Marks = dict[str, list[list[bool]]]
 """For each task, the marks of each video. The questions about one video are not independent."""
@@ -82,8 +94,8 @@ def third_of(video: Path) -> int:
 
 
 def training_folder() -> Path:
-    """A third of msrvtt_more/, and the clips of two of the four people in falls/."""
-    videos = [video for video in MSRVTT.glob("*.mp4") if third_of(video) == TRAINED]
+    """Two thirds of msrvtt_more/, and the clips of two of the four people in falls/."""
+    videos = [video for video in MSRVTT.glob("*.mp4") if third_of(video) != TESTED]
     (folder := MADE / "tuning" / "clips").mkdir(parents=True, exist_ok=True)
     for video in [*videos, *(DATA / "falls").glob("*/s[13]_*.mp4")]:
         if not (link := folder / f"{video.parent.name}-{video.name}").exists():
@@ -124,8 +136,11 @@ def twins() -> Iterator[Twins]:
         if len(clip.frames) > 1:
             yield Twins("reverse", edits.reversal(clip.frames, clip.times_s), questions)
     for clip in map(key_frames, sorted((DATA / "falls" / "Fall").glob("s[24]_*.mp4"))):
-        questions = [("What does the person do?", ["falls down", "gets up"])]
-        yield Twins("fall", edits.reversal(clip.frames, clip.times_s), questions)
+        yield Twins("fall", edits.reversal(clip.frames, clip.times_s), FALL)
+    for start_s, _ in intervals(grouped("visits.csv")[ROOM]):
+        times_s = [max(start_s - 1.5, 0), start_s + 2, start_s + 4]
+        images = [bounded(f.image()) for f in longwatch.Video(DATA / ROOM).frames_at(times_s)]
+        yield Twins("arrival", edits.reversal(images, times_s), ARRIVAL)
 
 
 def chooser(model: SmolVLM, video: Edit[Image.Image]) -> Callable[[str, Sequence[str]], str]:
@@ -141,9 +156,7 @@ def chooser(model: SmolVLM, video: Edit[Image.Image]) -> Callable[[str, Sequence
 def of_time(model: SmolVLM, uniform: bool) -> Marks:
     """A question is right only if it is right for both twins. No pause is written in the text."""
     marks, rng = defaultdict(list), np.random.default_rng(0)
-    for each in twins():
-        if uniform and each.task not in ("order", "pause"):
-            continue
+    for each in itertools.islice(twins(), 2 * UNIFORM_VIDEOS if uniform else None):
         model.stamps, right = each.task != "pause", []
         steps = rng.choice([1, -1], len(each.questions))
         for number, video in enumerate(each.videos):
@@ -151,7 +164,6 @@ def of_time(model: SmolVLM, uniform: bool) -> Marks:
             asked = zip(each.questions, steps, strict=True)
             right.append([choose(text, both[::s]) == both[number] for (text, both), s in asked])
         marks[each.task].append(np.all(right, axis=0).tolist())
-        marks[f"{each.task}, singly"].append(np.ravel(right).tolist())
     model.stamps = True
     return marks
 
@@ -197,24 +209,22 @@ def measured(name: str, size: str, epochs: int) -> Iterator[list[object]]:
     source = str(folder) if tokens else base
     for frames in ("adaptive", "uniform")[: 2 if list(RUNS).index(name) < 4 else 1]:
         if not (path := folder / f"marks-{frames}.json").exists():
-            model = load_model(source, positions=positions, reuse=False, drop=False)
+            model = load_model(source, positions=positions, reuse=False, drop=False, int8=False)
             marks = of_time(model, frames == "uniform")
             path.write_text(json.dumps(marks | (ordinary(model) if frames == "adaptive" else {})))
         marks = json.loads(path.read_text())
         yield [name, frames, *(with_interval(marks[t]) if t in marks else "" for t in TASKS)]
 
 
-TASKS = (
-    "order", "pause", "pause, singly", "reverse", "reverse, singly", "fall", "questions", "pairs",
-)  # fmt: skip
+TASKS = ("order", "pause", "fall", "arrival", "reverse", "questions", "pairs")
 
 
 def main() -> None:
     os.environ.setdefault("LONGWATCH_CACHE", str(ROOT / "build" / "cache"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", metavar="RUN", help=", ".join(RUNS))
-    parser.add_argument("--size", choices=("256M", "500M"), default="256M")
-    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--size", choices=("256M", "500M"), default="500M")
+    parser.add_argument("--epochs", type=int, default=3)
     given = parser.parse_args()
     rows = (row for name in given.runs or RUNS for row in measured(name, given.size, given.epochs))
     table(["run", "frames", *TASKS], rows)

@@ -62,8 +62,9 @@ def test_tokens_that_remain_keep_their_positions(load, time_positions):
     whole = picture_positions(np.ones(16, bool))
     assert np.array_equal(picture_positions(few), whole[np.tile(few, 3)])
     if time_positions:
-        assert (whole[6] - whole[0]).tolist() == [0, 1, 2]
-        assert np.diff(whole[::16, 0], n=2) == 2 * (26 - 4)
+        assert (whole[6] - whole[0]).tolist() == [0, 4, 2]
+        assert np.ptp(whole[:16].mean(axis=0)) == 0  # on average, the three axes agree, as in 1D
+        assert np.diff(whole[::16, 0], n=2) == 8 * (26 - 4)
 
 
 def test_a_day_fits_in_the_trained_positions(load):

@@ -18,6 +18,7 @@ from longwatch.llm import load_model
 from longwatch.llm.smolvlm.adapter import Adapter, AdapterSettings
 from longwatch.llm.smolvlm.prompt import conversation_tokens
 from longwatch.nn.connector import TemporalConnector
+from longwatch.tuning import wordings
 from longwatch.tuning.clips import Clip
 from longwatch.tuning.edits import Edit
 from longwatch.tuning.examples import Example, Examples, Exchange
@@ -59,8 +60,9 @@ def logits(model, times_s=(0.0, 4.0, 30.0)):
 
 
 def test_an_untrained_adapter_changes_nothing_and_a_trained_one_no_single_picture(base, tmp_path):
+    untrained, stock = load_model(adapted(base, tmp_path, "all", "1d", 0)), load_model(base)
+    assert torch.equal(logits(untrained), logits(stock))
     stock = load_model(base, drop=False)
-    assert torch.equal(logits(load_model(adapted(base, tmp_path, "all", "1d", 0))), logits(stock))
     tuned, image = load_model(adapted(base, tmp_path)), footage().pictures[0].image
     assert tuned.watch(footage()).visual_tokens * 4 == stock.watch(footage()).visual_tokens
     assert tuned.look(image).likelihoods("?", "ab") == stock.look(image).likelihoods("?", "ab")
@@ -96,16 +98,17 @@ def test_without_stamps_only_3d_and_the_connector_know_a_gap(
 def test_the_connector_starts_as_the_identity_and_then_looks_both_ways():
     torch.manual_seed(0)
     connector, tokens, times_s = TemporalConnector(16), torch.randn(3, 4, 16), torch.arange(3.0)
-    assert torch.equal(connector(tokens, times_s), tokens)
+    assert torch.equal(connector(tokens, times_s)[0], tokens)
     torch.nn.init.normal_(connector.widen.weight)
-    connector(tokens.requires_grad_(), times_s)[1].sum().backward()
+    connector(tokens.requires_grad_(), times_s)[0][1].sum().backward()
     assert (tokens.grad.abs().sum(-1) > 0).all()
 
 
 @given(st.integers(0, 2**32), st.floats(0, 1))
 def test_every_question_has_opposite_answers_for_the_twins(seed, level):
+    said = ["a man standing", "a man lying", "a room", "a girl sitting", "a road", "a man walking"]
     clips = [
-        Clip(Path(), [0, 1, 5][:n], torch.full((n, 4, 2), c), f"c{c}", f"o{c}", f"e{c}")
+        Clip(Path(), [0, 1, 5][:n], torch.full((n, 4, 2), c), f"c{c}", said[c], f"{said[c - 1]}!")
         for c, n in enumerate([1, 2, 3] * 2)
     ]
     example = Examples(clips, seed, level).about(clips[seed % 6])
@@ -113,6 +116,26 @@ def test_every_question_has_opposite_answers_for_the_twins(seed, level):
     for exchange in [] if example.is_ordinary else example.exchanges:
         assert len(set(exchange.answers)) == 2
     assert all(np.all(np.diff(video.times_s) > 0) for video in example.videos)
+
+
+def test_a_movement_is_named_by_the_postures_at_its_two_ends():
+    said = ["a man standing", "a man lying"]
+    clips = [
+        Clip(
+            Path(), [0, 1], torch.tensor([c % 2, 1 - c % 2]), f"c{c}", said[c % 2], said[1 - c % 2]
+        )
+        for c in range(6)
+    ]
+    down, up = wordings.MOVEMENTS["upright", "lying"]
+    checked = 0
+    for seed in range(60):
+        videos, exchanges = Examples(clips, seed)._reverse(clips[0])
+        for answers in (each.answers for each in exchanges):
+            if answers[0].lower().rstrip(".") in down + up:
+                assert answers[0].lower().rstrip(".") in down
+                assert [int(video.frames[-1]) for video in videos] == [1, 0]
+                checked += 1
+    assert checked
 
 
 def test_tuning_goes_on_after_a_kill_to_the_same_weights(base, videos, tmp_path, monkeypatch):

@@ -12,10 +12,14 @@ from longwatch.nn.layout import GAP_POWER, log_gaps
 from longwatch.nn.mamba import Mamba
 
 _INNER_WIDTH, _STATE_SIZE = 96, 16
+# Adam moves every weight alike, so these set how fast each way out can change a token.
+_MIXED_GAIN, _PROGRESS_GAIN = 0.05, 3.0
+# The tower's larger tokens say more, and one of them is better than its mean with three others.
+_SIZE_POWER = 8
 
 
 class TemporalConnector(nn.Module):
-    """It is the identity until it is trained."""
+    """It leaves the tokens as they are until it is trained."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -24,11 +28,15 @@ class TemporalConnector(nn.Module):
         self.along_time, self.over_all = (
             Mamba(_INNER_WIDTH, _STATE_SIZE, reverses=(False, True)) for _ in range(2)
         )
-        self.widen = nn.Linear(_INNER_WIDTH, width, bias=False)
+        self.widen = nn.Linear(_INNER_WIDTH, width + 1, bias=False)
+        self.progress = nn.Parameter(torch.zeros(2, width))  # marks a frame as early or late
         nn.init.zeros_(self.widen.weight)
 
-    def forward(self, tokens: Tensor, times_s: Tensor) -> Tensor:
-        """`tokens` and the result are [frames, places, width], and `times_s` is [frames]."""
+    def forward(self, tokens: Tensor, times_s: Tensor) -> tuple[Tensor, Tensor]:
+        """The new tokens, and how much each should count when they are pooled.
+
+        `tokens` is [frames, places, width], `times_s` [frames], and a weight has a width of 1.
+        """
         frames, places, _ = tokens.shape
         before, after = (gap[0].to(tokens) for gap in log_gaps(times_s[None]))
         x = self.narrow(_normed(tokens)) + self.gaps(torch.stack([before, after], -1))[:, None]
@@ -42,7 +50,16 @@ class TemporalConnector(nn.Module):
         x = x + self.over_all(_normed(x).view(1, frames * places, -1), by_token).view_as(x)
 
         size = tokens.square().mean(-1, keepdim=True).sqrt()
-        return tokens + size * self.widen(_normed(x))
+        mixed, importance = self.widen(_normed(x)).split([tokens.shape[-1], 1], -1)
+        lateness = torch.stack([*map(_from_first_to_last, (torch.arange(frames), times_s))], 1)
+        added = _MIXED_GAIN * mixed + _PROGRESS_GAIN * (lateness.to(x) @ self.progress)[:, None]
+        logits = _SIZE_POWER * size.clamp(min=1e-6).log() + importance
+        return tokens + size.mean() * added, logits.softmax(1) + 1e-12
+
+
+def _from_first_to_last(values: Tensor) -> Tensor:
+    """From −1 to 1; or 0, if they are all the same."""
+    return (2 * values - values[0] - values[-1]) / (values[-1] - values[0] + 1e-6)
 
 
 def _normed(x: Tensor) -> Tensor:

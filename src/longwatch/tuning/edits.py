@@ -13,7 +13,7 @@ import numpy as np
 Frame = TypeVar("Frame")
 
 _STEP_S = (0.3, 1.2)  # between the key frames of one event
-_SHORT_PAUSE_S, _LONGER = (2.0, 12.0), (2.5, 6.0)  # the long pause is this many times the short
+_SHORT_PAUSE_S, _LONGER = (2.0, 30.0), (2.5, 6.0)  # the long pause is this many times the short
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ Twins = tuple[Edit[Frame], Edit[Frame]]
 def reordered(events: Sequence[Sequence[Frame]], rng: np.random.Generator) -> Twins[Frame]:
     """The events in the order given, and from last to first, so that every pair is swapped."""
     steps_s = rng.uniform(*_STEP_S, sum(map(len, events)))
-    pauses_s = rng.exponential(rng.choice([0.5, 10.0]), len(events))
+    pauses_s = rng.exponential(rng.choice([0.5, 5.0, 40.0]), len(events))
     return _joined(events, steps_s, pauses_s), _joined(events[::-1], steps_s, pauses_s)
 
 
@@ -50,7 +50,7 @@ def reversal(frames: Sequence[Frame], times_s: Sequence[float]) -> Twins[Frame]:
 def stretched(events: Sequence[Sequence[Frame]], rng: np.random.Generator) -> Twins[Frame]:
     """Three events. The first pause is the longer, and in the twin the second is."""
     steps_s = rng.uniform(*_STEP_S, sum(map(len, events)))
-    short_s = rng.uniform(*_SHORT_PAUSE_S)
+    short_s = np.exp(rng.uniform(*np.log(_SHORT_PAUSE_S)))
     long_s = short_s * rng.uniform(*_LONGER)
     return (
         _joined(events, steps_s, np.array([long_s, short_s, 0])),

@@ -1,9 +1,10 @@
 """What the model is shown and asked in one draw: an edit with its twin, or an ordinary clip."""
 
-import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from torch import Tensor
@@ -13,13 +14,15 @@ from longwatch.tuning import edits, wordings
 from longwatch.tuning.clips import Clip
 from longwatch.tuning.edits import Edit
 
+Choice = TypeVar("Choice")
+
 LEAST_CLIPS = 6  # with different captions: the most that one edit takes
 
-_ORDINARY_SHARE = 0.2
+_ORDINARY_SHARE = 0.22
 _STAMPED_SHARE = 0.3  # the rest have no times in their text, so that positions must carry them
-_UNIFORM_SHARE, _UNIFORM_FRAMES = 0.1, (8, 13)
-_SHORT_QUESTIONS = 3
-_ALL_KINDS = 0.6  # the level from which every edit and every form of question is used
+_UNIFORM_SHARE, _UNIFORM_FRAMES = 0.05, (8, 13)
+_QUESTIONS = 3  # about an edit
+_ALL_KINDS = 0.3  # the level from which every edit and every form of question is used
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,13 @@ class Example:
     exchanges: Sequence[Exchange]
     stamps: bool
     is_ordinary: bool = False
+    seed: int = 0
 
 
 class Examples:
     """Everything that it makes follows from `seed`, and is harder as `level` goes from 0 to 1.
 
-    A letter that depends on the order of the frames, on that of the options and on "first" or
-    "last" gives no gradient until two of those are understood. So they come one at a time.
+    Short videos come first, since they teach the same for less work.
     """
 
     def __init__(self, clips: Sequence[Clip], seed: int, level: float = 1.0) -> None:
@@ -58,38 +61,37 @@ class Examples:
         if questions:
             exchanges = [Exchange(each.prompt, [str(each.answer)]) for each in questions]
             return Example([_unedited(clip)], exchanges, stamps=True)
-        shares = {self._order: 0.55, self._pauses: 0.3, self._brief: 0.04, self._reverse: 0.11}
+        shares = {self._order: 0.48, self._pauses: 0.32, self._reverse: 0.18, self._brief: 0.02}
         if self._level < _ALL_KINDS:
-            shares = {self._order: 0.65, self._pauses: 0.35}
+            shares = {self._order: 0.6, self._pauses: 0.4}
         make = list(shares)[rng.choice(len(shares), p=list(shares.values()))]
         videos, exchanges = make(clip)
-        if make in (self._order, self._pauses) and rng.random() < _UNIFORM_SHARE * self._level**2:
+        if make == self._order and rng.random() < _UNIFORM_SHARE * self._level**2:
             count = int(rng.integers(*_UNIFORM_FRAMES))
             videos = videos[0].uniform(count), videos[1].uniform(count)
-        return Example(videos, exchanges, stamps=bool(rng.random() < _STAMPED_SHARE * self._level))
+        stamps = bool(rng.random() < _STAMPED_SHARE)
+        return Example(videos, exchanges, stamps, seed=int(rng.integers(2**62)))
 
     def _order(self, clip: Clip) -> tuple[edits.Twins[Tensor], list[Exchange]]:
         events, captions = self._events(clip, self._up_to(2, 5))
-        ends = [f"{captions[0].capitalize()}.", f"{captions[-1].capitalize()}."]
-        exchanges = [Exchange(self._any(wordings.OPENING), ends)]
-        if len(captions) == 2:
-            exchanges.append(self._in_order(captions))
-        elif self._rng.random() < 0.5:
-            exchanges.append(Exchange(self._any(wordings.ENDING), ends[::-1]))
-        for _ in range(self._short_questions()):
-            earlier, later = sorted(self._rng.choice(len(captions), 2, replace=False))
-            exchanges.append(self._which_first(captions[earlier], captions[later]))
+        pairs = (sorted(self._rng.choice(len(events), 2, replace=False)) for _ in range(_QUESTIONS))
+        exchanges = [self._which_first(captions[a], captions[b]) for a, b in pairs]
+        if self._rng.random() < 0.15:
+            ends = [f"{captions[0].capitalize()}.", f"{captions[-1].capitalize()}."]
+            questions, step = self._any([(wordings.OPENING, 1), (wordings.ENDING, -1)])
+            exchanges[0] = Exchange(self._any(questions), ends[::step])
         return edits.reordered(events, self._rng), exchanges
 
     def _pauses(self, clip: Clip) -> tuple[edits.Twins[Tensor], list[Exchange]]:
-        events, _ = self._events(clip, 3)
-        lengths = ("long", "short")
-        told = [f"A {a} pause, and then a {b} pause." for a, b in (lengths, lengths[::-1])]
-        exchanges = [Exchange(self._any(wordings.PAUSES), told)]
-        for _ in range(self._short_questions()):
-            names = wordings.PAUSE_NAMES[self._rng.integers(len(wordings.PAUSE_NAMES))]
-            if self._level < _ALL_KINDS or self._rng.random() < 0.9:
-                exchanges.append(self._choice(wordings.LONGER_PAUSE, names))
+        events = [frames[: self._up_to(1, 3)] for frames in self._events(clip, 3)[0]]
+        # A letter depends on the pauses and on the order of the options, which gives no gradient
+        # until one of those is understood. So the answer is given in words as well, and the
+        # options are at first mostly in order.
+        exchanges = [Exchange(self._any(wordings.LONGER_PAUSE), ["The first.", "The second."])]
+        for _ in range(_QUESTIONS - 1):
+            names, in_order = self._any(wordings.PAUSE_NAMES), max(0.85 - self._level / 2, 0.5)
+            if self._level < _ALL_KINDS or self._rng.random() < 0.85:
+                exchanges.append(self._choice(wordings.LONGER_PAUSE, names, in_order))
             else:
                 exchanges.append(self._choice(wordings.SHORTER_PAUSE, names[::-1]))
         return edits.stretched(events, self._rng), exchanges
@@ -105,26 +107,57 @@ class Examples:
         return edits.inserted(events, brief.tokens[0], other.tokens[0], self._rng), exchanges
 
     def _reverse(self, clip: Clip) -> tuple[edits.Twins[Tensor], list[Exchange]]:
-        if len(clip.tokens) < 2:
+        """Someone changes posture, or comes into view. A clip that shows it is played backwards.
+
+        Few clips do, so a frame of each state may be taken from any two clips instead.
+        """
+        if self._rng.random() < 0.6:
+            first, last = self._any(list(wordings.MOVEMENTS))
+            before, after = (self._frames_of(wordings.POSTURES[each]) for each in (first, last))
+            actions = [
+                [*map(self._any, wordings.MOVEMENTS[first, last])] for _ in range(_QUESTIONS)
+            ]
+        else:
+            before, after = (self._frames_of(wordings.PERSON, is_so) for is_so in (False, True))
+            who, pairs = self._any(wordings.SOMEONE), wordings.COMES_AND_GOES
+            actions = [[a.format(a=who) for a in self._any(pairs)] for _ in range(_QUESTIONS)]
+        if not (before and after):
             return self._order(clip)
-        names = wordings.DIRECTION_NAMES[self._rng.integers(len(wordings.DIRECTION_NAMES))]
-        exchanges = [self._choice(wordings.DIRECTION, names)]
-        if clip.opening != clip.ending:
-            exchanges.append(self._in_order([clip.opening, clip.ending]))
-            exchanges += [self._which_first(clip.opening, clip.ending) for _ in range(2)]
-        return edits.reversal(list(clip.tokens), clip.times_s), exchanges
+        exchanges = [self._choice(wordings.HAPPENS, each) for each in actions]
+        whole = [(a, n) for a, n in before if (a, -1 - n) in after and len(a.tokens) > 1]
+        if whole and self._rng.random() < 0.4:
+            shown, end = self._any(whole)
+            return edits.reversal(list(shown.tokens)[:: -1 if end else 1], shown.times_s), exchanges
+        ends = self._any(before), self._any(after)
+        events = [[each.tokens[end]] * self._up_to(1, 2) for each, end in ends]
+        return edits.reordered(events, self._rng), exchanges
+
+    def _frames_of(self, words: str, is_so: bool = True) -> list[tuple[Clip, int]]:
+        """The clips' first (0) and last (-1) frames whose captions have one of `words`, or none."""
+        return [
+            (clip, end)
+            for clip in self._clips
+            for end, caption in ((0, clip.opening), (-1, clip.ending))
+            if bool(re.search(rf"\b({words})\b", caption)) == is_so
+        ]
 
     def _ordinary(self, clip: Clip) -> Example:
-        options = [
-            each.caption for each in self._rng.permutation(np.array(self._with_others(clip, 3)))
-        ]
+        others = self._rng.permutation(np.array(self._with_others(clip, 4)))
+        captions = [each.caption for each in others]
+        words = [self._any(caption.split()[1::2] or [caption]) for caption in captions]
+        is_there = self._any(wordings.PRESENT).format(a=captions[0])
         exchanges = [
             Exchange(self._any(wordings.DESCRIBE), [f"{clip.caption.capitalize()}."]),
-            Exchange(_lettered(self._any(wordings.WHICH_FITS), options), ["A"]),
-            self._yes_or_no(self._any(wordings.PRESENT).format(a=options[0]), True),
-            *(Exchange(f"{self._any(wordings.ORDINARY)}\nAnswer briefly.", ["A"]) for _ in "12"),
+            Exchange(_lettered(self._any(wordings.WHICH_FITS), captions[:2]), ["A"]),
+            Exchange(
+                _lettered(self._any(wordings.ORDINARY + wordings.WHICH_FITS).lower(), words), ["A"]
+            ),
+            Exchange(f"{is_there} Answer yes or no.", ["Yes"]),
+            Exchange(f"{self._any(wordings.ORDINARY)}\nAnswer briefly.", ["A"]),
         ]
-        return Example([_unedited(clip)], exchanges, stamps=True, is_ordinary=True)
+        whole, count = _unedited(clip), self._up_to(2, 4)
+        video = Edit(whole.frames[:count], whole.times_s[:count], whole.end_s)
+        return Example([video], exchanges, stamps=True, is_ordinary=True)
 
     def _events(self, clip: Clip, count: int) -> tuple[list[list[Tensor]], list[str]]:
         """A caption of one frame is used only if that frame is shown."""
@@ -150,29 +183,26 @@ class Examples:
         return list(chosen.values())
 
     def _some_frames(self, clip: Clip) -> list[Tensor]:
-        count = self._up_to(1, len(clip.tokens))
+        count = min(self._up_to(1, len(clip.tokens)) for _ in "12")
         return list(clip.tokens[np.sort(self._rng.choice(len(clip.tokens), count, replace=False))])
 
-    def _in_order(self, captions: Sequence[str]) -> Exchange:
-        """A whole description teaches order far sooner than a one-word answer does."""
-        told = [f"First, {'. Then, '.join(each)}." for each in (captions, captions[::-1])]
-        return Exchange(self._any(wordings.IN_ORDER), told)
-
     def _which_first(self, earlier: str, later: str) -> Exchange:
-        way = self._rng.random() if self._level >= _ALL_KINDS else 0.5
-        if way < 0.05:
+        way = self._rng.random() if self._level >= _ALL_KINDS else self._rng.uniform(0.1, 1)
+        if way < 0.1:
             is_so = bool(self._rng.integers(2))
             a, b = (earlier, later) if is_so else (later, earlier)
             return self._yes_or_no(self._any(wordings.BEFORE).format(a=a, b=b), is_so)
-        if way < 0.75:
+        if way < 0.62:
             return self._choice(wordings.FIRST, (earlier, later))
         return self._choice(wordings.LAST, (later, earlier))
 
-    def _choice(self, questions: Sequence[str], answers: Sequence[str]) -> Exchange:
-        """`answers` are the video's and the twin's, and are offered in either order."""
-        question, step = self._any(questions), self._rng.choice([1, -1])
+    def _choice(
+        self, questions: Sequence[str], answers: Sequence[str], in_order: float = 0.5
+    ) -> Exchange:
+        """`answers` are the video's and the twin's, and are offered `in_order` this often."""
+        question, step = self._any(questions), 1 if self._rng.random() < in_order else -1
         options = answers[::step]
-        if self._rng.random() < 0.4 + 0.35 * self._level:
+        if self._rng.random() < 1 - 0.2 * self._level:
             return Exchange(_lettered(question, options), ["A", "B"][::step])
         if " or " not in question:
             question = f"{question[:-1]}: {options[0]}, or {options[1]}?"
@@ -181,15 +211,12 @@ class Examples:
     def _yes_or_no(self, question: str, is_so: bool) -> Exchange:
         return Exchange(f"{question} Answer yes or no.", ["Yes", "No"] if is_so else ["No", "Yes"])
 
-    def _short_questions(self) -> int:
-        return math.ceil(_SHORT_QUESTIONS * min(2 * self._level + 0.1, 1))
-
     def _up_to(self, least: int, most: int) -> int:
         """The upper limit rises with the level."""
-        return int(self._rng.integers(least, least + round((most - least) * self._level**2) + 1))
+        return int(self._rng.integers(least, least + round((most - least) * self._level) + 1))
 
-    def _any(self, texts: Sequence[str]) -> str:
-        return texts[int(self._rng.integers(len(texts)))]
+    def _any(self, choices: Sequence[Choice]) -> Choice:
+        return choices[int(self._rng.integers(len(choices)))]
 
 
 def _unedited(clip: Clip) -> Edit[Tensor]:

@@ -17,7 +17,9 @@ from longwatch.tuning.examples import Example
 from longwatch.tuning.packing import Packed
 
 _UNSEEN = Image.new("RGB", (1, 1))  # a prompt needs only the times, since the tokens are at hand
-_TEACHER_WEIGHT = 2.0
+_TEACHER_WEIGHT = 6.0
+_FEWEST_PLACES = 16  # of a frame
+_MOST_VISUAL_TOKENS = 112  # of an edit. More take longer, and teach no more about time.
 
 
 class Objective(nn.Module):
@@ -39,18 +41,18 @@ class Objective(nn.Module):
         return torch.stack(losses), torch.stack(rights)
 
     def _told(self, example: Example) -> tuple[Tensor, Tensor]:
-        sums, means, likeliest = [], [], []
+        sums, likeliest = [], []
         for video in example.videos:
             packed, log_probabilities = self._predict(video, example, self.adapter)
             targets = packed.targets.to(log_probabilities.device)
             answers = log_probabilities.gather(1, targets[:, None]).split(packed.lengths)
             sums.append(torch.stack([each.sum() for each in answers]))
-            means.append(torch.stack([each.mean() for each in answers]))
             likeliest.append((log_probabilities.argmax(1) == targets).split(packed.lengths))
         count = len(example.videos)
         # [video, exchange, answer], of which each video's own answers are a diagonal.
-        scores, per_token = (torch.stack(each).view(count, -1, count) for each in (sums, means))
-        loss = -per_token.diagonal(dim1=0, dim2=2).mean()
+        scores = torch.stack(sums).view(count, -1, count)
+        words = (scores.new_tensor(packed.lengths) - 1).clamp(min=1).view(-1, count)
+        loss = -(scores / words).diagonal(dim1=0, dim2=2).mean()
         if count == 1:
             return loss, torch.stack([each.all() for each in likeliest[0]]).float().mean()
         leads = scores[..., 0] - scores[..., 1]
@@ -62,8 +64,10 @@ class Objective(nn.Module):
         """The teacher is the untuned model, with all its tokens and its own positions."""
         with torch.no_grad():
             _, teacher = self._predict(example.videos[0], example, None)
-        _, student = self._predict(example.videos[0], example, self.adapter)
-        divergence = F.kl_div(student, teacher, reduction="batchmean", log_target=True)
+        packed, student = self._predict(example.videos[0], example, self.adapter)
+        by_token = F.kl_div(student, teacher, reduction="none", log_target=True).sum(1)
+        # A single letter counts for as much as a whole sentence.
+        divergence = torch.stack([each.mean() for each in by_token.split(packed.lengths)]).mean()
         return _TEACHER_WEIGHT * divergence, (student.argmax(1) == teacher.argmax(1)).float().mean()
 
     def _predict(
@@ -73,10 +77,20 @@ class Objective(nn.Module):
         model, features = self._model, torch.stack(list(video.frames)).to(self._model.device)
         features = adapter.connect(features, video.times_s) if adapter else features
         footage = Footage([TimedImage(time_s, _UNSEEN) for time_s in video.times_s], video.end_s)
-        shown = [np.ones(features.shape[1], bool)] * len(features)
+        shown = _shown_places(len(features), features.shape[1], example)
         positions = adapter.settings.positions if adapter else "1d"
-        prompt = model.prompt_for(footage, shown, positions, example.stamps)
+        prompt = model.prompt_for(footage, list(shown), positions, example.stamps)
         packed = Packed.of(prompt, example.exchanges, model.vocabulary)
-        x, visible = model.embed(packed.tokens, list(features)), packed.visible.to(model.device)
+        x = model.embed(packed.tokens, [features[torch.from_numpy(shown)]])
+        visible = packed.visible.to(model.device)
         logits = model.decoder.logits_at(packed.rows, x, packed.positions, visible, adapter)
         return packed, logits.log_softmax(1)
+
+
+def _shown_places(frames: int, places: int, example: Example) -> np.ndarray:
+    """[frames, places]. A long edit shows only some of each frame's tokens, as `--drop` does."""
+    count = places
+    if len(example.videos) > 1:
+        count = max(_MOST_VISUAL_TOKENS // frames, _FEWEST_PLACES)
+    ranks = np.random.default_rng(example.seed).permutation(places)
+    return np.tile(ranks < count, (frames, 1))

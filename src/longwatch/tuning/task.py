@@ -23,7 +23,7 @@ from longwatch.tuning.examples import LEAST_CLIPS, Example, Examples
 from longwatch.tuning.objective import Objective
 
 _HELD_OUT_EVERY, _MOST_HELD_OUT = 12, 64  # of the videos
-_EASIER_DRAWS = 500  # examples get harder over this many; those that are held out are all hard
+_EASIER_DRAWS = 300  # examples get harder over this many; those that are held out are all hard
 _MOST_QUESTIONS = 8  # of one video in one draw
 
 

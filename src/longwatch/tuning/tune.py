@@ -50,7 +50,7 @@ def tune(
     tokens: str = "connector",
     rank: int = 8,
     epochs: int | None = None,
-    lr: float = 1e-3,
+    lr: float = 7e-4,
     seed: int = 0,
     resume: bool = False,
     overwrite: bool = False,
@@ -113,11 +113,9 @@ def _base(model: AnyPath | None) -> str:
 def _read(data: Path) -> tuple[list[Path], dict[Path, list[Question]], list[str]]:
     """The videos, the questions about each if there are any, and warnings."""
     if data.is_dir():
-        errors: list[OSError] = []
-        if not (videos := list((walk := Walk(errors.append)).videos(data))):
+        if not (videos := list((walk := Walk()).videos(data))):
             raise OptionError(f"There are no videos in {data}.")
-        unread = [f"Left out: {e.filename} cannot be read ({e.strerror})." for e in errors]
-        return videos, {}, unread + walk.warnings()
+        return videos, {}, walk.warnings()
     if data.suffix.lower() in SUFFIXES:
         raise OptionError(f"Give the folder that holds {data.name}, or a file of questions.")
     questions = defaultdict(list)

@@ -1,18 +1,7 @@
 """The many ways in which training asks for the same thing. `{a}` and `{b}` are captions."""
 
-IN_ORDER = (
-    "Describe what happens, in order.",
-    "List the scenes of this video from start to finish.",
-    "What do we see, one thing after another?",
-    "Tell me the sequence of events.",
-)
 OPENING = ("What comes first?", "What is shown first?", "How does it begin?", "What is earliest?")
-ENDING = (
-    "What comes last?",
-    "What is shown later?",
-    "How does it end?",
-    "What is seen afterwards?",
-)
+ENDING = ("What comes last?", "What is shown later?", "How does it end?", "What is at the end?")
 FIRST = (
     "Which comes first?",
     "Which of these is shown first?",
@@ -37,10 +26,6 @@ BEFORE = (
     "Is {b} seen after {a}?",
     "Does {b} appear later than {a}?",
 )
-PAUSES = (
-    "Describe the pauses in this video.",
-    "What happens, and how long are the waits in between?",
-)
 LONGER_PAUSE = (
     "Which pause is longer?",
     "There are two waits. Which lasts longer?",
@@ -55,13 +40,32 @@ PAUSE_NAMES = (
     ("the earlier one", "the later one"),
     ("first", "last"),
 )
-DIRECTION = (
-    "Is this video played forwards or backwards?",
-    "Which way is the clip running?",
-    "How is this being played?",
-    "In which direction does time go here?",
+HAPPENS = ("What happens?", "Which action is shown?", "What is going on?", "Which is true?")
+# A posture, and the words by which a caption gives it away.
+POSTURES = {"upright": "standing|walking", "seated": "sitting|seated", "lying": "lying|laying"}
+# What someone does to get from one posture to another, and back.
+MOVEMENTS = {
+    ("upright", "lying"): (
+        ("falls down", "falls over", "lies down", "falling", "someone drops to the floor"),
+        ("gets up", "stands up", "gets back up", "getting up", "someone gets off the floor"),
+    ),
+    ("upright", "seated"): (
+        ("sits down", "takes a seat", "sitting down", "someone sits"),
+        ("stands up", "gets up", "standing up", "someone stands"),
+    ),
+    ("seated", "lying"): (
+        ("lies down", "falls over", "lying down", "someone lies back"),
+        ("sits up", "gets up", "sitting up", "someone sits upright"),
+    ),
+}
+COMES_AND_GOES = (
+    ("{a} appears", "{a} disappears"),
+    ("{a} comes into view", "{a} goes away"),
+    ("{a} enters", "{a} leaves"),
+    ("{a} arrives", "{a} exits"),
 )
-DIRECTION_NAMES = (("forwards", "backwards"), ("normally", "in reverse"), ("forward", "reversed"))
+PERSON = "person|people|man|men|woman|women|girl|boy|child|character"
+SOMEONE = ("a person", "someone", "somebody", "the person")
 PRESENT = (
     "Does the video show {a} at any point?",
     "Is there {a}, even briefly?",

@@ -114,10 +114,10 @@ class Adapter(nn.Module):
         about = {"format": FORMAT, "version": VERSION, "settings": asdict(self.settings)}
         write_text(folder / SETTINGS_FILE, json.dumps(about, indent=1) + "\n")
 
-    def change(self, layer: int, projection: str, x: Tensor) -> Tensor:
+    def change(self, layer: int, projection: str, x: Tensor, dtype: torch.dtype) -> Tensor:
         """What is added to a projection of `x`."""
-        down, up = (self.low_rank[f"{layer}/{projection}/{part}"] for part in "AB")
-        return F.linear(_SCALE * F.linear(x.float(), down), up)
+        down, up = (self.low_rank[f"{layer}/{projection}/{part}"].to(dtype) for part in "AB")
+        return F.linear(_SCALE * F.linear(x.to(dtype), down), up)
 
     def side_of(self, side: int) -> int:
         """How many tokens across a picture is in the prompt, if the tower gives `side`."""
@@ -126,11 +126,15 @@ class Adapter(nn.Module):
     def connect(self, tokens: Tensor, times_s: Sequence[float]) -> Tensor:
         """From the tower's [frames, places, width] to the decoder's, with fewer places."""
         tokens, side = tokens.float(), math.isqrt(tokens.shape[1])
+        weights = torch.ones_like(tokens[..., :1])
         if self.connector:
-            times = torch.tensor(times_s, dtype=torch.float64)
-            tokens = self.connector(tokens, times)
-        grid = tokens.mT.unflatten(2, (side, side))
-        return F.adaptive_avg_pool2d(grid, self.side_of(side)).flatten(2).mT
+            tokens, weights = self.connector(tokens, torch.tensor(times_s, dtype=torch.float64))
+
+        def pooled(values: Tensor) -> Tensor:
+            grid = values.mT.unflatten(2, (side, side))
+            return F.adaptive_avg_pool2d(grid, self.side_of(side)).flatten(2).mT
+
+        return pooled(weights * tokens) / pooled(weights)
 
 
 def _peft_name(key: str) -> str:

@@ -21,9 +21,8 @@ from longwatch.llm.smolvlm.adapter import Adapter
 from longwatch.llm.smolvlm.language import Decoder
 from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens, footage_prompt, picture_prompt
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
-from longwatch.llm.smolvlm.weights import BFloat16Weights, Weights
 from longwatch.llm.stamps import timeline
-from longwatch.nn.products import HAS_BFLOAT16_UNITS
+from longwatch.nn.weights import BFloat16Weights, Weights
 from longwatch.progress import Progress, silent
 
 _DEFAULT_PICTURES = {"cpu": 16, "mps": 32, "cuda": 64}
@@ -50,8 +49,9 @@ class SmolVLM(LocalModel):
         )
         self.positions = (options.positions or "1d").lower()
         weights = Weights.load(folder, device, self._dtype)
-        if HAS_BFLOAT16_UNITS and device.type == "cpu" and not options.exact:
-            weights, self._cache_key = BFloat16Weights.of(weights), (*self._cache_key, "bfloat16")
+        weights = weights if options.exact else weights.fastest()
+        if isinstance(weights, BFloat16Weights):
+            self._cache_key = (*self._cache_key, "bfloat16")
         self.tower = VisionTower(weights, config)
         self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
         self.stamps = True  # each frame's time is written before it
@@ -111,8 +111,8 @@ class SmolVLM(LocalModel):
         self, footage: Footage, shown: Sequence[np.ndarray], positions: str, stamps: bool
     ) -> Prompt:
         side = math.isqrt(len(shown[0])) if shown else 0
-        spare = self._capacity - len(shown) * (side + _PICTURE_TEXT_TOKENS)
-        time_positions = spare / 2 if positions == "3d" else None
+        spare = self._capacity - len(shown) * (side**2 + _PICTURE_TEXT_TOKENS)
+        time_positions = max(spare / 2, len(shown)) if positions == "3d" else None
         return footage_prompt(self.vocabulary, footage, shown, side, time_positions, stamps)
 
     def embed(self, tokens: list[int], features: Sequence[Tensor]) -> Tensor:
@@ -130,7 +130,8 @@ class SmolVLM(LocalModel):
                 f"{self.name} was tuned with {trained} positions. Leave out --positions."
             )
         self.adapter, self.positions = adapter.to(self.device).eval(), trained
-        self.drop = bool(options.drop)  # it was tuned on whole pictures
+        if adapter.settings.tokens != "all":  # it was tuned on whole pictures
+            self.drop = bool(options.drop)
         self._side = adapter.side_of(self.tower.side)
 
     def _find_changes(self, footage: Footage) -> tuple[Sequence[TimedImage], list[Step]]:

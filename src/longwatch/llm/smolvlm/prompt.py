@@ -11,7 +11,7 @@ from longwatch.llm.local import Vocabulary
 from longwatch.llm.stamps import decimals_for, headings, timeline
 from longwatch.nn import time_coordinates
 
-_POSITIONS_PER_S = 2.0
+_POSITIONS_PER_S = 8.0
 _MARKERS = ("<fake_token_around_image>", "<global-img>", "<image>", "<|im_start|>")
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -35,14 +35,22 @@ class Prompt:
         self.next_position += len(tokens)
 
     def add_picture(self, token: int, shown: np.ndarray, side: int, grid: bool) -> None:
-        """Tokens that are left out leave their positions empty, so the rest keep theirs."""
-        start = self.next_position
+        """Tokens that are left out leave their positions empty, so the rest keep theirs.
+
+        On a `grid`, each coordinate is the mean 1D position of the tokens that share it: those of
+        the frame, the row or the column. That is as near as 3D gets to what the model was taught.
+        """
+        start, middle = self.next_position, (side - 1) / 2
+
+        def in_1d(row: float, column: float) -> float:
+            return start + side * row + column
+
         for block in np.flatnonzero(shown).tolist():
             row, column = divmod(block, side)
             self.tokens.append(token)
-            position = (start, start + row, start + column) if grid else (start + block,) * 3
-            self.positions.append(position)
-        self.next_position += side if grid else side * side
+            in_3d = in_1d(middle, middle), in_1d(row, middle), in_1d(middle, column)
+            self.positions.append(in_3d if grid else (in_1d(row, column),) * 3)
+        self.next_position += side * side
 
 
 def footage_prompt(
