@@ -10,6 +10,7 @@ hour of the four cameras takes 1.7 GB.
 import functools
 import itertools
 import json
+import math
 import os
 import tempfile
 from collections.abc import Iterator
@@ -53,9 +54,10 @@ def _parts(camera: str) -> tuple[Path, int, Path]:
     (folder := MADE / "recordings").mkdir(parents=True, exist_ok=True)
     clip, quiet = folder / f"{camera}.mp4", folder / f"{camera}-quiet.mp4"
     source = longwatch.Video(DATA / CAMERAS[camera])
-    length_s = int(max(frame.end_s for frame in source.frames()) // GOP_S * GOP_S)
+    length_s = GOP_S * math.ceil(max(frame.end_s for frame in source.frames()) / GOP_S)
     if not quiet.exists():
-        run([*FFMPEG, "-i", source.path, "-frames:v", 15 * length_s, *ENCODING, clip])
+        held = ["-vf", f"tpad=stop_mode=clone:stop_duration={GOP_S}", "-frames:v", 15 * length_s]
+        run([*FFMPEG, "-i", source.path, *held, *ENCODING, clip])
         times_s = np.linspace(0, length_s - 1, 15) if "things" in CAMERAS[camera] else [0]
         pictures = [np.asarray(f.image()) for f in longwatch.Video(clip).frames_at(times_s)]
         Image.fromarray(np.median(pictures, 0).astype(np.uint8)).save(still := folder / "still.png")

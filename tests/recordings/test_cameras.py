@@ -179,6 +179,16 @@ def test_quick_decodes_all_of_busy_footage(tmp_path):
     assert quick.frames == longwatch.sample(video).frames and "too busy" in quick.warnings[-1]
 
 
+def test_a_quick_index_embeds_fewer_frames_says_so_and_keeps_every_track(tmp_path, colours):
+    walkers = [Figure("red", (t, -10, 90), (t + 4, 330, 90)) for t in range(8, 40, 8)]
+    video = write(tmp_path / "a.mp4", pictures(45, *walkers), fps=10, **GOP)
+    full, quick = Library(None), Library(None)
+    assert not full.index(video).warnings
+    assert "may miss a brief action" in " ".join(quick.index(video, quick=True).warnings)
+    assert len(quick.key_frames(video)) == 4 < len(full.key_frames(video))
+    assert len(quick.tracks()) == len(full.tracks()) == 4
+
+
 def test_a_full_scan_replaces_a_quick_one_but_not_the_reverse(cams, colours):
     library, video = Library(None), cams / "yard" / "20260305_000030.mp4"
     runs = [library.index(video, quick=quick).indexed for quick in (True, True, False, True)]

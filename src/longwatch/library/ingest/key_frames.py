@@ -23,21 +23,28 @@ if TYPE_CHECKING:
 # Footage that never rests gives a pick a second, and its neighbours embed almost alike. The
 # allowance is for a window at a time, so that quiet minutes pay for a burst among them.
 _SECONDS_A_FRAME, _WINDOW_S, _LEAST_FRAMES = 2.0, 120.0, 4
+_QUICK_SECONDS_A_FRAME = 15.0  # embedding would otherwise take most of a quick scan's time
 _CROP_AREAS = (0.0005, 0.25)  # a larger thing is found in the whole frame
 _THUMBNAIL_SIDE = 320
 
 
 def choose_picks(scan: Scan, options: SamplingOptions) -> list[Pick]:
-    picks = thin(scan.picks, scan.end_s) if options.method_name == "adaptive" else scan.picks
+    picks = scan.picks
+    if options.method_name == "adaptive":
+        picks = thin(
+            picks, scan.end_s, _QUICK_SECONDS_A_FRAME if options.quick else _SECONDS_A_FRAME
+        )
     times_s = {each.time_s for each in replace(scan, picks=picks).key_frames(options.max_frames)}
     return [pick for pick in picks if pick.time_s in times_s]
 
 
-def thin(picks: Sequence[Pick], end_s: float) -> list[Pick]:
-    """At most a frame for every two seconds, chosen as under any other budget."""
+def thin(
+    picks: Sequence[Pick], end_s: float, seconds_a_frame: float = _SECONDS_A_FRAME
+) -> list[Pick]:
+    """At most a frame for every `seconds_a_frame`, chosen as under any other budget."""
     start_s, kept = picks[0].time_s, set()
     window_s = (end_s - start_s) / max(round((end_s - start_s) / _WINDOW_S), 1) or 1.0
-    allowance = max(round(window_s / _SECONDS_A_FRAME), _LEAST_FRAMES)
+    allowance = max(round(window_s / seconds_a_frame), _LEAST_FRAMES)
     for number, inside in itertools.groupby(picks, lambda p: (p.time_s - start_s) // window_s):
         until_s = start_s + (number + 1) * window_s
         kept |= {frame.time_s for frame in key_frames(list(inside), until_s, allowance)}

@@ -129,6 +129,8 @@ class VideoReader:
             settings = replace(settings, detector="")
         notes = found.track_warnings if follow else None
         warnings = [*found.warnings, *video.warnings[earlier:]]
+        if options.quick and len(kept) < len(picked.picks):
+            warnings.append("--quick embeds fewer frames, so a search may miss a brief action.")
         file = (stamp, digest, picked.duration_s)
         return records.IndexedPictures(
             settings, *file, frames, warnings, tracks, notes, job.clock, job.recording

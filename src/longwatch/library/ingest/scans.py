@@ -33,7 +33,10 @@ def scans_ahead(wanted: Sequence[Wanted | None]) -> Generator[tuple[str, Scan] |
         yield from itertools.repeat(None, len(wanted))
         return
     # Unlike multiprocessing, loky does not run the caller's script again in each process.
-    pool, done = ProcessPoolExecutor(processes, initializer=_die_with, initargs=(os.getpid(),)), 0
+    pool, done = (
+        ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(os.getpid(),)),
+        0,
+    )
     try:
         submitted = (pool.submit(_scan, each) for each in wanted)
         pending = list(itertools.islice(submitted, _AHEAD * processes))
@@ -57,10 +60,12 @@ def _scan(wanted: Wanted | None) -> tuple[str, Scan] | None:
     return None
 
 
-def _die_with(parent: int) -> None:
-    """A parent that is killed outright cannot stop its workers."""
+def _start_worker(parent: int) -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)  # a model's threads wait for each other, so none should have to wait for a scan
 
     def watch() -> None:
+        """A parent that is killed outright cannot stop its workers."""
         while os.getppid() == parent:
             time.sleep(1)
         os._exit(1)
