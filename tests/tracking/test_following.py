@@ -45,6 +45,13 @@ def test_someone_who_passes_behind_a_pillar_stays_one_track():
     assert summary(scanned(14, walker, pillar)) == [(4, 12, "right", True)]
 
 
+def test_a_line_that_lingers_at_the_edge_does_not_hide_who_comes_in_there():
+    line = [(8, 100, 179), (9, 170, 179), (20, 160, 179)]
+    figure = Figure("red", *line, (22, 160, -30), size=(40, 4))
+    car = Figure("red", (20, 160, 200), (22, 160, -22), size=(40, 46))
+    assert summary(scanned(26, figure, car)) == [(20, 22, "up", True)]
+
+
 def test_two_who_cross_keep_their_identities():
     other = Figure("blue", (3, 329, 96), (10, -9, 96))
     assert summary(scanned(12, WALKER, other)) == [(3, 10, "left", True), (4, 8, "right", True)]

@@ -28,7 +28,7 @@ from longwatch.video import Video
 from longwatch.video.decoding import OvershotError
 
 # Raise this when a change to the reader, a sampler or the tracker outdates cached scans.
-SCAN_VERSION = 6
+SCAN_VERSION = 7
 _LEAST_FRAME_BYTES = 12  # a header that promises more frames than could fit is wrong
 _REPORT_EVERY = 64  # frames
 _MORE = "Raise --max-tokens or --max-frames to see more."

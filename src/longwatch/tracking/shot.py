@@ -168,6 +168,7 @@ class Shot:
             if other := next((each for each in others if identity.are_halves(each, target)), None):
                 identity.join(other, target)
             else:
+                target.trim_slivers()
                 ended.append(target)
         return ended
 

@@ -17,7 +17,7 @@ _STILL_PIXELS = 1.5
 _WIDEST = 20.0  # in judging travel: a thing that is near the camera has little room to move
 _RESTLESS, _SWAY = 3.8, 30.0  # levels of noise among leaves, and how far a branch may swing
 _TREMOR_S, _TREMOR_PIXELS = 3.0, 150
-SLIVER = 5  # pixels from the edge
+_LINE, SLIVER, _WELL_INSIDE = 2, 5, 20  # pixels from the edge
 _MOST_ROWS = 4096  # of a history; past that, every other row is dropped
 
 
@@ -122,8 +122,17 @@ class Target:
         is_slight = self.seen_s - self.born_s < _TREMOR_S and self.area < _TREMOR_PIXELS
         if is_slight and sweep < _SWAY / 2 and net < sweep / 2:
             return True
-        rims = np.minimum(rows[:, 2:], (COLUMNS, ROWS) - rows[:, :2])
-        return bool(np.median(rims.min(axis=1)) <= SLIVER)
+        return bool(np.median(_depths(rows)) <= SLIVER)
+
+    def trim_slivers(self) -> None:
+        """A line of changed pixels may lie along the edge, long before a thing comes in there."""
+        depths = _depths(np.array(self.history)[:, 1:5])
+        if depths.max() < _WELL_INSIDE:
+            return
+        first, last = np.flatnonzero(depths > _LINE)[[0, -1]]
+        if last + 1 < len(self.history):
+            self.seen_s = min(self.seen_s, self.history[last][0])
+        self.history = self.history[first : last + 1]
 
     def _move(self, time_s: float, box: np.ndarray, clear: float) -> None:
         self.box, self.time_s = box, time_s
@@ -136,6 +145,11 @@ class Target:
 
 def at_edge(box: np.ndarray, margin: float = 0.5) -> bool:
     return bool(min(box[0], box[1], COLUMNS - box[2], ROWS - box[3]) < margin)
+
+
+def _depths(rows: np.ndarray) -> np.ndarray:
+    """How far each box reaches into the picture, from the edge that it is nearest to."""
+    return np.minimum(rows[:, 2:], (COLUMNS, ROWS) - rows[:, :2]).min(axis=1)
 
 
 def _rate(step_s: float, memory_s: float) -> float:
