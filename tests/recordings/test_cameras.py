@@ -179,6 +179,15 @@ def test_quick_decodes_all_of_busy_footage(tmp_path):
     assert quick.frames == longwatch.sample(video).frames and "too busy" in quick.warnings[-1]
 
 
+def test_quick_goes_back_to_skipping_when_a_busy_spell_is_over(tmp_path):
+    walkers = [Figure("red", (t, -10, 30 + 7 * t % 120), (t + 4, 330, 90)) for t in range(0, 24, 2)]
+    late = Figure("blue", (100, -10, 90), (104, 330, 90))
+    video = write(tmp_path / "a.mp4", pictures(160, *walkers, late), fps=10, **GOP)
+    quick = longwatch.sample(video, quick=True)
+    assert quick.frames_read < 750 and sum(100 < frame.time_s < 104 for frame in quick.frames) >= 3
+    assert quick.duration_s == 160 and "too busy" not in " ".join(quick.warnings)
+
+
 def test_a_quick_index_embeds_fewer_frames_says_so_and_keeps_every_track(tmp_path, colours):
     walkers = [Figure("red", (t, -10, 90), (t + 4, 330, 90)) for t in range(8, 40, 8)]
     video = write(tmp_path / "a.mp4", pictures(45, *walkers), fps=10, **GOP)
@@ -186,7 +195,16 @@ def test_a_quick_index_embeds_fewer_frames_says_so_and_keeps_every_track(tmp_pat
     assert not full.index(video).warnings
     assert "may miss a brief action" in " ".join(quick.index(video, quick=True).warnings)
     assert len(quick.key_frames(video)) == 4 < len(full.key_frames(video))
+    assert [track.label for track in quick.tracks()] == [track.label for track in full.tracks()]
     assert len(quick.tracks()) == len(full.tracks()) == 4
+
+
+def test_a_quick_index_keeps_the_crop_of_a_small_thing_that_has_no_track(tmp_path, colours):
+    lamp = Figure("green", (30, 60, 40), (40, 60, 40), size=(20, 20))
+    video = write(tmp_path / "a.mp4", pictures(60, RED, lamp), fps=10, **GOP)
+    (library := Library(None)).index(video, quick=True)
+    hit = library.search("green").hits[0]
+    assert hit.box and hit.interval == pytest.approx((30, 40), abs=1.1)
 
 
 def test_a_full_scan_replaces_a_quick_one_but_not_the_reverse(cams, colours):

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Self, TypedDict
 import numpy as np
 from PIL import Image
 
-from longwatch.cache import Cache
 from longwatch.errors import OptionError
 from longwatch.files import AnyPath
+from longwatch.precomputed import Precomputed
 
 if TYPE_CHECKING:
     from longwatch.embedder import Embedder
@@ -42,12 +42,8 @@ class EmbeddingSpace:
 
     @classmethod
     def of(cls, embedder: "Embedder") -> Self:
-        texts = resources.files(__package__).joinpath("background_prompts.txt").read_text("utf-8")
-        probe, cache = _probe_of(embedder), Cache()
-        entry = cache.get(key := ("background prompts", embedder.name, texts))
-        if entry is None or not _alike(entry["probe"], probe):
-            cache.put(entry := {"probe": probe, "prompts": embedder.texts(texts.splitlines())}, key)
-        return cls(embedder.name, embedder.scale, probe, entry["prompts"])
+        probe, prompts = probe_of(embedder).load(), background_prompts(embedder).load()
+        return cls(embedder.name, embedder.scale, probe, prompts)
 
     def check(self, model: str, probe: np.ndarray | None) -> None:
         """Refuse another model. A copy of the same weights under another name will do."""
@@ -84,7 +80,7 @@ class EmbeddingModel:
 
     @functools.cached_property
     def _probe(self) -> np.ndarray:
-        return _probe_of(self.embedder)
+        return probe_of(self.embedder).load()
 
     def check(self, space: EmbeddingSpace) -> None:
         space.check(self.name, self._probe)
@@ -97,9 +93,19 @@ class EmbeddingModel:
             return self.embedder.pictures([query])[0]
 
 
-def _probe_of(embedder: "Embedder") -> np.ndarray:
-    picture = Image.radial_gradient("L").convert("RGB")
-    return np.concatenate([embedder.pictures([picture]), embedder.texts(["a grey disc"])])
+def probe_of(embedder: "Embedder") -> Precomputed:
+    def compute() -> np.ndarray:
+        picture = Image.radial_gradient("L").convert("RGB")
+        return np.concatenate([embedder.pictures([picture]), embedder.texts(["a grey disc"])])
+
+    return Precomputed("probe", embedder.fingerprint, compute)
+
+
+def background_prompts(embedder: "Embedder") -> Precomputed:
+    file = resources.files(__package__).joinpath("background_prompts.txt")
+    texts = file.read_text("utf-8").splitlines()
+    key = embedder.fingerprint, texts
+    return Precomputed("background_prompts", key, lambda: embedder.texts(texts))
 
 
 def _alike(probe: np.ndarray, other: np.ndarray) -> bool:

@@ -164,7 +164,9 @@ class FileTracks:
         if entry := cache.get(key := ("labels", _LABELS_VERSION, models, source)):
             found = map(packing.unpack, entry["tracks"].tolist())
             return list(map(EmbeddedTrack, found, entry["vectors"]))
-        embedded = self._labeller.examine(video, tracks, self._detector, progress)
+        embedded = self._labeller.examine(
+            video, tracks, self._detector, progress, quick=self._sampling.quick
+        )
         if not self._detector or self._labeller.has_loaded(self._detector):
             texts = np.array([packing.pack(each.track) for each in embedded])
             cache.put({"tracks": texts, "vectors": np.array([e.vector for e in embedded])}, key)

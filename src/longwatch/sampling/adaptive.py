@@ -168,10 +168,15 @@ class AdaptiveSampler(Sampler):
         if latest is None or time_s - latest.time_s <= 2 * _HELD_STEP_S:
             return
         until_s = min(time_s - _HELD_STEP_S / 2, latest.time_s + _HELD_MOST_S)
-        while self._clock_s + _HELD_STEP_S < until_s:
-            self._step(self._clock_s + _HELD_STEP_S, latest.time_s, latest.signal, latest.camera)
+        steps_s = np.arange(self._clock_s + _HELD_STEP_S, until_s, _HELD_STEP_S).tolist()
+        for now_s in steps_s[-1:] if self._has_settled(latest.change) else steps_s:
+            self._step(now_s, latest.time_s, latest.signal, latest.camera)
         if self._black is not None:
             self._on_black(self._black, time_s)
+
+    def _has_settled(self, change: Change) -> bool:
+        is_waiting = self._opening or self._black or self._burst.interval
+        return not (is_waiting or change.area or change.busy or change.fading)
 
     def _step(self, now_s: float, frame_s: float, signal: np.ndarray, camera: Camera) -> Change:
         change = self._detector.update(now_s, signal, camera)

@@ -1,17 +1,20 @@
 """`--quick`: decode the I-frames, and then only the stretches between those that differ."""
 
-from collections import deque
-from collections.abc import Iterator
+import math
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 
 from longwatch.sampling import AdaptiveSampler, Sampler, SamplingOptions
-from longwatch.times import format_time
 from longwatch.video import Frame, Video
 
 # The sampler that judges I-frames takes them as a fast film, and so soon learns leaves and clocks.
 _STEP_S = 0.5
-_RECENT, _BUSY_SHARE = 40, 0.85  # if so many of these last stretches differ, the rest is decoded
+_LEAST_GAP_S = 0.9  # between the I-frames that are judged
+# If so many of a round of stretches differ, I-frames only add work. Everything is then decoded, in
+# long stretches, until one of those ends in a lull.
+_ROUND, _BUSY_STRETCHES = 16, 14
+_LONG_STRETCH_S, _LULL_S = 20.0, 6.0
 
 
 class QuickFrames:
@@ -19,39 +22,30 @@ class QuickFrames:
 
     def __init__(self, video: Video, options: SamplingOptions, sampler: Sampler) -> None:
         self._video, self._options, self._sampler = video, options, sampler
-        self._longest_skip_s = 0.0
-        self._busy_from_s: float | None = None
+        self._longest_skip_s = self._skipped_s = self._decoded_s = 0.0
+        self._changed_s = -math.inf  # when `sampler` last saw a change
+        self._decoded_in_round = 0
+        self._is_busy = self._was_ever_busy = False
 
     def __iter__(self) -> Iterator[Frame]:
-        video, start_s, end_s = self._video, self._options.start_s, self._options.end_s
-        scout = self._options.sampler()
+        scout, reached_s = self._options.sampler(), self._options.start_s
         assert isinstance(scout, AdaptiveSampler)
-        recent: deque[bool] = deque(maxlen=_RECENT)
-        was_changing, reached_s = True, start_s  # the opening teaches the scan what is usual
-        with video.stretches() as read, closing(video.i_frames(start_s, end_s)) as i_frames:
-            before = None
+        before, was_changing = None, True  # the opening teaches the scan what is usual
+        with self._video.stretches() as read, closing(self._i_frames()) as i_frames:
             for number, frame in enumerate(i_frames):
                 scout.push(number * _STEP_S, frame)
                 is_changing = scout.changing > 0 or scout.change.fading
-                if before is None:
-                    yield from read(reached_s, frame.time_s)
+                # Steady traffic becomes usual sooner in I-frames than in the whole video.
+                differs = was_changing or is_changing or self._sampler.changing > 0
+                if before is None or differs or self._is_busy:
+                    yield from self._noted(read(reached_s, frame.time_s))
                 else:
-                    # Steady traffic becomes usual sooner in I-frames than in the whole video.
-                    recent.append(was_changing or is_changing or self._sampler.changing > 0)
-                    if recent[-1]:
-                        yield from read(reached_s, frame.time_s)
-                    else:
-                        self._longest_skip_s = max(self._longest_skip_s, frame.time_s - reached_s)
-                        yield replace(before, end_s=frame.time_s)
-                    was_changing = is_changing
+                    self._longest_skip_s = max(self._longest_skip_s, frame.time_s - reached_s)
+                    self._skipped_s += frame.time_s - reached_s
+                    yield replace(before, end_s=frame.time_s)
+                was_changing = is_changing or before is None
                 before, reached_s = frame, frame.time_s
-                if sum(recent) >= _BUSY_SHARE * _RECENT:
-                    self._busy_from_s = reached_s
-                    break
-            if self._busy_from_s is None:
-                yield from read(reached_s, end_s)
-                return
-        yield from video.frames(reached_s, end_s, draft=True)
+            yield from self._noted(read(reached_s, self._options.end_s))
 
     def warnings(self) -> list[str]:
         found = []
@@ -60,9 +54,34 @@ class QuickFrames:
                 f"--quick skipped quiet stretches, and may have missed what lasted less than "
                 f"{self._longest_skip_s:.2g} s."
             )
-        if self._busy_from_s is not None:
-            since = format_time(self._busy_from_s, 0)
-            found.append(
-                f"The video is too busy for --quick, so all of it from {since} was decoded."
-            )
+        if self._was_ever_busy and self._decoded_s > self._skipped_s:
+            found.append("The video is too busy for --quick, so most of it was decoded.")
         return found
+
+    def _i_frames(self) -> Generator[Frame, None, None]:
+        """Those that divide the video into stretches, a round at a time."""
+        last_s = self._options.start_s - _LEAST_GAP_S
+        with self._video.i_frames() as read:
+            while True:
+                gap_s, count = (_LONG_STRETCH_S, 1) if self._is_busy else (_LEAST_GAP_S, _ROUND)
+                self._decoded_in_round = 0
+                with closing(read(last_s + gap_s, gap_s, count)) as frames:
+                    for _ in range(count):
+                        frame = next(frames, None)
+                        if frame is None or frame.time_s >= self._options.end_s:
+                            return
+                        last_s = frame.time_s
+                        yield frame
+                if self._is_busy:
+                    self._is_busy = last_s - self._changed_s < _LULL_S
+                else:
+                    self._is_busy = self._decoded_in_round >= _BUSY_STRETCHES
+                self._was_ever_busy |= self._is_busy
+
+    def _noted(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        self._decoded_in_round += 1
+        for frame in frames:
+            yield frame
+            self._decoded_s += frame.end_s - frame.time_s
+            if self._sampler.changing:
+                self._changed_s = frame.time_s

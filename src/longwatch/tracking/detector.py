@@ -10,9 +10,8 @@ import torch
 from PIL import Image
 
 from longwatch.hub import fetch_model
-from longwatch.nn.detr import Detr, is_published_detr
+from longwatch.nn.detr import Detr
 from longwatch.nn.devices import choose_device
-from longwatch.nn.weights import Weights
 from longwatch.pretrained import load_network, loading, quietly
 
 _LEAST_SCORE = 0.5
@@ -34,8 +33,7 @@ class Detector:
         with loading(name):
             config = json.loads((folder / "config.json").read_bytes())
             self._names, self._is_detr = config["id2label"], config["model_type"] == "detr"
-            weights = Weights.load(folder, self._device, torch.float32)
-            self._detr = Detr(weights, config) if is_published_detr(config, weights) else None
+            self._detr = Detr.load(folder, config, self._device)
             if self._detr is None:
                 self._load_other(name, folder)
 

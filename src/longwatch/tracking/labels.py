@@ -14,7 +14,7 @@ from longwatch.progress import Progress
 from longwatch.sampling import Box
 from longwatch.sampling.regions import crop_to
 from longwatch.tracking import boxes
-from longwatch.tracking.groups import split
+from longwatch.tracking.groups import members_of, split
 from longwatch.tracking.nouns import Nouns
 from longwatch.tracking.types import Track
 from longwatch.video import Video
@@ -31,6 +31,7 @@ DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 _WINDOW, _WINDOW_PIXELS = 2.2, 320  # in the thing's longer sides; and as the detector gets it
 _SECONDS_A_VIEW = 0.7  # a briefer track has fewer views that differ
 _LEAST_FIT, _GOOD_FIT = 0.25, 0.6  # the IoU of a detection with the track's box
+_CLEAR_VOTE = 0.85
 _THUMBNAIL_SIDE = 200
 _FAR = 2.0  # in its own sizes: whatever has come this far is no scenery, whatever it looks like
 
@@ -57,12 +58,21 @@ class Labeller:
         return Nouns(self._embedder())
 
     def examine(
-        self, video: Video, tracks: list[Track], detector: str | None, progress: Progress
+        self,
+        video: Video,
+        tracks: list[Track],
+        detector: str | None,
+        progress: Progress,
+        *,
+        quick: bool = False,
     ) -> list[EmbeddedTrack]:
-        """With a `detector`, groups are split, scenery is dropped and the rest are labelled."""
+        """With a `detector`, groups are split, scenery is dropped and the rest are labelled.
+
+        If `quick`, a track whose best view shows one clear thing gets no other look.
+        """
         pairs: list[tuple[Track, Seen]] = [(track, {}) for track in tracks]
         if tracks and detector and (loaded := self._load(detector, video, progress)):
-            seen = _detect(loaded, video, tracks, progress)
+            seen = _survey(loaded, video, tracks, quick, progress)
             pairs = [
                 (_at_clearest(member, own), own)
                 for track, own in zip(tracks, seen, strict=True)
@@ -128,14 +138,32 @@ def _alone(image: Image.Image, box: Box) -> Image.Image:
     return ImageOps.pad(crop, (max(crop.size),) * 2, color="grey")
 
 
-def _detect(
-    detector: "Detector", video: Video, tracks: list[Track], progress: Progress
+def _survey(
+    detector: "Detector", video: Video, tracks: list[Track], quick: bool, progress: Progress
 ) -> list[Seen]:
-    views = sorted(
-        (time_s, number)
-        for number, track in enumerate(tracks)
-        for time_s in track.views_s[: 1 + int((track.end_s - track.start_s) / _SECONDS_A_VIEW)]
-    )
+    views_s = [t.views_s[: 1 + int((t.end_s - t.start_s) / _SECONDS_A_VIEW)] for t in tracks]
+    if not quick:
+        return _detect(detector, video, tracks, views_s, progress)
+    seen = _detect(detector, video, tracks, [each[:1] for each in views_s], progress)
+    for track, first, own_s in zip(tracks, seen, views_s, strict=True):
+        own_s[:] = [] if _is_clear(track, first, tracks) else own_s[1:]
+    more = _detect(detector, video, tracks, views_s, progress)
+    return [first | others for first, others in zip(seen, more, strict=True)]
+
+
+def _is_clear(track: Track, seen: Seen, others: Sequence[Track]) -> bool:
+    is_group = any(len(members_of(track, t, found, others)) > 1 for t, found in seen.items())
+    return not is_group and max(_votes(track, seen).values(), default=0) >= _CLEAR_VOTE
+
+
+def _detect(
+    detector: "Detector",
+    video: Video,
+    tracks: list[Track],
+    views_s: list[list[float]],
+    progress: Progress,
+) -> list[Seen]:
+    views = sorted((time_s, number) for number, own in enumerate(views_s) for time_s in own)
     seen: list[Seen] = [{} for _ in tracks]
     frames = video.frames_at(time_s for time_s, _ in views)
     for done, ((time_s, number), frame) in enumerate(zip(views, frames, strict=True)):

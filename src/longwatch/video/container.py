@@ -33,6 +33,8 @@ _PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]", b"\nm=video"
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
 
+_most_threads = min((os.cpu_count() or 1) + 4, 12)
+
 
 def check_file(path: Path) -> None:
     if path.is_dir():
@@ -90,8 +92,14 @@ def decoder_of(stream: av.VideoStream, draft: bool) -> av.VideoCodecContext:
     if draft and decoder.name in ("h264", "hevc") and pixels >= _DRAFT_PIXELS:
         decoder.options["skip_loop_filter"] = "all"
     decoder.thread_type = ThreadType.AUTO
-    decoder.thread_count = min((os.cpu_count() or 1) + 4, 12, _THREAD_PIXELS // pixels)
+    decoder.thread_count = min(_most_threads, _THREAD_PIXELS // pixels)
     return decoder
+
+
+def decode_on_one_thread() -> None:
+    """For a process with one core. Threads that share a core take up to half as long again."""
+    global _most_threads
+    _most_threads = 1
 
 
 def _choose_stream(path: Path, container: InputContainer, index: int | None) -> av.VideoStream:

@@ -54,6 +54,7 @@ class DecodePass:
         self.first_packet: av.Packet | None = None
         self._codec = decoder_of(stream, draft)
         self._counted_fps = counted_fps
+        self._unread: Iterator[av.Packet] | None = None  # by `i_frames`
         self._landing_s: float | None = None  # after a skip: an I-frame is due by this time
 
     def __iter__(self) -> Iterator[DecodedFrame]:
@@ -77,23 +78,23 @@ class DecodePass:
         self.wanted_s = max(self.wanted_s, time_s + _RUN_IN_S + _MIN_GAP_S)
 
     def i_frames(self, least_gap_s: float) -> Iterator[DecodedFrame]:
-        """In place of iterating: only the I-frames, and no two within `least_gap_s`."""
-        self._codec.thread_count, due_s = 1, self.wanted_s
-        for packet in self.packets:
+        """In place of iterating: the I-frames from `wanted_s` on, no two within `least_gap_s`.
+
+        A later call goes on from where this one was left.
+        """
+        if self._unread is None:
+            self._codec.thread_count, self._unread = 1, iter(self.packets)
+        for packet in self._unread:
             time_s = self.packets.seconds(packet)
-            if (
-                packet.is_keyframe
-                and not packet.is_discard
-                and time_s is not None
-                and time_s >= due_s
-            ):
-                for picture in [*self._decode(packet), *self._decode(None)][:1]:
-                    aspect, due_s = (
-                        float(self._codec.sample_aspect_ratio or 1),
-                        time_s + least_gap_s,
-                    )
-                    yield DecodedFrame(picture, aspect, time_s, time_s + self._step_s)
+            if packet.is_discard or not packet.is_keyframe or time_s is None:
+                continue
+            if time_s >= self.wanted_s:
+                pictures = [*self._decode(packet), *self._decode(None)]
+                aspect = float(self._codec.sample_aspect_ratio or 1)
                 self._codec.flush_buffers()
+                if pictures:
+                    self.wanted_s = time_s + least_gap_s
+                    yield DecodedFrame(pictures[0], aspect, time_s, time_s + self._step_s)
 
     def _in_order(self) -> Iterator[DecodedFrame]:
         """Frames with strictly rising times. The decoder's order is right, whatever the stamps."""

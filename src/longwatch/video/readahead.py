@@ -40,4 +40,5 @@ def read_ahead(source: Generator[T, None, None], batch_size: int) -> Generator[T
         with suppress(queue.Empty):
             for _ in range(_BATCHES_AHEAD):
                 batches.get_nowait()
-        thread.join(_STOP_WAIT_S)
+        if thread is not threading.current_thread():  # the garbage collector may run on any
+            thread.join(_STOP_WAIT_S)

@@ -24,7 +24,6 @@ from longwatch.video.readahead import read_ahead
 # Times are rounded to microseconds; this absorbs that when one is looked up again.
 _ROUNDING_S = 2e-6
 _NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS
-_I_FRAME_GAP_S = 0.9
 _BATCH_PIXELS = 6_000_000
 
 
@@ -109,18 +108,20 @@ class Video:
         except OvershotError:
             yield from self._frames_at(pending, skip=False)
 
-    def i_frames(self, start_s: float, end_s: float) -> Generator[Frame, None, None]:
-        """Draft I-frames, a second or more apart; or none, if their times cannot be trusted."""
+    @contextmanager
+    def i_frames(self) -> Iterator[Callable[[float, float, int], Generator[Frame, None, None]]]:
+        """A function that gives draft I-frames: from a time on, at least so far apart, and so many.
 
-        def decode() -> Generator[Frame, None, None]:
-            with self._decoding(draft=True) as decoding:
-                if self._counted_fps or not decoding.packets.has_true_times:
-                    return
-                decoding.wanted_s = start_s + self.origin_s
-                frames = map(self._frame, decoding.i_frames(_I_FRAME_GAP_S))
-                yield from itertools.takewhile(lambda frame: frame.time_s < end_s, frames)
+        Its calls share one pass. It gives none if their times cannot be trusted.
+        """
+        with self._decoding(draft=True) as decoding:
 
-        return read_ahead(decode(), self._batch_size)
+            def decode(start_s: float, gap_s: float, count: int) -> Generator[Frame, None, None]:
+                if decoding.packets.has_true_times and not self._counted_fps:
+                    decoding.wanted_s = start_s + self.origin_s - _ROUNDING_S
+                    yield from map(self._frame, itertools.islice(decoding.i_frames(gap_s), count))
+
+            yield lambda *wanted: read_ahead(decode(*wanted), 1)
 
     @contextmanager
     def stretches(self) -> Iterator[Callable[[float, float], Iterator[Frame]]]:
@@ -131,7 +132,7 @@ class Video:
         with self._decoding(draft=True) as decoding:
             frames, ahead, until_s = iter(decoding), list[DecodedFrame](), 0.0
 
-            def read(start_s: float, end_s: float) -> Iterator[Frame]:
+            def decode(start_s: float, end_s: float) -> Generator[Frame, None, None]:
                 nonlocal until_s
                 if start_s > until_s:
                     decoding.skip_to_i_frame(start_s + self.origin_s)
@@ -145,7 +146,7 @@ class Video:
                         reached_s = frame.end_s
                 self._check_ending(decoding, reached_s, start_s, end_s)
 
-            yield read
+            yield lambda *stretch: read_ahead(decode(*stretch), self._batch_size)
             self.warn(*decoding.damage.warnings(self.origin_s, 0, until_s))
 
     @contextmanager

@@ -1,5 +1,6 @@
 """Which of a scan's picks a library keeps, and what it keeps of each."""
 
+import bisect
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,8 +13,9 @@ from longwatch.library.storage.records import EmbeddedFrame
 from longwatch.progress import Progress
 from longwatch.sampling import Box, Pick, SamplingOptions
 from longwatch.sampling.budget import key_frames
-from longwatch.sampling.regions import area_of, crop_to
+from longwatch.sampling.regions import area_of, crop_to, overlap
 from longwatch.scanning import Scan
+from longwatch.tracking import Track
 from longwatch.video import Video
 from longwatch.video.jpeg import thumbnail_jpeg
 
@@ -24,18 +26,38 @@ if TYPE_CHECKING:
 # allowance is for a window at a time, so that quiet minutes pay for a burst among them.
 _SECONDS_A_FRAME, _WINDOW_S, _LEAST_FRAMES = 2.0, 120.0, 4
 _QUICK_SECONDS_A_FRAME = 15.0  # embedding would otherwise take most of a quick scan's time
+_TRACK_SLACK_S = 0.5  # the sampler sees a thing a moment before and after its track
 _CROP_AREAS = (0.0005, 0.25)  # a larger thing is found in the whole frame
 _THUMBNAIL_SIDE = 320
 
 
-def choose_picks(scan: Scan, options: SamplingOptions) -> list[Pick]:
+def choose_picks(scan: Scan, options: SamplingOptions, tracks: Sequence[Track]) -> list[Pick]:
     picks = scan.picks
-    if options.method_name == "adaptive":
-        picks = thin(
-            picks, scan.end_s, _QUICK_SECONDS_A_FRAME if options.quick else _SECONDS_A_FRAME
-        )
+    if options.quick:
+        picks = thin(_beyond_tracks(picks, tracks), scan.end_s, _QUICK_SECONDS_A_FRAME)
+    elif options.method_name == "adaptive":
+        picks = thin(picks, scan.end_s)
     times_s = {each.time_s for each in replace(scan, picks=picks).key_frames(options.max_frames)}
     return [pick for pick in picks if pick.time_s in times_s]
+
+
+def _beyond_tracks(picks: Sequence[Pick], tracks: Sequence[Track]) -> list[Pick]:
+    """One frame of each track, and the picks of what no track shows. No scene comes twice.
+
+    A track has a crop of its own, so its frame needs none.
+    """
+    times_s = [pick.time_s for pick in picks]
+    untracked, frames = {pick.time_s: pick for pick in picks if pick.story is not None}, {}
+    for track in tracks:
+        first = bisect.bisect_left(times_s, track.start_s - _TRACK_SLACK_S)
+        during = picks[first : bisect.bisect(times_s, track.end_s + _TRACK_SLACK_S)]
+        own = [pick for pick in during if pick.box and overlap(pick.box, track.box_at(pick.time_s))]
+        for pick in own:
+            untracked.pop(pick.time_s, None)
+        if best := min(own, key=lambda pick: abs(pick.time_s - track.best_s), default=None):
+            frames[best.time_s] = replace(best, box=None)
+    kept = {times_s[0]: picks[0]} | untracked | frames
+    return [kept[time_s] for time_s in sorted(kept)]
 
 
 def thin(

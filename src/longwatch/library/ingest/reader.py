@@ -120,16 +120,17 @@ class VideoReader:
             )
         else:
             found = scan(video, options, progress, tracks=follow, previous=job.previous)
-        picked = job.scan or found
-        kept, embedder = choose_picks(picked, options), self.model.embedder
-        frames = embed_frames(video, picked, kept, embedder, settings.crops, progress)
-        earlier = len(video.warnings)
-        tracks = self.labeller.examine(video, found.tracks or [], settings.detector, progress)
+        picked, earlier = job.scan or found, len(video.warnings)
+        tracks = self.labeller.examine(
+            video, found.tracks or [], settings.detector, progress, quick=options.quick
+        )
         if tracks and settings.detector and not self.labeller.has_loaded(settings.detector):
             settings = replace(settings, detector="")
+        kept = choose_picks(picked, options, [each.track for each in tracks])
+        frames = embed_frames(video, picked, kept, self.model.embedder, settings.crops, progress)
         notes = found.track_warnings if follow else None
         warnings = [*found.warnings, *video.warnings[earlier:]]
-        if options.quick and len(kept) < len(picked.picks):
+        if options.quick and any(pick.story is not None for pick in {*picked.picks} - {*kept}):
             warnings.append("--quick embeds fewer frames, so a search may miss a brief action.")
         file = (stamp, digest, picked.duration_s)
         return records.IndexedPictures(

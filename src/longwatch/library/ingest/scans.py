@@ -13,6 +13,7 @@ from longwatch.library.storage.records import stamp_of
 from longwatch.sampling import SamplingOptions
 from longwatch.scanning.lead_in import Previous
 from longwatch.scanning.scan import Scan, open_video, scan
+from longwatch.video.container import decode_on_one_thread
 
 # Starting a process takes about as long as scanning this much.
 _BYTES_A_PROCESS = 20_000_000
@@ -33,10 +34,8 @@ def scans_ahead(wanted: Sequence[Wanted | None]) -> Generator[tuple[str, Scan] |
         yield from itertools.repeat(None, len(wanted))
         return
     # Unlike multiprocessing, loky does not run the caller's script again in each process.
-    pool, done = (
-        ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(os.getpid(),)),
-        0,
-    )
+    settings = os.getpid(), cpu_count() // processes
+    pool, done = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=settings), 0
     try:
         submitted = (pool.submit(_scan, each) for each in wanted)
         pending = list(itertools.islice(submitted, _AHEAD * processes))
@@ -60,9 +59,11 @@ def _scan(wanted: Wanted | None) -> tuple[str, Scan] | None:
     return None
 
 
-def _start_worker(parent: int) -> None:
+def _start_worker(parent: int, cores: int) -> None:
+    if cores == 1:
+        decode_on_one_thread()
     if hasattr(os, "nice"):
-        os.nice(10)  # a model's threads wait for each other, so none should have to wait for a scan
+        os.nice(19)  # a model's threads wait for each other, so none should have to wait for a scan
 
     def watch() -> None:
         """A parent that is killed outright cannot stop its workers."""
