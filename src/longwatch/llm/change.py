@@ -27,12 +27,13 @@ class Step:
     Attributes:
         reference: the picture whose other blocks it shares; None if it is encoded whole.
         changed: the blocks that differ from the reference.
-        strong: where they differ greatly, as a finer square mask.
+        differing, strong: where they differ at all, and greatly, as finer square masks.
         shown: the blocks for the prompt: those changed now, or in the picture before.
     """
 
     reference: int | None
     changed: np.ndarray
+    differing: np.ndarray
     strong: np.ndarray
     shown: np.ndarray
 
@@ -72,16 +73,16 @@ def find_changes(pictures: Sequence[TimedImage], side: int) -> list[Step]:
             x0, y0, x1, y1 = (round(edge * len(levels)) for edge in picture.box)
             known = levels[y0:y1, x0:x1]
             known[known > _FAINT_LEVELS] += _CHANGED_LEVELS - _FAINT_LEVELS
-        by_block = levels.reshape(side, _CELLS, side, _CELLS).max(axis=(1, 3))
-        changed, strong = by_block.ravel() > _CHANGED_LEVELS, levels > _STRONG_LEVELS
+        differing, strong = levels > _CHANGED_LEVELS, levels > _STRONG_LEVELS
+        changed = differing.reshape(side, _CELLS, side, _CELLS).any(axis=(1, 3)).ravel()
         if changed.mean() <= _REFRESH_SHARE:
             shown = changed | before
             if not shown.any():  # a picture needs one token to exist at all
                 shown[len(shown) // 2 + side // 2] = True
-            steps.append(Step(reference, changed, strong, shown))
+            steps.append(Step(reference, changed, differing, strong, shown))
             before = changed
         else:
-            steps.append(Step(None, everything, strong, everything))
+            steps.append(Step(None, everything, differing, strong, everything))
             if not picture.close_up:
                 reference, before = index, ~everything
     return steps

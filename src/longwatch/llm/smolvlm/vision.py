@@ -1,4 +1,4 @@
-"""The SigLIP tower and its connector, able to recompute only some blocks of a picture.
+"""The SigLIP tower and its connector, able to recompute only some patches of a picture.
 
 A block is the square of patches that the connector fuses into one token.
 """
@@ -17,14 +17,15 @@ from longwatch.nn.siglip import Encoder
 from longwatch.nn.weights import Weights
 
 # A new object changes how the patches round it are encoded, and attends to them in turn. A margin
-# of them is recomputed as context, though their blocks keep the reference's tokens. A large change
-# needs less context, so the margin narrows to keep the work within a share of the picture.
-_MARGINS_IN_PATCHES, _MAX_RECOMPUTED = (4, 3, 2), 1 / 3
+# of them is recomputed too. A large change needs less context, so the margin narrows to keep the
+# work within a share of the picture.
+_MARGINS_IN_PATCHES, _MAX_RECOMPUTED = (4, 3, 2, 1), 1 / 5
 
 
 @dataclass(frozen=True)
 class Encoded:
     tokens: Tensor  # [blocks, text width]
+    patches: Tensor  # [patches, width], after the last layer
     keys_values: list[Tensor]  # per layer: [2, heads, patches, head width]
 
 
@@ -45,42 +46,50 @@ class VisionTower:
     ) -> Encoded:
         """Encode [size, size, 3] uint8.
 
-        Given a reference, only the blocks that `step` changes are computed. They attend to its
-        keys and values for the rest, so the result cannot itself be a reference.
+        Given a reference, only the patches near what `step` changes are computed. They attend to
+        its keys and values for the rest, so the result cannot itself be a reference.
         """
-        blocks = torch.ones(self.side**2, dtype=torch.bool)
-        recomputed = torch.arange(len(self._encoder.positions))
+        image = torch.tensor(pixels).to(self._encoder.positions) / 127.5 - 1
         if reference is not None and step is not None:
-            if not step.changed.any():
-                return Encoded(reference.tokens, [])
-            blocks = torch.from_numpy(step.changed)
-            recomputed = self._with_margin(blocks, torch.from_numpy(step.strong))
-
+            return self._recompute(image, reference, step) if step.changed.any() else reference
         keys_values = []
 
+        def attend(_: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+            keys_values.append(torch.stack([k, v]))
+            return attention(q, *keys_values[-1])
+
+        patches = self._encoder.through_layers(self._encoder.embed_patches(image), attend)
+        return Encoded(self._tokens(patches, self._patches_of), patches, keys_values)
+
+    def _recompute(self, image: Tensor, reference: Encoded, step: Step) -> Encoded:
+        """Blocks that have not changed keep their tokens, even if they lie in the margin."""
+        blocks, rows = torch.from_numpy(step.changed), self._near_change(step).to(image.device)
+        changed = self._patches_of[blocks].to(image.device)
+        wanted = torch.isin(rows, changed)
+
         def attend(layer: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-            kv = torch.stack([k, v])
-            if reference is None:
-                keys_values.append(kv)
-            else:
-                kv = reference.keys_values[layer].index_copy(2, recomputed.to(q.device), kv)
-            return attention(q, *kv)
+            fresh = torch.stack([k, v])
+            return attention(q, *reference.keys_values[layer].index_copy(2, rows, fresh))
 
-        image = torch.tensor(pixels).to(self._encoder.positions) / 127.5 - 1
-        x = self._encoder.through_layers(self._encoder.embed_patches(image, recomputed), attend)
-        by_block = x[torch.searchsorted(recomputed, self._patches_of[blocks])]
-        normed = self._encoder.norm("post_layernorm", by_block)
-        tokens = self._connector.linear("proj", normed.flatten(1)).to(x.dtype)
-        if reference is not None:
-            tokens = reference.tokens.index_put((blocks.to(x.device),), tokens)
-        return Encoded(tokens, keys_values)
+        x = self._encoder.through_layers(self._encoder.embed_patches(image, rows), attend, wanted)
+        patches = reference.patches.index_copy(0, rows[wanted], x)
+        tokens = reference.tokens.index_put((blocks.to(x.device),), self._tokens(patches, changed))
+        return Encoded(tokens, patches, [])
 
-    def _with_margin(self, blocks: Tensor, strong: Tensor) -> Tensor:
-        """The numbers, in order, of the patches in the marked blocks or near strong change."""
-        patches = F.adaptive_max_pool2d(strong[None].float(), self.side * self._fused)
+    def _tokens(self, patches: Tensor, by_block: Tensor) -> Tensor:
+        normed = self._encoder.norm("post_layernorm", patches[by_block])
+        return self._connector.linear("proj", normed.flatten(1)).to(patches.dtype)
+
+    def _near_change(self, step: Step) -> Tensor:
+        """The numbers of the patches to recompute. Faint change gets half the margin."""
+
+        def grown(cells: np.ndarray, margin: int) -> Tensor:
+            mask = torch.from_numpy(cells)[None].float()
+            patches = F.adaptive_max_pool2d(mask, self.side * self._fused)
+            return F.max_pool2d(patches, 2 * margin + 1, stride=1, padding=margin).flatten()
+
         for margin in _MARGINS_IN_PATCHES:
-            near = F.max_pool2d(patches, 2 * margin + 1, stride=1, padding=margin).flatten()
-            near[self._patches_of[blocks]] = 1
+            near = torch.maximum(grown(step.strong, margin), grown(step.differing, margin // 2))
             if near.mean() <= _MAX_RECOMPUTED:
                 break
         return near.nonzero()[:, 0]
