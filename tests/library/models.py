@@ -18,7 +18,7 @@ class ColourEmbedder:
     scale = 20.0
 
     def __init__(self, name, device=None):
-        self.name = name
+        self.name = self.fingerprint = name
 
     def pictures(self, images):
         def vector(image):

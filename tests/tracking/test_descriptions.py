@@ -48,7 +48,7 @@ class SeesOneThing:
     scale = 20.0
 
     def __init__(self, noun):
-        self.name = noun
+        self.name = self.fingerprint = noun
 
     def texts(self, texts):
         return np.array([[1, 0] if f" {self.name}." in text else [0, 1] for text in texts], float)

@@ -118,8 +118,8 @@ class Judge:
         return self._session(view).likelihoods(question, replies)
 
     def _look(self, view: View | None) -> Session:
-        picture = self._views.picture(view) if view else Image.new("RGB", (64, 64), "grey")
-        session = self._model.look(picture)
+        model = self._model
+        session = model.look(self._views.picture(view)) if view else model.look_at_blank()
         self._visual_tokens += session.visual_tokens
         self._seconds["vision"] += session.vision_s
         self._seconds["prefill"] += session.prefill_s

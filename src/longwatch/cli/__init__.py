@@ -1,5 +1,6 @@
 """The `longwatch` command: thin shells over the public API, which they import only when run."""
 
+import gc
 import io
 import logging
 import os
@@ -95,6 +96,7 @@ def main() -> None:
         # A model is still at work, and shutting Python down under it could crash or hang.
         sys.stdout.flush()
         os._exit(status)
+    gc.freeze()  # or else Python spends half a second more on taking torch apart
     sys.exit(status)
 
 

@@ -19,6 +19,7 @@ _BATCH = 8
 
 class _Towers(Protocol):
     scale: float
+    fingerprint: str
 
     def pictures(self, images: list[Image.Image]) -> Tensor: ...
 
@@ -26,7 +27,12 @@ class _Towers(Protocol):
 
 
 class Embedder:
-    """A loaded model. `scale` is what it multiplies a cosine by to get a logit."""
+    """A loaded model.
+
+    Attributes:
+        scale: what it multiplies a cosine by to get a logit.
+        fingerprint: of its weights.
+    """
 
     def __init__(self, name: str, device: str | None = None) -> None:
         self.name, target = name, choose_device(device)
@@ -37,7 +43,7 @@ class Embedder:
                 from longwatch.embedder.generic import TransformersModel
 
                 self._towers = TransformersModel(name, target)
-        self.scale = self._towers.scale
+        self.scale, self.fingerprint = self._towers.scale, self._towers.fingerprint
 
     def pictures(self, images: Iterable[Image.Image]) -> np.ndarray:
         """[N, width] float32. Only a few of `images` are held at a time."""

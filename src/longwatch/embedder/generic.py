@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from longwatch.errors import ModelError
 from longwatch.hub import fetch, fetch_model
 from longwatch.nn.products import FastLinear
+from longwatch.nn.weights import fingerprint_of
 from longwatch.pretrained import load_network, quietly
 
 
@@ -37,6 +38,7 @@ class TransformersModel:
         self._max_tokens = config.text_config.max_position_embeddings
         self._max_tokens = min(self._max_tokens, self._tokenizer.model_max_length)
         self.scale = float(self._network.logit_scale.detach().exp())
+        self.fingerprint = fingerprint_of(self._network.state_dict())
         if device.type == "cpu":
             for path, layer in list(self._network.named_modules()):
                 if type(layer) is nn.Linear:

@@ -23,13 +23,20 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 def is_plain_siglip(name: str) -> bool:
     """As Google's are: of one resolution and activation, with no mask over the text's padding."""
     config = _read(fetch(name, "config.json") / "config.json")
-    if config.get("model_type") != "siglip" or not (fetch_model(name) / "tokenizer.json").exists():
+    if config.get("model_type") != "siglip":
+        return False
+    if not ((folder := fetch_model(name)) / "tokenizer.json").exists():
         return False
     activations = {
         config.get(f"{part}_config", {}).get("hidden_act") for part in ("text", "vision")
     }
-    inputs = _read(fetch_model(name) / "tokenizer_config.json").get("model_input_names")
-    return activations <= {None, "gelu_pytorch_tanh"} and inputs == ["input_ids"]
+    inputs = _read(folder / "tokenizer_config.json").get("model_input_names")
+    processing = _read(folder / "preprocessor_config.json")
+    return (
+        activations <= {None, "gelu_pytorch_tanh"}
+        and inputs == ["input_ids"]
+        and all(processing.get(f"do_{step}", True) for step in ("resize", "rescale", "normalize"))
+    )
 
 
 class Siglip:
@@ -37,7 +44,7 @@ class Siglip:
         folder = fetch_model(name)
         config, self._device = _read(folder / "config.json"), device
         weights = Weights.load(folder, device, torch.float32).fastest()
-        self.scale = float(weights["logit_scale"].exp())
+        self.scale, self.fingerprint = float(weights["logit_scale"].exp()), weights.fingerprint()
         self._vision, self._text = (
             Encoder(weights.under(f"{part}_model"), config.get(f"{part}_config", {}), heads=12)
             for part in ("vision", "text")
@@ -57,7 +64,8 @@ class Siglip:
         size = processing["size"]["width"], processing["size"]["height"]
         resized = (each.convert("RGB").resize(size, processing["resample"]) for each in images)
         pixels = np.stack([np.asarray(each) for each in resized])
-        values = (pixels / 255 - processing["image_mean"]) / processing["image_std"]
+        scaled = pixels * processing.get("rescale_factor", 1 / 255)
+        values = (scaled - processing["image_mean"]) / processing["image_std"]
         x = encoder.embed_patches(torch.from_numpy(values).float().to(self._device))
         x = encoder.norm("post_layernorm", encoder.through_layers(x))
 
@@ -77,8 +85,8 @@ class Siglip:
         encoder = self._text
         tokens = torch.tensor([self._tokenizer.encode(text).ids for text in texts])
         x = encoder.weights["embeddings.token_embedding.weight"][tokens] + encoder.positions
-        last = encoder.norm("final_layer_norm", encoder.through_layers(x)[:, -1])
-        return encoder.weights.linear("head", last)
+        last = encoder.through_layers(x, wanted=slice(-1, None))[:, 0]
+        return encoder.weights.linear("head", encoder.norm("final_layer_norm", last))
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -15,6 +15,10 @@ _SHORT_REPLY_TOKENS = 16
 _STATED = 0.98  # how far to believe a reply in words, which comes with no likelihood
 
 
+def blank_picture() -> Image.Image:
+    return Image.new("RGB", (64, 64), "grey")
+
+
 @dataclass(frozen=True, eq=False)
 class TimedImage:
     """A key frame or, if `close_up`, an enlarged part of the key frame before it.
@@ -124,6 +128,10 @@ class Model(ABC):
     def look(self, image: Image.Image) -> Session:
         """As `watch`, for one picture that has no time."""
         return self.watch(Footage([TimedImage(0.0, image)], 0.0))
+
+    def look_at_blank(self) -> Session:
+        """What it says of a plain grey picture is due to the question's wording alone."""
+        return self.look(blank_picture())
 
     @abstractmethod
     def watch(self, footage: Footage, progress: Progress = silent) -> Session: ...

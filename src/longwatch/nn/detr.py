@@ -1,8 +1,8 @@
 """DETR from its published tensors. Transformers wants timm for it, and takes seconds to import."""
 
-import itertools
 import math
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
@@ -15,20 +15,19 @@ _BACKBONE = "model.backbone.conv_encoder.model"
 _EPS = 1e-5
 
 
-def is_published_detr(config: dict[str, Any], weights: Weights) -> bool:
-    """With a ResNet-50 or 101 that is not dilated, and under the names that it first had."""
-    return (
-        config["model_type"] == "detr"
-        and not config.get("dilation")
-        and config.get("position_embedding_type") == "sine"
-        and f"{_BACKBONE}.layer1.0.conv3.weight" in weights
-    )
-
-
 class Detr:
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         self._weights, self._heads = weights, config["encoder_attention_heads"]
         self._backbone = _ResNet(weights.fastest().under(_BACKBONE))
+
+    @classmethod
+    def load(cls, folder: Path, config: dict[str, Any], device: torch.device) -> Self | None:
+        """None unless it has a ResNet-50 or 101 that is not dilated, under the first names."""
+        is_plain = config.get("position_embedding_type") == "sine" and not config.get("dilation")
+        if config["model_type"] != "detr" or not is_plain:
+            return None
+        weights = Weights.load(folder, device, torch.float32)
+        return cls(weights, config) if f"{_BACKBONE}.layer1.0.conv3.weight" in weights else None
 
     def __call__(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """From normalised [height, width, 3] to each query's logits, and its centre and size."""
@@ -73,12 +72,9 @@ class _ResNet:
     def __call__(self, image: Tensor) -> Tensor:
         x = F.max_pool2d(self._convolve("conv1", "bn1", image, stride=2).relu_(), 3, 2, 1)
         for stage in range(1, 5):
-            for number in itertools.count():
-                if f"layer{stage}.{number}.conv1.weight" not in self._weights:
-                    break
-                x = self._bottleneck(
-                    f"layer{stage}.{number}", x, 2 if stage > 1 and not number else 1
-                )
+            for number in range(len(self._weights.layers(f"layer{stage}"))):
+                stride = 2 if stage > 1 and not number else 1
+                x = self._bottleneck(f"layer{stage}.{number}", x, stride)
         return x
 
     def _bottleneck(self, block: str, x: Tensor, stride: int) -> Tensor:

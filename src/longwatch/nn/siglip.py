@@ -34,12 +34,20 @@ class Encoder:
         cut = pixels.unfold(-3, size, size).unfold(-3, size, size).flatten(-3).flatten(-3, -2)
         return linear(cut[..., patches, :], kernel.flatten(1), bias) + self.positions[patches]
 
-    def through_layers(self, x: Tensor, attend: Attend = _attend_to_all) -> Tensor:
-        """`x` is [..., N, width], and `attend` works on [..., heads, N, head width]."""
+    def through_layers(
+        self, x: Tensor, attend: Attend = _attend_to_all, wanted: Tensor | slice = slice(None)
+    ) -> Tensor:
+        """`x` is [..., N, width], and `attend` works on [..., heads, N, head width].
+
+        Only the `wanted` rows come out, so the last layer needs just keys and values of the rest.
+        """
         for index in range(self._layers):
             layer = f"encoder.layers.{index}"
             normed, own = self.norm(f"{layer}.layer_norm1", x), self.weights.under(layer)
-            q, k, v = (self.by_head(own.linear(f"self_attn.{n}_proj", normed)) for n in "qkv")
+            k, v = (self.by_head(own.linear(f"self_attn.{n}_proj", normed)) for n in "kv")
+            if index == self._layers - 1:
+                x, normed = x[..., wanted, :], normed[..., wanted, :]
+            q = self.by_head(own.linear("self_attn.q_proj", normed))
             mixed = attend(index, q, k, v).transpose(-3, -2).flatten(-2)
             x = self.with_mlp(layer, "layer_norm2", x + own.linear("self_attn.out_proj", mixed))
         return x

@@ -1,5 +1,7 @@
 """A checkpoint's tensors, used by name."""
 
+import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +12,14 @@ from torch import Tensor
 
 from longwatch.errors import ModelError
 from longwatch.nn.products import HAS_BFLOAT16_UNITS, linear
+
+_SAMPLED = 16  # values of each tensor
+
+
+def fingerprint_of(tensors: Mapping[str, Tensor]) -> str:
+    """A digest of the start of every tensor. It tells a tuned model from its base at once."""
+    starts = [tensors[name].detach().flatten()[:_SAMPLED].float() for name in sorted(tensors)]
+    return hashlib.sha256(torch.cat(starts).cpu().numpy().data).hexdigest()
 
 
 class Weights:
@@ -28,6 +38,9 @@ class Weights:
     @classmethod
     def of(cls, weights: "Weights") -> Self:
         return cls(dict(weights._tensors))
+
+    def fingerprint(self) -> str:
+        return fingerprint_of(self._tensors)
 
     def under(self, name: str) -> Self:
         return type(self)(self._tensors, f"{self._prefix}{name}.")

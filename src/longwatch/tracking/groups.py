@@ -24,7 +24,7 @@ def split(
     track: Track, seen: Mapping[float, Sequence["Detection"]], others: Sequence[Track]
 ) -> list[Track]:
     """One track for each member, if most views show the same number. Otherwise, just `track`."""
-    members = {t: _members(track, t, found, others) for t, found in seen.items()}
+    members = {t: members_of(track, t, found, others) for t, found in seen.items()}
     count, views = Counter(map(len, members.values())).most_common(1)[0]
     if count < 2 or views < 2:
         return [track]
@@ -38,7 +38,7 @@ def split(
     return [_member(track, times_s, places[:, n]) for n in range(count)]
 
 
-def _members(
+def members_of(
     track: Track, time_s: float, found: Sequence["Detection"], others: Sequence[Track]
 ) -> np.ndarray:
     """[N, 4]: the boxes of the things that only this track explains, as fractions of its own."""

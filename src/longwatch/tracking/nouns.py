@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from longwatch.cache import Cache
+from longwatch.precomputed import Precomputed
 from longwatch.tracking.descriptions import KIND_OF, Description, kind_of
 
 if TYPE_CHECKING:
@@ -90,15 +90,14 @@ class Nouns:
 
     @cached_property
     def _prompts(self) -> np.ndarray:
-        """Embedding them takes seconds, so they are cached under the embedding of the first."""
-        nouns = [f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}" for noun in KIND_OF]
-        texts = [*map(_prompt, [*nouns, *_EVERYDAY])]
-        cache, first = Cache(), self._embedder.texts(texts[:1])[0]
-        entry = cache.get(key := ("nouns", self._embedder.name, texts))
-        stored = None if entry is None else entry["vectors"]
-        if stored is None or stored.shape[1:] != first.shape or stored[0] @ first < 0.999:
-            cache.put({"vectors": (stored := self._embedder.texts(texts))}, key)
-        return stored
+        return noun_prompts(self._embedder).load()
+
+
+def noun_prompts(embedder: "Embedder") -> Precomputed:
+    """Those of the nouns, and then of the everyday descriptions."""
+    nouns = [f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}" for noun in KIND_OF]
+    texts = [*map(_prompt, [*nouns, *_EVERYDAY])]
+    return Precomputed("noun_prompts", (embedder.fingerprint, texts), lambda: embedder.texts(texts))
 
 
 def _prompt(text: str) -> str:

@@ -124,7 +124,8 @@ class Examples:
         if not (before and after):
             return self._order(clip)
         exchanges = [self._choice(wordings.HAPPENS, each) for each in actions]
-        whole = [(a, n) for a, n in before if (a, -1 - n) in after and len(a.tokens) > 1]
+        later = set(after)
+        whole = [(a, n) for a, n in before if (a, -1 - n) in later and len(a.tokens) > 1]
         if whole and self._rng.random() < 0.4:
             shown, end = self._any(whole)
             return edits.reversal(list(shown.tokens)[:: -1 if end else 1], shown.times_s), exchanges
@@ -183,7 +184,8 @@ class Examples:
         return list(chosen.values())
 
     def _some_frames(self, clip: Clip) -> list[Tensor]:
-        count = min(self._up_to(1, len(clip.tokens)) for _ in "12")
+        most = len(clip.tokens)
+        count = min(self._up_to(1, most), self._up_to(1, most))  # so mostly few
         return list(clip.tokens[np.sort(self._rng.choice(len(clip.tokens), count, replace=False))])
 
     def _which_first(self, earlier: str, later: str) -> Exchange:

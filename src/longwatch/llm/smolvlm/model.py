@@ -14,7 +14,7 @@ from torch import Tensor
 
 from longwatch.errors import OptionError
 from longwatch.llm.change import Step, find_changes, inset_close_ups
-from longwatch.llm.interface import Footage, TimedImage, Turn
+from longwatch.llm.interface import Footage, TimedImage, Turn, blank_picture
 from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel, LocalSession
 from longwatch.llm.options import ModelOptions
 from longwatch.llm.smolvlm.adapter import Adapter
@@ -23,6 +23,7 @@ from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens, footage_pr
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.stamps import timeline
 from longwatch.nn.weights import BFloat16Weights, Weights
+from longwatch.precomputed import Precomputed
 from longwatch.progress import Progress, silent
 
 _DEFAULT_PICTURES = {"cpu": 16, "mps": 32, "cuda": 64}
@@ -49,6 +50,7 @@ class SmolVLM(LocalModel):
         )
         self.positions = (options.positions or "1d").lower()
         weights = Weights.load(folder, device, self._dtype)
+        self._fingerprint = weights.fingerprint()
         weights = weights if options.exact else weights.fastest()
         if isinstance(weights, BFloat16Weights):
             self._cache_key = (*self._cache_key, "bfloat16")
@@ -90,17 +92,23 @@ class SmolVLM(LocalModel):
         session.encoding_s = encoding_s
         return session
 
-    @torch.inference_mode()
     def look(self, image: Image.Image) -> "SmolSession":
-        """One picture has no time, so an adapter has no part in it."""
         started = self._now()
         tokens, took_s = self.encode(image)
         encoded = self._now()
-        prompt = picture_prompt(self.vocabulary, self.tower.side)
-        session = SmolSession(self, prompt, [tokens], silent)
-        session.vision_s, session.prefill_s = encoded - started, self._now() - encoded
-        session.encoding_s = took_s
+        session = self._session_of_picture(tokens)
+        session.vision_s, session.encoding_s = encoded - started, took_s
         return session
+
+    def look_at_blank(self) -> "SmolSession":
+        tokens = torch.from_numpy(self.blank_tokens().load())
+        return self._session_of_picture(tokens.to(self.device, self._dtype))
+
+    def blank_tokens(self) -> Precomputed:
+        def compute() -> np.ndarray:
+            return self.encode(blank_picture())[0].float().cpu().numpy()
+
+        return Precomputed("blank_tokens", self._fingerprint, compute)
 
     @torch.inference_mode()
     def encode(self, image: Image.Image) -> tuple[Tensor, float]:
@@ -122,6 +130,14 @@ class SmolVLM(LocalModel):
             is_image = torch.tensor(tokens) == self.vocabulary.token("<image>")
             x[is_image] = torch.cat(list(features)).to(x)
         return x
+
+    @torch.inference_mode()
+    def _session_of_picture(self, tokens: Tensor) -> "SmolSession":
+        """One picture has no time, so an adapter has no part in it."""
+        started, prompt = self._now(), picture_prompt(self.vocabulary, self.tower.side)
+        session = SmolSession(self, prompt, [tokens], silent)
+        session.prefill_s = self._now() - started
+        return session
 
     def _use(self, adapter: Adapter, options: ModelOptions) -> None:
         trained = adapter.settings.positions
@@ -158,7 +174,7 @@ class SmolVLM(LocalModel):
             reference = step.reference if self.reuse else None
             key: tuple[object, ...] = (digests[index], False)
             if reference is not None:  # the tokens then depend on it, and on what is recomputed
-                masks = step.changed.tolist(), step.strong.tolist()
+                masks = step.differing.tolist(), step.strong.tolist()
                 key = (digests[index], [digests[reference], *masks])
             if cached := self._load_tokens(*key):
                 yield cached
