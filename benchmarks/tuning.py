@@ -40,9 +40,9 @@ from longwatch.tuning.edits import Edit
 RUNS = {
     "1d": ("1d", None),
     "3d": ("3d", None),
-    "1d-pooled": ("1d", "pooled"),
-    "3d-pooled": ("3d", "pooled"),
+    "1d-all": ("1d", "all"),
     "3d-all": ("3d", "all"),
+    "3d-pooled": ("3d", "pooled"),
     "3d-connector": ("3d", "connector"),
 }
 MSRVTT, TESTED = DATA / "msrvtt_more", 0  # which third of its clips

@@ -64,7 +64,7 @@ def test_tokens_that_remain_keep_their_positions(load, time_positions):
     if time_positions:
         assert (whole[6] - whole[0]).tolist() == [0, 4, 2]
         assert np.ptp(whole[:16].mean(axis=0)) == 0  # on average, the three axes agree, as in 1D
-        assert np.diff(whole[::16, 0], n=2) == 8 * (26 - 4)
+        assert np.diff(whole[::16, 0], n=2) == pytest.approx(512 * (26 - 4) / 30)
 
 
 def test_a_day_fits_in_the_trained_positions(load):

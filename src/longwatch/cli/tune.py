@@ -21,7 +21,7 @@ def tune(
     ] = "connector",
     rank: Annotated[int, value("N", "The adapter's rank.")] = 8,
     epochs: Annotated[int | None, value("N", "Passes over the clips, if not 400 steps.")] = None,
-    lr: Annotated[float, value("X", "The highest learning rate.")] = 7e-4,
+    lr: Annotated[float, value("X", "The highest learning rate.")] = 1e-3,
     seed: Annotated[int, value("N", "For the weights and the edits.")] = 0,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on, even with another rate or more epochs.")

@@ -19,7 +19,8 @@ Choice = TypeVar("Choice")
 LEAST_CLIPS = 6  # with different captions: the most that one edit takes
 
 _ORDINARY_SHARE = 0.22
-_STAMPED_SHARE = 0.3  # the rest have no times in their text, so that positions must carry them
+# The rest have no times in their text, so that positions must carry them.
+_STAMPED_SHARE, _STAMPED_SHARE_OF_PAUSES = 0.5, 0.15
 _UNIFORM_SHARE, _UNIFORM_FRAMES = 0.05, (8, 13)
 _QUESTIONS = 3  # about an edit
 _ALL_KINDS = 0.3  # the level from which every edit and every form of question is used
@@ -69,8 +70,8 @@ class Examples:
         if make == self._order and rng.random() < _UNIFORM_SHARE * self._level**2:
             count = int(rng.integers(*_UNIFORM_FRAMES))
             videos = videos[0].uniform(count), videos[1].uniform(count)
-        stamps = bool(rng.random() < _STAMPED_SHARE)
-        return Example(videos, exchanges, stamps, seed=int(rng.integers(2**62)))
+        stamped = _STAMPED_SHARE_OF_PAUSES if make == self._pauses else _STAMPED_SHARE
+        return Example(videos, exchanges, rng.random() < stamped, seed=int(rng.integers(2**62)))
 
     def _order(self, clip: Clip) -> tuple[edits.Twins[Tensor], list[Exchange]]:
         events, captions = self._events(clip, self._up_to(2, 5))
@@ -157,7 +158,9 @@ class Examples:
             Exchange(f"{self._any(wordings.ORDINARY)}\nAnswer briefly.", ["A"]),
         ]
         whole, count = _unedited(clip), self._up_to(2, 4)
-        video = Edit(whole.frames[:count], whole.times_s[:count], whole.end_s)
+        slower = self._any([1, 1, 40])  # as if the frames were from a long recording
+        times_s = [slower * time_s for time_s in whole.times_s[:count]]
+        video = Edit(whole.frames[:count], times_s, slower * whole.end_s)
         return Example([video], exchanges, stamps=True, is_ordinary=True)
 
     def _events(self, clip: Clip, count: int) -> tuple[list[list[Tensor]], list[str]]:

@@ -1,5 +1,6 @@
 """The losses: give each video its own answers, tell it from its twin, and change nothing else."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -18,8 +19,8 @@ from longwatch.tuning.packing import Packed
 
 _UNSEEN = Image.new("RGB", (1, 1))  # a prompt needs only the times, since the tokens are at hand
 _TEACHER_WEIGHT = 6.0
-_FEWEST_PLACES = 16  # of a frame
-_MOST_VISUAL_TOKENS = 112  # of an edit. More take longer, and teach no more about time.
+_FEWEST_PLACES = 12  # of a frame
+_MOST_VISUAL_TOKENS = 80  # of an edit. More take longer, and teach no more about time.
 
 
 class Objective(nn.Module):
@@ -82,13 +83,15 @@ class Objective(nn.Module):
         prompt = model.prompt_for(footage, list(shown), positions, example.stamps)
         packed = Packed.of(prompt, example.exchanges, model.vocabulary)
         x = model.embed(packed.tokens, [features[torch.from_numpy(shown)]])
-        visible = packed.visible.to(model.device)
-        logits = model.decoder.logits_at(packed.rows, x, packed.positions, visible, adapter)
+        # A token that stands for several draws as much attention as they would.
+        is_visual = torch.tensor(packed.tokens) == model.vocabulary.token("<image>")
+        mask = torch.where(packed.visible, is_visual * -math.log(shown.mean()), -torch.inf)
+        logits = model.decoder.logits_at(packed.rows, x, packed.positions, mask, adapter)
         return packed, logits.log_softmax(1)
 
 
 def _shown_places(frames: int, places: int, example: Example) -> np.ndarray:
-    """[frames, places]. A long edit shows only some of each frame's tokens, as `--drop` does."""
+    """[frames, places]. An edit shows only a sample of each frame's tokens."""
     count = places
     if len(example.videos) > 1:
         count = max(_MOST_VISUAL_TOKENS // frames, _FEWEST_PLACES)

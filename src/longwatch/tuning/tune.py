@@ -50,7 +50,7 @@ def tune(
     tokens: str = "connector",
     rank: int = 8,
     epochs: int | None = None,
-    lr: float = 7e-4,
+    lr: float = 1e-3,
     seed: int = 0,
     resume: bool = False,
     overwrite: bool = False,

@@ -59,10 +59,10 @@ class Decoder:
         return self._logits(weights, self._through_layers(x, weights, adapter, attend)[-1:])[0]
 
     def logits_at(
-        self, rows: Tensor, x: Tensor, positions: Tensor, visible: Tensor, adapter: Adapter | None
+        self, rows: Tensor, x: Tensor, positions: Tensor, mask: Tensor, adapter: Adapter | None
     ) -> Tensor:
-        """For training, without a cache. `visible` [N, N] says which tokens each one attends to."""
-        rotate, mask = self._rope.rotation(*positions, like=x), torch.where(visible, 0, -torch.inf)
+        """For training, without a cache. `mask` [N, N] is added to the attention's scores."""
+        rotate, mask = self._rope.rotation(*positions, like=x), mask.to(x.device)
 
         def attend(_: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
             q, k = (rotate(each[None].to(x.dtype))[0].to(v.dtype) for each in (q, k))

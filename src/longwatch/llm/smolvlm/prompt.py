@@ -9,9 +9,9 @@ import numpy as np
 from longwatch.llm.interface import Footage, Turn
 from longwatch.llm.local import Vocabulary
 from longwatch.llm.stamps import decimals_for, headings, timeline
-from longwatch.nn import time_coordinates
 
-_POSITIONS_PER_S = 8.0
+# A longer video is scaled down to this, so that what is learnt on clips also holds for hours.
+_POSITIONS_PER_S, _MOST_TIME_POSITIONS = 32.0, 512.0
 _MARKERS = ("<fake_token_around_image>", "<global-img>", "<image>", "<|im_start|>")
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -66,7 +66,9 @@ def footage_prompt(
     times_s = timeline(footage)
     gaps = np.zeros(len(times_s))
     if time_positions is not None:
-        gaps[1:] = np.diff(time_coordinates(times_s, scale=_POSITIONS_PER_S, limit=time_positions))
+        gaps[1:] = np.diff(times_s) * _POSITIONS_PER_S
+        if gaps.sum() > (most := min(time_positions, _MOST_TIME_POSITIONS)):
+            gaps *= most / gaps.sum()
 
     prompt, decimals = Prompt(), decimals_for(footage)
     prompt.add_text([begin])
