@@ -24,8 +24,8 @@ from PIL import Image
 
 import longwatch
 from benchmarks.footage import DATA, MADE
-from benchmarks.measure import LONGWATCH, best_seconds, main, run, table
-from benchmarks.tracking import grouped, intervals, matched, uncached
+from benchmarks.measure import LONGWATCH, ROOT, best_seconds, main, run, table
+from benchmarks.tracking import grouped, intervals, matched
 from longwatch.library.embedding import EmbeddingSpace
 from longwatch.library.ingest.options import IndexOptions
 from longwatch.library.storage import records
@@ -41,6 +41,7 @@ CAMERAS = {
     "shop": "things/OneLeaveShopReenter1front.mpg",
     "mall": "things/OneLeaveShop1front.mpg",
 }
+RELEASE = "447d061"  # its `index` has no tracks and no `--quick`
 HOURS = float(os.environ.get("HOURS", 24))
 START = datetime(2026, 3, 4, 23, 45, tzinfo=UTC)
 FILE_S, GOP_S, QUIET_S, EVERY_S, WITHIN_S = 300, 2, 10, 600, 2.0
@@ -126,20 +127,31 @@ def _score(tracks: list[Track]) -> list[str]:
 
 
 def indexing() -> None:
-    """The whole command with the default models, and the visits that its library then lists."""
+    """Whole commands with the default models, and the visits that the library then lists."""
+    *_, empty_scene = _parts("road")
+
+    def seconds(library: Path, *flags: str, **variables: str) -> float:
+        command = [*LONGWATCH, "index", "--library", library, *flags]
+        with tempfile.TemporaryDirectory() as cache:
+            variables["LONGWATCH_CACHE"] = cache
+            warm_up = [*LONGWATCH, "index", empty_scene, "--library", f"{cache}/a.db"]
+            run(warm_up, variables)  # so that Numba has compiled
+            return run([*command, day()[0]], variables).seconds
 
     def rows() -> Iterator[list[object]]:
-        for flags in (["--quick"], []):
-            with tempfile.TemporaryDirectory() as folder:
-                options = ["--library", path := Path(folder, "a.db"), "--time-zone", "UTC", *flags]
-                seconds = uncached([*LONGWATCH, "index", day()[0], *options]).seconds
-                yield [
-                    *(flags or ["all"]),
-                    f"{seconds:.0f}",
-                    *_score(longwatch.Library(path).tracks()),
-                ]
+        with tempfile.TemporaryDirectory() as name:
+            archive = Path(name, "release.tar")
+            run(["git", "-C", ROOT, "archive", "--output", archive, RELEASE, "src"])
+            run(["tar", "-xf", archive, "-C", name])
+            released_s = seconds(Path(name, "release.db"), PYTHONPATH=f"{name}/src")
+            yield [RELEASE, f"{released_s:.0f}", "", *[""] * len(CAMERAS)]
+            for flags in (["--quick"], []):
+                path = Path(name, f"{len(flags)}.db")
+                own_s = seconds(path, "--time-zone", "UTC", *flags)
+                visits = _score(longwatch.Library(path).tracks())
+                yield [*(flags or ["all"]), f"{own_s:.0f}", f"{released_s / own_s:.1f}", *visits]
 
-    table(["index", "seconds", *CAMERAS], rows())
+    table(["index", "seconds", "times faster", *CAMERAS], rows())
 
 
 def quick() -> None:

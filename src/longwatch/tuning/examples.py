@@ -23,6 +23,9 @@ _ORDINARY_SHARE = 0.22
 _STAMPED_SHARE, _STAMPED_SHARE_OF_PAUSES = 0.5, 0.15
 _UNIFORM_SHARE, _UNIFORM_FRAMES = 0.05, (8, 13)
 _QUESTIONS = 3  # about an edit
+_ENDS_SHARE = 0.15  # of the edits of order, in which a question is "How does it begin?" or the like
+_SHORTER_SHARE = 0.15  # of the questions about pauses
+_POSTURE_SHARE, _WHOLE_CLIP_SHARE = 0.6, 0.4  # of the reversals
 _ALL_KINDS = 0.3  # the level from which every edit and every form of question is used
 
 
@@ -77,7 +80,7 @@ class Examples:
         events, captions = self._events(clip, self._up_to(2, 5))
         pairs = (sorted(self._rng.choice(len(events), 2, replace=False)) for _ in range(_QUESTIONS))
         exchanges = [self._which_first(captions[a], captions[b]) for a, b in pairs]
-        if self._rng.random() < 0.15:
+        if self._rng.random() < _ENDS_SHARE:
             ends = [f"{captions[0].capitalize()}.", f"{captions[-1].capitalize()}."]
             questions, step = self._any([(wordings.OPENING, 1), (wordings.ENDING, -1)])
             exchanges[0] = Exchange(self._any(questions), ends[::step])
@@ -91,7 +94,7 @@ class Examples:
         exchanges = [Exchange(self._any(wordings.LONGER_PAUSE), ["The first.", "The second."])]
         for _ in range(_QUESTIONS - 1):
             names, in_order = self._any(wordings.PAUSE_NAMES), max(0.85 - self._level / 2, 0.5)
-            if self._level < _ALL_KINDS or self._rng.random() < 0.85:
+            if self._level < _ALL_KINDS or self._rng.random() < 1 - _SHORTER_SHARE:
                 exchanges.append(self._choice(wordings.LONGER_PAUSE, names, in_order))
             else:
                 exchanges.append(self._choice(wordings.SHORTER_PAUSE, names[::-1]))
@@ -112,7 +115,7 @@ class Examples:
 
         Few clips do, so a frame of each state may be taken from any two clips instead.
         """
-        if self._rng.random() < 0.6:
+        if self._rng.random() < _POSTURE_SHARE:
             first, last = self._any(list(wordings.MOVEMENTS))
             before, after = (self._frames_of(wordings.POSTURES[each]) for each in (first, last))
             actions = [
@@ -127,7 +130,7 @@ class Examples:
         exchanges = [self._choice(wordings.HAPPENS, each) for each in actions]
         later = set(after)
         whole = [(a, n) for a, n in before if (a, -1 - n) in later and len(a.tokens) > 1]
-        if whole and self._rng.random() < 0.4:
+        if whole and self._rng.random() < _WHOLE_CLIP_SHARE:
             shown, end = self._any(whole)
             return edits.reversal(list(shown.tokens)[:: -1 if end else 1], shown.times_s), exchanges
         ends = self._any(before), self._any(after)

@@ -10,7 +10,7 @@ from torch import Tensor
 from longwatch.llm.smolvlm.adapter import PROJECTIONS, Adapter
 from longwatch.nn import RoPE3D
 from longwatch.nn.products import attention
-from longwatch.nn.weights import Weights
+from longwatch.nn.weights import BFloat16Weights, Weights
 
 
 class Decoder:
@@ -56,7 +56,7 @@ class Decoder:
             keys[:, :, start:], values[:, :, start:] = rotate(k), v
             return attention(rotate(q)[0], keys[0], values[0], causal)
 
-        return self._logits(weights, self._through_layers(x, weights, adapter, attend)[-1:])[0]
+        return self._logits(x, slice(-1, None), weights, adapter, attend)[0]
 
     def logits_at(
         self, rows: Tensor, x: Tensor, positions: Tensor, mask: Tensor, adapter: Adapter | None
@@ -68,8 +68,7 @@ class Decoder:
             q, k = (rotate(each[None].to(x.dtype))[0].to(v.dtype) for each in (q, k))
             return attention(q, k, v, mask.to(v))
 
-        hidden = self._through_layers(x, self._weights, adapter, attend)
-        return self._logits(self._weights, hidden[rows])
+        return self._logits(x, rows, self._weights, adapter, attend)
 
     def attention_shapes(self) -> list[dict[str, tuple[int, ...]]]:
         """[outputs, inputs] of each layer's projections."""
@@ -78,27 +77,35 @@ class Decoder:
             for layer in self._weights.under("model.text_model").layers()
         ]
 
-    def _through_layers(
-        self, x: Tensor, weights: Weights, adapter: Adapter | None, attend: Callable[..., Tensor]
+    def _logits(
+        self,
+        x: Tensor,
+        rows: Tensor | slice,
+        weights: Weights,
+        adapter: Adapter | None,
+        attend: Callable[..., Tensor],
     ) -> Tensor:
         def project(index: int, name: str, x: Tensor) -> Tensor:
             y = weights.linear(f"model.text_model.layers.{index}.self_attn.{name}", x)
             return y if adapter is None else y + adapter.change(index, name, x, y.dtype)
 
+        def norm(x: Tensor, weight: Tensor) -> Tensor:
+            normed = F.rms_norm(x, weight.shape, weight, self._eps)
+            return normed.bfloat16() if isinstance(weights, BFloat16Weights) else normed
+
         for index in range(self._layers):
             layer = weights.under(f"model.text_model.layers.{index}")
-            normed = self._norm(x, layer["input_layernorm.weight"])
+            normed = norm(x, layer["input_layernorm.weight"])
             projections = (project(index, f"{name}_proj", normed) for name in "qkv")
             by_head = (each.view(len(x), -1, self._head).transpose(0, 1) for each in projections)
-            x = x + project(index, "o_proj", attend(index, *by_head).transpose(0, 1).flatten(1))
-            normed = self._norm(x, layer["post_attention_layernorm.weight"])
+            mixed = attend(index, *by_head).transpose(0, 1).flatten(1)
+            if index == self._layers - 1:  # nothing reads the other rows after this
+                x, mixed = x[rows], mixed[rows]
+            x = x + project(index, "o_proj", mixed)
+            normed = norm(x, layer["post_attention_layernorm.weight"])
             gate = F.silu(layer.linear("mlp.gate_proj", normed))
             x = x + layer.linear("mlp.down_proj", gate * layer.linear("mlp.up_proj", normed))
-        return x
-
-    def _logits(self, weights: Weights, x: Tensor) -> Tensor:
-        normed = self._norm(x, weights["model.text_model.norm.weight"])
-        return weights.linear("lm_head", normed).float()
+        return weights.linear("lm_head", norm(x, weights["model.text_model.norm.weight"])).float()
 
     def _weights_for(self, tokens: int) -> Weights:
         """The time for a single token goes on reading the weights, so it uses the 8-bit ones."""
@@ -109,6 +116,3 @@ class Decoder:
 
             self._quantized = Int8Weights.of(self._weights)
         return self._quantized
-
-    def _norm(self, x: Tensor, weight: Tensor) -> Tensor:
-        return F.rms_norm(x, weight.shape, weight, self._eps)
