@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Compiling every package takes a minute, so Python keeps bytecode for just what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmarks planner precomputed
+.PHONY: demo test lint benchmarks planner precomputed adapter
 
 demo: .venv/ready build/demo.mp4
 	printf '%s\n' "How many bicycles are there at the start?" "When does the man appear?" \
@@ -29,6 +29,13 @@ planner: .venv/ready
 # Rebuilds what the default models make of the fixed prompts and pictures, in under a minute.
 precomputed: .venv/ready
 	$(BIN)/python recipes/precomputed.py
+
+# Rebuilds the default model's adapter from the clips in LONGWATCH_DATA. On a CPU with bfloat16
+# instructions it takes an hour and a half of one core.
+adapter: benchmarks
+	$(BIN)/python -m benchmarks.tuning 3d-connector
+	cd build/footage/tuning/500M/3d-connector && cp adapter_* connector.safetensors longwatch.json \
+		"$(CURDIR)/src/longwatch/llm/smolvlm/time_adapter"
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -224,7 +224,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", metavar="RUN", help=", ".join(RUNS))
     parser.add_argument("--size", choices=("256M", "500M"), default="500M")
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=4)
     given = parser.parse_args()
     rows = (row for name in given.runs or RUNS for row in measured(name, given.size, given.epochs))
     table(["run", "frames", *TASKS], rows)

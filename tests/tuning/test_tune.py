@@ -15,7 +15,6 @@ from safetensors.torch import load_file
 import longwatch
 from longwatch import ModelError, OptionError
 from longwatch.llm import load_model
-from longwatch.llm.smolvlm.adapter import Adapter, AdapterSettings
 from longwatch.llm.smolvlm.prompt import conversation_tokens
 from longwatch.nn.connector import TemporalConnector
 from longwatch.tuning import wordings
@@ -25,6 +24,7 @@ from longwatch.tuning.examples import Example, Examples, Exchange
 from longwatch.tuning.objective import Objective
 from tests.llm.tiny import footage
 from tests.support import scenery, with_square, write
+from tests.tuning.adapters import adapted
 
 
 @pytest.fixture(scope="module")
@@ -41,17 +41,6 @@ def base(tiny_models, monkeypatch):
     numbers = itertools.count()
     monkeypatch.setattr("longwatch.tuning.clips._caption", lambda *_: f"s{next(numbers)}")
     return tiny_models["smolvlm"]
-
-
-def adapted(base, folder, tokens="connector", positions="3d", size=0.05):
-    torch.manual_seed(0)
-    settings = AdapterSettings(base=str(base), tokens=tokens, positions=positions, rank=2)
-    adapter = Adapter(settings, load_model(base).decoder.attention_shapes())
-    for parameter in adapter.parameters():
-        parameter.data += size * torch.randn_like(parameter)
-    folder.mkdir(exist_ok=True)
-    adapter.save(folder)
-    return folder
 
 
 def logits(model, times_s=(0.0, 4.0, 30.0)):

@@ -82,7 +82,7 @@ class Pipeline:
             inquiry, reply = self._inquire(question, plan)
             reply = periods.with_gaps(reply, plan, self._warnings)
         if reply.text is None:
-            hits = self._show(inquiry, reply, follows=bool(history), alone=alone)
+            hits = self._show(question, inquiry, reply, follows=bool(history), alone=alone)
             request = Request(
                 question, max_tokens, on_text, letters, brief=self._is_brief(question, plan)
             )
@@ -161,18 +161,22 @@ class Pipeline:
         advice = " Index it with --transcribe." if source.lacks_transcripts else ""
         return reply or Reply(f"Not sure. No speech was found.{advice}", sure=False, basis="speech")
 
-    def _show(self, inquiry: Inquiry | None, reply: Reply, follows: bool, alone: bool) -> list[Hit]:
+    def _show(
+        self, question: str, inquiry: Inquiry | None, reply: Reply, follows: bool, alone: bool
+    ) -> list[Hit]:
         """Show the model the frames for an open question. It returns the hits that chose them."""
         if (
             inquiry
             and not inquiry.plan.lettered
             and (hits := focus.verified_moments(inquiry, reply))
         ):
-            self.showing.show(hits, only=True)
+            self.showing.show(hits, only=True, question=question)
             return hits
         hits = focus.matching_moments(inquiry.retriever, inquiry.plan) if inquiry else []
-        if hits or not (follows and self.showing.shown):  # "Why?" is about the same frames
-            self.showing.show(hits, exactly=alone)
+        if follows and not hits and (shown := self.showing.shown):
+            self.showing.watch(shown, question)  # "Why?" is about the same frames
+        else:
+            self.showing.show(hits, exactly=alone, question=question)
         return hits
 
     def _is_brief(self, question: str, plan: Plan) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from longwatch.asking.evidence import EvidenceSource, Selection, speech_allowance
 from longwatch.asking.notes import Notes, best_lines
+from longwatch.asking.time_words import compares_times
 from longwatch.errors import OptionError
 from longwatch.library import Hit
 from longwatch.llm import Model, Session, Turn
@@ -49,9 +50,14 @@ class Showing:
         self.seconds = defaultdict[str, float](float)
         self.shown: Selection | None = None
         self.session: Session
+        self._watcher = model  # whose session that is
 
     def show(
-        self, hits: Sequence[Hit] = (), only: bool = False, exactly: bool = False
+        self,
+        hits: Sequence[Hit] = (),
+        only: bool = False,
+        exactly: bool = False,
+        question: str = "",
     ) -> Selection:
         """Show the frames of `hits` and, unless `only`, others that cover the rest.
 
@@ -59,11 +65,22 @@ class Showing:
         """
         source, budget = self._source, self._budget
         wanted = (source.focus if only else source.select)(hits, self._model, budget)
-        if self.shown is None or not self.shown.serves(wanted, exactly or only):
-            self.session, self.shown = self._model.watch(wanted.footage, self._progress), wanted
+        if self.shown is not None and self.shown.serves(wanted, exactly or only):
+            wanted = self.shown
+        self.watch(wanted, question)
+        return wanted
+
+    def watch(self, selection: Selection, question: str) -> None:
+        """Have the model that suits `question` read the frames, unless it just has."""
+        model, footage = self._model, selection.footage
+        if len(selection.frames) > 1 and compares_times(question):
+            tuned = model.tuned_for_time()
+            model = tuned if tuned.count_tokens(footage) <= self._budget else model
+        if selection is not self.shown or model is not self._watcher:
+            self.session = model.watch(footage, self._progress)
+            self.shown, self._watcher = selection, model
             self.seconds["vision"] += self.session.vision_s
             self.seconds["prefill"] += self.session.prefill_s
-        return self.shown
 
     def write(
         self, request: Request, history: list[Turn], hits: Sequence[Hit], tools: Sequence[Tool]

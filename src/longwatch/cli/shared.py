@@ -78,7 +78,7 @@ MODEL = (
 ANSWERING = (
     switch("close_ups", "Model", "Enlarge small events."),
     switch("relevance", "Model", "Search for the question."),
-    option("exact", bool, "Model", "Turn every saving off."),
+    option("exact", bool, "Model", "No savings, and no adapter of ours."),
     option("positions", str, "Model", "1d, or 3d with true time.", "1d|3d"),
     switch("reuse", "SmolVLM2", "Recompute only what changed."),
     switch("drop", "SmolVLM2", "Leave out unchanged tokens."),

@@ -92,12 +92,13 @@ class ModelAnswerer:
     def _reply(self, pipeline: Pipeline, question: Question, notes: list[str]) -> Reply:
         tokens = _LETTER_TOKENS if question.options else _OPEN_TOKENS
         showing = pipeline.showing
-        before, letters = showing.shown, question.letters if self._likelihood else ""
+        before = showing.session if showing.shown else None
+        letters = question.letters if self._likelihood else ""
         answer = pipeline.ask(question.prompt, [], tokens, alone=True, letters=letters)
         vision_s, prefill_s, expected = answer.seconds.vision, answer.seconds.prefill, {CUT_OFF}
         if answer.basis == "model" and showing.shown:
             vision_s = showing.session.encoding_s
-            prefill_s += showing.session.prefill_s if showing.shown is before else 0.0
+            prefill_s += showing.session.prefill_s if showing.session is before else 0.0
             # What a budget leaves out is part of what is measured, and so no cause for a warning.
             expected |= set(showing.shown.warnings) - set(pipeline.source.warnings())
         return Reply(

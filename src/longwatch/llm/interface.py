@@ -125,6 +125,10 @@ class Model(ABC):
         """The visual tokens that `watch` would use. A family that saves on repeats overrides it."""
         return self.tokens_per_picture * len(footage.pictures)
 
+    def tuned_for_time(self) -> "Model":
+        """The model that best compares the order or the length of events. Most have only one."""
+        return self
+
     def look(self, image: Image.Image) -> Session:
         """As `watch`, for one picture that has no time."""
         return self.watch(Footage([TimedImage(0.0, image)], 0.0))

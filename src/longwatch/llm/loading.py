@@ -13,6 +13,7 @@ from longwatch.llm.options import ModelKeywords, ModelOptions
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
+_TIME_ADAPTER_NAME = "time-adapter"  # the default model, with its adapter on for every question
 _FAMILIES = {
     "smolvlm": "SmolVLM2",
     "qwen2_5_vl": "Qwen2.5-VL",
@@ -34,14 +35,17 @@ def load_model(name: AnyPath | None = None, **options: Unpack[ModelKeywords]) ->
         _refuse_smolvlm_options(settings, "a server")
         return ServerModel(name, settings.base_url, settings.timeout_s)
 
-    from longwatch.llm.smolvlm.adapter import AdapterSettings
+    from longwatch.llm.smolvlm.adapter import TIME_ADAPTER, AdapterSettings
     from longwatch.nn.devices import choose_device
     from longwatch.pretrained import loading
 
     name, device = name or DEFAULT_MODEL, choose_device(settings.device)
     base, adapter = name, None
-    if tuned := AdapterSettings.read(Path(name).expanduser()):
-        base, adapter = tuned.base, Path(name).expanduser()
+    named = TIME_ADAPTER if name == _TIME_ADAPTER_NAME else Path(name).expanduser()
+    if tuned := AdapterSettings.read(named):
+        base, adapter = tuned.base, named
+    is_default = name == DEFAULT_MODEL and not (settings.exact or settings.positions)
+    time_adapter = TIME_ADAPTER if is_default else None
     config = _read_config(base, fetch(base, "config.json"))  # before gigabytes are downloaded
     if config["model_type"] != "smolvlm":
         _refuse_smolvlm_options(settings, _FAMILIES[config["model_type"]])
@@ -50,7 +54,7 @@ def load_model(name: AnyPath | None = None, **options: Unpack[ModelKeywords]) ->
         if config["model_type"] == "smolvlm":
             from longwatch.llm.smolvlm.model import SmolVLM
 
-            return SmolVLM(name, folder, config, device, settings, adapter)
+            return SmolVLM(name, folder, config, device, settings, adapter, time_adapter)
         from longwatch.llm.qwen import Qwen
 
         return Qwen(name, folder, device, settings.positions)

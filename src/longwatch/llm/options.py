@@ -24,8 +24,9 @@ class ModelOptions:
     Attributes:
         base_url: an OpenAI-compatible server, which is then sent the frames.
         timeout_s: how long that server may stay silent.
-        exact: turn every saving off.
-        positions: `1d`, as SmolVLM2 was trained, or `3d`, with true time, as Qwen was.
+        exact: turn every saving off, and the default model's adapter.
+        positions: `1d`, as SmolVLM2 was trained, or `3d`, with true time, as Qwen was. Either
+            one turns the default model's adapter off.
         reuse: SmolVLM2: recompute only the blocks of a frame that changed.
         drop: SmolVLM2: leave unchanged tokens out of the prompt.
         int8: SmolVLM2 on a CPU: write the answer with 8-bit weights.

@@ -24,6 +24,7 @@ FORMAT, VERSION = "longwatch-adapter", 1
 SETTINGS_FILE = "longwatch.json"
 PROJECTIONS = ("q_proj", "k_proj", "v_proj", "o_proj")
 TOKENS = ("connector", "pooled", "all")
+TIME_ADAPTER = Path(__file__).with_name("time_adapter")  # the default model's; see `make adapter`
 
 _LOW_RANK_FILE, _CONNECTOR_FILE = "adapter_model.safetensors", "connector.safetensors"
 _SCALE = 2  # LoRA's alpha, over its rank

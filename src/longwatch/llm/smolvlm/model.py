@@ -1,5 +1,6 @@
 """SmolVLM2 behind the `Model` interface."""
 
+import copy
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
@@ -41,8 +42,12 @@ class SmolVLM(LocalModel):
         device: torch.device,
         options: ModelOptions,
         adapter: Path | None = None,
+        time_adapter: Path | None = None,
     ) -> None:
+        """`adapter` reads all footage, and `time_adapter` only that of `tuned_for_time`."""
         super().__init__(name, folder, device)
+        self._options, self._time_adapter = options, time_adapter
+        self._tuned_for_time: SmolVLM | None = None
         # Every saving is on by default, and positions are 1d: `benchmarks.answers` chose these.
         self.reuse, self.drop, int8 = (
             not options.exact and (given is None or bool(given))
@@ -58,14 +63,20 @@ class SmolVLM(LocalModel):
         self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
         self.stamps = True  # each frame's time is written before it
         self.adapter: Adapter | None = None
-        self._side = self.tower.side  # of a picture's grid in the prompt
-        if adapter is not None:
-            self._use(Adapter.load(adapter, self.decoder.attention_shapes()), options)
-
-        self.tokens_per_picture = self._side**2
         self._capacity = self.decoder.context - CONVERSATION_TOKENS - _INTRO_TOKENS
-        self.max_pictures = self._capacity // (self.tokens_per_picture + _PICTURE_TEXT_TOKENS)
-        self.default_pictures = min(_DEFAULT_PICTURES[device.type], self.max_pictures)
+        self._set_side(self.tower.side)
+        if adapter is not None:
+            self._use(adapter)
+
+    def tuned_for_time(self) -> "SmolVLM":
+        if self._time_adapter is None:
+            return self
+        if self._tuned_for_time is None:
+            tuned = copy.copy(self)  # which shares the weights
+            tuned._time_adapter = None
+            tuned._use(self._time_adapter)
+            self._tuned_for_time = tuned
+        return self._tuned_for_time
 
     def count_tokens(self, footage: Footage) -> int:
         return sum(int(shown.sum()) for shown in self._shown_blocks(self._find_changes(footage)[1]))
@@ -139,7 +150,8 @@ class SmolVLM(LocalModel):
         session.prefill_s = self._now() - started
         return session
 
-    def _use(self, adapter: Adapter, options: ModelOptions) -> None:
+    def _use(self, folder: Path) -> None:
+        adapter, options = Adapter.load(folder, self.decoder.attention_shapes()), self._options
         trained = adapter.settings.positions
         if options.positions and self.positions != trained:
             raise OptionError(
@@ -148,7 +160,13 @@ class SmolVLM(LocalModel):
         self.adapter, self.positions = adapter.to(self.device).eval(), trained
         if adapter.settings.tokens != "all":  # it was tuned on whole pictures
             self.drop = bool(options.drop)
-        self._side = adapter.side_of(self.tower.side)
+        self._set_side(adapter.side_of(self.tower.side))
+
+    def _set_side(self, side: int) -> None:
+        """How many tokens across a picture is in the prompt."""
+        self._side, self.tokens_per_picture = side, side**2
+        self.max_pictures = self._capacity // (self.tokens_per_picture + _PICTURE_TEXT_TOKENS)
+        self.default_pictures = min(_DEFAULT_PICTURES[self.device.type], self.max_pictures)
 
     def _find_changes(self, footage: Footage) -> tuple[Sequence[TimedImage], list[Step]]:
         pictures, side = footage.pictures, self.tower.side
