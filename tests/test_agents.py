@@ -49,6 +49,13 @@ def test_an_agent_gets_timed_images_over_stdio(allowed):
     assert image.size == (160, 90) and image.getpixel((106, 51))[0] > 200
 
 
+def test_excluded_videos_are_not_listed(allowed):
+    showing(allowed / "Archive/old.mp4", ("red", 1, 2, (40, 40)))
+    server = create_server(Folders([allowed]), None, {"exclude": ["Archive"]})
+    (listed,) = call(server, ("list_videos", {}))
+    assert listed.structured_content["videos"] == [str(allowed / "hall.mp4")]
+
+
 def test_a_result_stays_under_a_megabyte(tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (6, 720, 1280, 3), np.uint8)
     write(tmp_path / "a.mp4", noise // np.arange(1, 7, dtype=np.uint8).reshape(6, 1, 1, 1), fps=1)

@@ -1,6 +1,7 @@
 """The encoders that run from their tensors, against transformers' own."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -9,12 +10,14 @@ import pytest
 import torch
 import transformers
 from PIL import Image
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from longwatch.embedder import Embedder
 from longwatch.embedder.generic import TransformersModel
 from longwatch.embedder.siglip import is_plain_siglip
 from longwatch.library.embedding import DEFAULT_EMBEDDING_MODEL
+from longwatch.nn.detr import Detr
 from longwatch.sentences import SentenceEncoder
 from tests.library.models import save
 from tests.support import scenery
@@ -61,6 +64,46 @@ def test_a_sentence_encoder_equals_transformers(tmp_path, family):
     expected = network(torch.tensor([[5, 4]]), output_hidden_states=True).hidden_states
     torch.testing.assert_close([each[1:, :2] for each in layers], list(expected))
     assert mask.tolist() == [[1, 1, 1, 1], [1, 1, 0, 0]] and offsets[1, 1].tolist() == [2, 3]
+
+
+def as_published(name):
+    """From the name of a tensor in transformers' ResNet to its name in timm's, which DETR has."""
+    renamings = {
+        "embedder.embedder.convolution": "conv1",
+        "embedder.embedder.normalization": "bn1",
+        "shortcut.convolution": "downsample.0",
+        "shortcut.normalization": "downsample.1",
+        r"layer\.(\d)\.convolution": lambda found: f"conv{int(found[1]) + 1}",
+        r"layer\.(\d)\.normalization": lambda found: f"bn{int(found[1]) + 1}",
+        r"encoder\.stages\.(\d)\.layers": lambda found: f"layer{int(found[1]) + 1}",
+    }
+    for old, new in renamings.items():
+        name = re.sub(old, new, name)
+    return name
+
+
+@torch.no_grad()
+def test_detr_equals_transformers(tmp_path, monkeypatch):
+    monkeypatch.setattr("longwatch.nn.weights.HAS_BFLOAT16_UNITS", False)
+    torch.manual_seed(0)
+    backbone = transformers.ResNetConfig(
+        embedding_size=4, hidden_sizes=[8, 16, 16, 32], depths=[1, 2, 1, 1], out_features=["stage4"]
+    )
+    sizes = {"layers": 2, "ffn_dim": 24, "attention_heads": 2}
+    sizes = {f"{part}_{name}": n for name, n in sizes.items() for part in ("encoder", "decoder")}
+    config = transformers.DetrConfig(backbone_config=backbone, d_model=16, num_queries=5, **sizes)
+    network = transformers.DetrForObjectDetection(config).eval()
+    for name, tensor in network.state_dict().items():
+        is_scale = name.endswith(("norm.weight", "normalization.weight", "running_var"))
+        tensor.uniform_(*((0.5, 1.5) if is_scale else (-0.4, 0.4)))
+    network.save_pretrained(tmp_path)
+    saved = load_file(path := tmp_path / "model.safetensors")
+    save_file({as_published(name): each.clone() for name, each in saved.items()}, path)
+
+    pixels = torch.randn(70, 130, 3)
+    expected = network(pixels.permute(2, 0, 1)[None])
+    found = Detr.load(tmp_path, config.to_dict(), torch.device("cpu"))(pixels)
+    torch.testing.assert_close(found, (expected.logits[0], expected.pred_boxes[0]))
 
 
 def test_the_default_models_need_no_transformers():

@@ -10,7 +10,7 @@ from torch import Tensor
 from longwatch.llm.smolvlm.adapter import PROJECTIONS, Adapter
 from longwatch.nn import RoPE3D
 from longwatch.nn.products import attention
-from longwatch.nn.weights import BFloat16Weights, Weights
+from longwatch.nn.weights import Weights
 
 
 class Decoder:
@@ -91,7 +91,7 @@ class Decoder:
 
         def norm(x: Tensor, weight: Tensor) -> Tensor:
             normed = F.rms_norm(x, weight.shape, weight, self._eps)
-            return normed.bfloat16() if isinstance(weights, BFloat16Weights) else normed
+            return normed.bfloat16() if weights.product_dtype == torch.bfloat16 else normed
 
         for index in range(self._layers):
             layer = weights.under(f"model.text_model.layers.{index}")

@@ -23,7 +23,7 @@ from longwatch.llm.smolvlm.language import Decoder
 from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens, footage_prompt, picture_prompt
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.stamps import timeline
-from longwatch.nn.weights import BFloat16Weights, Weights
+from longwatch.nn.weights import Weights
 from longwatch.precomputed import Precomputed
 from longwatch.progress import Progress, silent
 
@@ -57,7 +57,7 @@ class SmolVLM(LocalModel):
         weights = Weights.load(folder, device, self._dtype)
         self._fingerprint = weights.fingerprint()
         weights = weights if options.exact else weights.fastest()
-        if isinstance(weights, BFloat16Weights):
+        if weights.product_dtype == torch.bfloat16:
             self._cache_key = (*self._cache_key, "bfloat16")
         self.tower = VisionTower(weights, config)
         self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
