@@ -245,14 +245,15 @@ def writing() -> None:
     }
     prompt = conversation_tokens(sessions[False]._vocabulary, [], question)
     tokens, agreed, took_s = list(prompt), [], dict.fromkeys(sessions, 0.0)
-    for step in range(152):
+    first_timed = 15  # by then, the weights have been rounded
+    for step in range(first_timed + 150):
         choice = {}
         for int8, session in sessions.items():
             started = time.perf_counter()
             choice[int8] = int(session.logits(tokens).argmax())
-            took_s[int8] += (time.perf_counter() - started) * (step >= 2)  # after the set-up
+            took_s[int8] += (time.perf_counter() - started) * (step >= first_timed)
         tokens.append(choice[False])
-        agreed += [choice[True] == choice[False]] * (step >= 2)
+        agreed += [choice[True] == choice[False]] * (step >= first_timed)
     rates = [f"{len(agreed) / each:.1f}" for each in took_s.values()]
     table(
         ["float32, tokens/s", "int8, tokens/s", "same next token"],

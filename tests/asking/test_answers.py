@@ -17,7 +17,7 @@ from longwatch.asking.postures import Postures
 from longwatch.asking.replies.times import covered_s
 from longwatch.asking.views import View
 from longwatch.library import Hit
-from longwatch.llm import load_model
+from longwatch.llm import DEFAULT_MODEL, load_model
 from tests.asking.scripted import ColourModel
 from tests.support import srt
 from tests.tracking.stage import Figure, filmed
@@ -230,3 +230,16 @@ def test_tools_end_and_a_server_may_refuse_them(hall, colours, server):
 def test_time_in_view_counts_each_second_once(stays):
     sightings = [Sighting(Hit(v, at, at, at + n, 1, "picture")) for v, at, n in stays]
     assert covered_s(sightings) == len({(v, at + s) for v, at, n in stays for s in range(n)})
+
+
+def test_another_process_does_not_check_a_picture_again(hall, colours):
+    def asked(cache_key):
+        model = ColourModel()
+        model.name, model.cache_key = DEFAULT_MODEL, cache_key
+        answer = Conversation(hall, model=model, eager=False).ask("exists | a [thing red box]?")
+        return len(model.sessions), answer.answer, answer.visual_tokens
+
+    looks, *answer = asked(("one",))
+    assert looks
+    assert asked(("one",)) == (0, *answer)
+    assert asked(("other",)) == asked(()) == asked(()) == (looks, *answer)

@@ -141,13 +141,27 @@ def test_dropping_saves_tokens_and_exact_does_not(load):
     ] == [18, 48, 48]
 
 
-def test_int8_stays_close(load):
+def test_int8_stays_close_and_leaves_a_short_reply_alone(load):
     def logits(int8):
         session = load(int8=int8).watch(footage())
-        session.logits([5, 6])
-        return session.logits([5, 6, 7])
+        return torch.stack([session.logits(list(range(5, end))) for end in range(7, 23)])
 
-    assert 0 < (logits(True) - logits(False)).norm() < 0.05 * logits(False).norm()
+    full = logits(False)
+    errors = (logits(True) - full).norm(dim=1) / full.norm(dim=1)
+    assert not errors[:13].any()
+    assert 0 < errors[13:].min() <= errors.max() < 0.05
+
+
+def test_another_process_finds_the_latest_prefill(load):
+    def watched(seen, **options):
+        session = load(**options).watch(seen)
+        return session.spared_prefill_s > 0, session.logits([5, 6]).tolist()
+
+    was_cached, logits = watched(footage())
+    assert not was_cached
+    assert watched(footage()) == (True, logits)
+    assert not watched(footage(), positions="3d")[0]
+    assert watched(footage()) == (False, logits)
 
 
 @pytest.mark.weights

@@ -9,6 +9,7 @@ from longwatch.asking.retrieve import Retriever
 from longwatch.library import GOOD, Hit
 
 _SURE, POSSIBLE = 0.1, -0.15  # of a `Judge.belief`
+_WEAK = GOOD / 2  # once the thing is found, a hit that scores less is not worth a look
 _SEARCH_WEIGHT = 0.7  # what a search's score adds to a belief, from `GOOD` on
 
 
@@ -42,7 +43,8 @@ class Checker:
             spare = [replace(hit, box=None) for hit in hits[:1] if hit.box]
         seen: list[Sighting] = []
         for number, hit in enumerate([*hits, *spare]):
-            if number < len(hits) or not any(each.sure for each in seen):
+            is_match = number < len(hits) and hit.score >= _WEAK
+            if is_match or not any(each.sure for each in seen):
                 bonus = _SEARCH_WEIGHT * (hit.score - GOOD)
                 new = self.checked(Sighting(hit), question or is_there(phrase), captions, bonus)
                 seen = (

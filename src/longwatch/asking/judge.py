@@ -5,15 +5,17 @@ The embedding model is the other way round, so it has a say wherever there are a
 """
 
 import functools
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy.special import softmax
 
 from longwatch.asking.views import View, Views
+from longwatch.cache import Cache
 from longwatch.library import Library
 from longwatch.llm import DEFAULT_MODEL, Model, Session
 from longwatch.progress import Progress
@@ -36,7 +38,8 @@ class Judge:
         self._session = functools.lru_cache(_SESSIONS)(self._look)
         self._likelihoods = functools.lru_cache(_REMEMBERED)(self._ask)
         self._fit = functools.lru_cache(_REMEMBERED)(self._compare)
-        self._visual_tokens, self._seconds = 0, defaultdict[str, float](float)
+        self._visual_tokens: dict[View | None, int] = {}
+        self._seconds = defaultdict[str, float](float)
 
     def belief(
         self, view: View, question: str, captions: Sequence[str] = (), bonus: float = 0.0
@@ -63,7 +66,7 @@ class Judge:
         if not self._model.is_large:
             self._refuse_if_unfit()
             logits += self.fits([view], list(captions.values()))[0]
-        pairs = zip(captions, softmax(logits).tolist(), strict=True)
+        pairs = zip(captions, scipy.special.softmax(logits).tolist(), strict=True)
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
     def likeliest(self, view: View, question: str, replies: Sequence[str]) -> tuple[str, float]:
@@ -76,7 +79,9 @@ class Judge:
 
     def caption(self, view: View) -> str:
         question = "Describe this image in one short sentence."
-        text = "".join(self._session(view).reply([], question, _CAPTION_TOKENS))
+        session = self._session(view)
+        self._visual_tokens[view] = session.visual_tokens
+        text = "".join(session.reply([], question, _CAPTION_TOKENS))
         # It is right about the gist more often than about the details that it goes on to add.
         return re.split(
             r"\. |,? (?:with|and|featuring|while|which) |, \w+(?:ing|ed) ", " ".join(text.split())
@@ -84,8 +89,8 @@ class Judge:
 
     def take_costs(self) -> tuple[int, dict[str, float]]:
         """The visual tokens, and the seconds by stage, since this was last called."""
-        costs = self._visual_tokens, self._seconds
-        self._visual_tokens, self._seconds = 0, defaultdict(float)
+        costs = sum(self._visual_tokens.values()), self._seconds
+        self._visual_tokens, self._seconds = {}, defaultdict(float)
         return costs
 
     def _refuse_if_unfit(self) -> None:
@@ -115,12 +120,28 @@ class Judge:
 
     def _ask(self, view: View | None, question: str, replies: tuple[str, ...]) -> list[float]:
         self._progress("Checking", 0, None)
-        return self._session(view).likelihoods(question, replies)
+        key = self._cache_key(view, question, replies)
+        if not (entry := Cache().get(*key) if key else None):
+            session = self._session(view)
+            entry = {
+                "likelihoods": np.array(session.likelihoods(question, replies)),
+                "tokens": np.array(session.visual_tokens),
+            }
+            if key:
+                Cache().put(entry, *key)
+        self._visual_tokens[view] = int(entry["tokens"])
+        return entry["likelihoods"].tolist()
+
+    def _cache_key(self, view: View | None, *asked: object) -> tuple[object, ...]:
+        if not self._model.cache_key:
+            return ()
+        picture = view and self._views.picture(view)
+        shown = picture and (picture.size, hashlib.sha256(picture.tobytes()).hexdigest())
+        return (*self._model.cache_key, "check", shown, *asked)
 
     def _look(self, view: View | None) -> Session:
         model = self._model
         session = model.look(self._views.picture(view)) if view else model.look_at_blank()
-        self._visual_tokens += session.visual_tokens
         self._seconds["vision"] += session.vision_s
         self._seconds["prefill"] += session.prefill_s
         return session

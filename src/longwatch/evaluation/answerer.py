@@ -99,6 +99,7 @@ class ModelAnswerer:
         if answer.basis == "model" and showing.shown:
             vision_s = showing.session.encoding_s
             prefill_s += showing.session.prefill_s if showing.session is before else 0.0
+            prefill_s += showing.session.spared_prefill_s
             # What a budget leaves out is part of what is measured, and so no cause for a warning.
             expected |= set(showing.shown.warnings) - set(pipeline.source.warnings())
         return Reply(

@@ -72,6 +72,7 @@ class Session(ABC):
     vision_s: float = 0.0
     encoding_s: float = 0.0  # as `vision_s`, but a cached picture counts for what it first took
     prefill_s: float = 0.0
+    spared_prefill_s: float = 0.0  # what a prefill that came from the cache first took
     warnings: Sequence[str] = ()
     certainty: float | None = None  # the least probability among the last reply's first tokens
     cut_off: bool = False  # the last reply ended at its limit
@@ -113,9 +114,11 @@ class Model(ABC):
         max_pictures: the most that leave room in the context for a question and its answer.
         default_pictures: how many whole pictures this device answers from in a reasonable time.
         is_large: it can write a plan in JSON, and needs no second opinion on a picture.
+        cache_key: what its results are cached under; empty if it may change unseen, as on a server.
     """
 
     is_large = False
+    cache_key: tuple[object, ...] = ()
     name: str
     tokens_per_picture: int
     max_pictures: int

@@ -155,17 +155,17 @@ class LocalModel(Model):
         files = [(path.resolve(), path.stat()) for path in sorted(folder.glob("*.safetensors"))]
         # The key changes when the weights do, so that cached tokens never outlive them.
         weights = [[str(path), stat.st_size, stat.st_mtime_ns] for path, stat in files]
-        self._cache_key: tuple[object, ...] = ("tokens", weights, str(self._dtype))
+        self.cache_key = ("tokens", weights, str(self._dtype))
 
     def _load_tokens(self, *key: object) -> tuple[Tensor, float] | None:
-        if (entry := Cache().get(*self._cache_key, *key)) is None:
+        if (entry := Cache().get(*self.cache_key, *key)) is None:
             return None
         return torch.from_numpy(entry["tokens"]).to(self.device, self._dtype), float(entry["s"])
 
     def _save_tokens(self, tokens: Tensor, started: float, *key: object) -> tuple[Tensor, float]:
         seconds = self._now() - started
         entry = {"tokens": tokens.float().cpu().numpy(), "s": np.array(seconds)}
-        Cache().put(entry, *self._cache_key, *key)
+        Cache().put(entry, *self.cache_key, *key)
         return tokens, seconds
 
     def _now(self) -> float:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import ndimage
+import scipy  # which loads a module only when it is used
 
 STEP_S = 0.25
 _MOVED, _CHANGED, _DETAIL = 6, 12, 8  # levels of luma, out of 255
@@ -109,7 +109,7 @@ def _steady(
 
     for (_, before), (time_s, luma) in itertools.pairwise(samples):
         moved = np.abs(luma - before) > _MOVED
-        near = ndimage.maximum_filter(moved, 7) if moved.any() else moved
+        near = scipy.ndimage.maximum_filter(moved, 7) if moved.any() else moved
         ahead.append((time_s, luma, moved, near))
         moves_ahead = moves_ahead + near
         if len(ahead) > _AROUND:
@@ -122,7 +122,7 @@ def _boxed(restless: np.ndarray) -> np.ndarray:
     """Each patch grown to its box and a little more, since a speaker's hands reach further."""
     boxes = np.zeros_like(restless)
     if restless.any():
-        for rows, columns in ndimage.find_objects(ndimage.label(restless)[0]):
+        for rows, columns in scipy.ndimage.find_objects(scipy.ndimage.label(restless)[0]):
             top, left = max(rows.start - 2, 0), max(columns.start - 2, 0)
             boxes[top : rows.stop + 2, left : columns.stop + 2] = True
     return boxes if boxes.mean() <= _MOST_RESTLESS else np.zeros_like(restless)
@@ -131,10 +131,12 @@ def _boxed(restless: np.ndarray) -> np.ndarray:
 def _without_pointers(mask: np.ndarray) -> np.ndarray:
     if not mask.any():
         return mask
-    patches, _ = ndimage.label(ndimage.maximum_filter(mask, (1, 3)), np.ones((3, 3)))
-    sides = [max(r.stop - r.start, c.stop - c.start) for r, c in ndimage.find_objects(patches)]
+    patches, _ = scipy.ndimage.label(scipy.ndimage.maximum_filter(mask, (1, 3)), np.ones((3, 3)))
+    sides = [
+        max(r.stop - r.start, c.stop - c.start) for r, c in scipy.ndimage.find_objects(patches)
+    ]
     return mask & (np.array([0, *sides]) > _POINTER)[patches]
 
 
 def _detail(luma: np.ndarray) -> np.ndarray:
-    return luma - ndimage.uniform_filter(luma, 5)
+    return luma - scipy.ndimage.uniform_filter(luma, 5)

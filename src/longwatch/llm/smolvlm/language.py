@@ -1,5 +1,6 @@
 """The Llama decoder, over embeddings with (t, h, w) positions."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +18,6 @@ class Decoder:
     def __init__(self, weights: Weights, config: dict[str, Any], int8: bool) -> None:
         text = config["text_config"]
         self._weights, self._int8 = weights, int8
-        self._quantized: Weights | None = None
         self._embeddings = weights["model.text_model.embed_tokens.weight"]
         self._eps = text.get("rms_norm_eps", 1e-6)
         self._head = text.get("head_dim") or text["hidden_size"] // text["num_attention_heads"]
@@ -44,9 +44,10 @@ class Decoder:
         cache: Tensor,
         start: int,
         adapter: Adapter | None = None,
+        is_long_reply: bool = False,
     ) -> Tensor:
         """Add x [N, width] at positions [3, N] to the cache from `start`; the last one's logits."""
-        weights, end = self._weights_for(len(x)), start + len(x)
+        weights, end = self._for_long_reply if is_long_reply else self._weights, start + len(x)
         rotate = self._rope.rotation(*positions, like=x)
         causal = x.new_full((len(x), end), -torch.inf).triu(start + 1)
 
@@ -107,12 +108,11 @@ class Decoder:
             x = x + layer.linear("mlp.down_proj", gate * layer.linear("mlp.up_proj", normed))
         return weights.linear("lm_head", norm(x, weights["model.text_model.norm.weight"])).float()
 
-    def _weights_for(self, tokens: int) -> Weights:
-        """The time for a single token goes on reading the weights, so it uses the 8-bit ones."""
-        if tokens > 1 or not self._int8:
+    @functools.cached_property
+    def _for_long_reply(self) -> Weights:
+        """The time for a single token goes on reading the weights, so it uses 8-bit ones."""
+        if not self._int8:
             return self._weights
-        if self._quantized is None:
-            from longwatch.llm.smolvlm.int8 import Int8Weights
+        from longwatch.llm.smolvlm.int8 import Int8Weights
 
-            self._quantized = Int8Weights.of(self._weights)
-        return self._quantized
+        return Int8Weights.of(self._weights)

@@ -15,22 +15,22 @@ from torch import Tensor
 
 from longwatch.errors import OptionError
 from longwatch.llm.change import Step, find_changes, inset_close_ups
-from longwatch.llm.interface import Footage, TimedImage, Turn, blank_picture
-from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel, LocalSession
+from longwatch.llm.interface import Footage, TimedImage, blank_picture
+from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel
 from longwatch.llm.options import ModelOptions
 from longwatch.llm.smolvlm.adapter import Adapter
 from longwatch.llm.smolvlm.language import Decoder
-from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens, footage_prompt, picture_prompt
+from longwatch.llm.smolvlm.prompt import Prompt, footage_prompt, picture_prompt
+from longwatch.llm.smolvlm.session import SmolSession
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.stamps import timeline
-from longwatch.nn.weights import Weights
+from longwatch.nn.weights import Weights, fingerprint_of
 from longwatch.precomputed import Precomputed
 from longwatch.progress import Progress, silent
 
 _DEFAULT_PICTURES = {"cpu": 16, "mps": 32, "cuda": 64}
 _PICTURE_TEXT_TOKENS = 22  # the most that a time stamp and a picture's markers take
 _INTRO_TOKENS = 48
-_PREFILL_CHUNK = 512  # tokens between two progress reports
 
 
 class SmolVLM(LocalModel):
@@ -58,7 +58,7 @@ class SmolVLM(LocalModel):
         self._fingerprint = weights.fingerprint()
         weights = weights if options.exact else weights.fastest()
         if weights.product_dtype == torch.bfloat16:
-            self._cache_key = (*self._cache_key, "bfloat16")
+            self.cache_key = (*self.cache_key, "bfloat16")
         self.tower = VisionTower(weights, config)
         self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
         self.stamps = True  # each frame's time is written before it
@@ -82,7 +82,7 @@ class SmolVLM(LocalModel):
         return sum(int(shown.sum()) for shown in self._shown_blocks(self._find_changes(footage)[1]))
 
     @torch.inference_mode()
-    def watch(self, footage: Footage, progress: Progress = silent) -> "SmolSession":
+    def watch(self, footage: Footage, progress: Progress = silent) -> SmolSession:
         started = self._now()
         pictures, steps = self._find_changes(footage)
         shown, features, encoding_s = self._shown_blocks(steps), [], 0.0
@@ -98,12 +98,16 @@ class SmolVLM(LocalModel):
         encoded = self._now()
 
         prompt = self.prompt_for(footage, shown, self.positions, self.stamps)
-        session = SmolSession(self, prompt, features, progress, self.adapter)
+        session = SmolSession(self.vocabulary, self.decoder, prompt, self.adapter)
+        tuning = self.adapter and fingerprint_of(self.adapter.state_dict())
+        x = self.embed(prompt.tokens, features)
+        session.cached_prefill(x, progress, *self.cache_key, "footage", tuning)
+        session.visual_tokens = sum(map(len, features))
         session.vision_s, session.prefill_s = encoded - started, self._now() - encoded
         session.encoding_s = encoding_s
         return session
 
-    def look(self, image: Image.Image) -> "SmolSession":
+    def look(self, image: Image.Image) -> SmolSession:
         started = self._now()
         tokens, took_s = self.encode(image)
         encoded = self._now()
@@ -111,9 +115,9 @@ class SmolVLM(LocalModel):
         session.vision_s, session.encoding_s = encoded - started, took_s
         return session
 
-    def look_at_blank(self) -> "SmolSession":
+    def look_at_blank(self) -> SmolSession:
         tokens = torch.from_numpy(self.blank_tokens().load())
-        return self._session_of_picture(tokens.to(self.device, self._dtype))
+        return self._session_of_picture(tokens.to(self.device, self._dtype), is_blank=True)
 
     def blank_tokens(self) -> Precomputed:
         def compute() -> np.ndarray:
@@ -143,11 +147,16 @@ class SmolVLM(LocalModel):
         return x
 
     @torch.inference_mode()
-    def _session_of_picture(self, tokens: Tensor) -> "SmolSession":
+    def _session_of_picture(self, tokens: Tensor, is_blank: bool = False) -> SmolSession:
         """One picture has no time, so an adapter has no part in it."""
         started, prompt = self._now(), picture_prompt(self.vocabulary, self.tower.side)
-        session = SmolSession(self, prompt, [tokens], silent)
-        session.prefill_s = self._now() - started
+        session = SmolSession(self.vocabulary, self.decoder, prompt, None)
+        x = self.embed(prompt.tokens, [tokens])
+        if is_blank:  # every check of a claim needs this one
+            session.cached_prefill(x, silent, *self.cache_key, "blank")
+        else:
+            session.prefill(x, silent)
+        session.visual_tokens, session.prefill_s = len(tokens), self._now() - started
         return session
 
     def _use(self, folder: Path) -> None:
@@ -206,36 +215,3 @@ class SmolVLM(LocalModel):
             else:
                 encoded = self.tower.encode(pixels[index], latest[reference], step)
             yield self._save_tokens(encoded.tokens, started, *key)
-
-
-class SmolSession(LocalSession):
-    _lead = " "
-
-    def __init__(
-        self,
-        model: SmolVLM,
-        prompt: Prompt,
-        features: list[Tensor],
-        progress: Progress,
-        adapter: Adapter | None = None,
-    ) -> None:
-        vocabulary, decoder = model.vocabulary, model.decoder
-        free_tokens = decoder.context - max(len(prompt.tokens), int(prompt.next_position))
-        super().__init__(vocabulary, vocabulary.token("<end_of_utterance>"), free_tokens)
-        self._decoder, self._prompt, self._cache = decoder, prompt, decoder.new_cache()
-        self.visual_tokens = sum(map(len, features))
-
-        x, self._adapter = model.embed(prompt.tokens, features), adapter
-        positions = torch.tensor(prompt.positions, dtype=torch.float64).T
-        for start in range(0, len(x), _PREFILL_CHUNK):
-            progress("Reading", start, len(x))
-            chunk = slice(start, start + _PREFILL_CHUNK)
-            decoder.forward(x[chunk], positions[:, chunk], self._cache, start, adapter)
-
-    def _conversation_tokens(self, history: Sequence[Turn], question: str) -> list[int]:
-        return conversation_tokens(self._vocabulary, history, question, self._prompt.lead)
-
-    def _advance(self, kept: int, tokens: list[int]) -> Tensor:
-        positions = torch.arange(len(tokens)).double() + self._prompt.next_position + kept
-        x, start = self._decoder.embed(tokens), len(self._prompt.tokens) + kept
-        return self._decoder.forward(x, positions.expand(3, -1), self._cache, start, self._adapter)
