@@ -1,7 +1,7 @@
 """What `ask` gets right with each saving, and what the savings buy. Real SmolVLM2-500M weights.
 
 python -m benchmarks.answers [relevance] [accuracy] [baseline] [busy] [msrvtt] [computed] [speed]
-    [vision] [writing]
+    [growth] [compiling] [vision] [writing]
 """
 
 import itertools
@@ -20,7 +20,7 @@ import torch
 from PIL import Image
 
 import longwatch
-from benchmarks.assembly import THINGS, scatter
+from benchmarks.assembly import THINGS, join, scatter
 from benchmarks.footage import DATA, HELD_OUT, MADE, make
 from benchmarks.measure import LONGWATCH, main, run, table
 from benchmarks.questions import WHAT, Question, busy_set, question_set
@@ -196,6 +196,37 @@ def speed() -> None:
     table(["flag", "question", "seconds", "ratio", "peak MB", "answer"], rows())
 
 
+def growth() -> None:
+    """A first question about those ten minutes, and about ten copies of them in a row."""
+    video, questions = next(question_set())
+    named = f"Is there {next(each.right for each in questions if each.kind == 'what')}?"
+    videos = video, join("hundred-minutes", [video] * 10)
+
+    def row(arguments: list[str]) -> list[str]:
+        runs = []
+        for path in videos:
+            with tempfile.TemporaryDirectory() as cache:
+                runs.append(run([*LONGWATCH, "ask", path, *arguments], {"LONGWATCH_CACHE": cache}))
+        return [" ".join(arguments), *(f"{r.seconds:.0f} s, {r.peak_mb:.0f} MB" for r in runs)]
+
+    table(["question", "10 minutes", "100 minutes"], map(row, ([OPEN], [named, "--quick"])))
+
+
+def compiling() -> None:
+    """The first run after installing, against the second."""
+
+    def row(arguments: list[str]) -> list[str]:
+        command, times_s = [*LONGWATCH, *arguments, ROOM, "--end", 20], []
+        with tempfile.TemporaryDirectory() as kernels:
+            for _ in range(2):
+                with tempfile.TemporaryDirectory() as cache:
+                    variables = {"NUMBA_CACHE_DIR": kernels, "LONGWATCH_CACHE": cache}
+                    times_s.append(run(command, variables).seconds)
+        return [arguments[0], *(f"{each:.1f}" for each in times_s)]
+
+    table(["command", "first, s", "second, s"], map(row, (["sample"], ["track", "--no-labels"])))
+
+
 @torch.inference_mode()
 def vision() -> None:
     """The tower's time over a video's key frames, and how near recomputed tokens come."""
@@ -262,4 +293,18 @@ def writing() -> None:
 
 
 if __name__ == "__main__":
-    main([relevance, accuracy, baseline, busy, msrvtt, computed, speed, vision, writing])
+    main(
+        [
+            relevance,
+            accuracy,
+            baseline,
+            busy,
+            msrvtt,
+            computed,
+            speed,
+            growth,
+            compiling,
+            vision,
+            writing,
+        ]
+    )
