@@ -59,7 +59,8 @@ def test_a_folder_needs_no_library(run, tmp_path, server):
         hit = run("search", "green", *places, "--json")["hits"][0]
         assert (hit["video"], hit["start_s"]) == (str(tmp_path / "v/yard/gate.mp4"), 2)
     answer = run("ask", "v", "when | [does green]?", "--model", "any", "--base-url", server.url)
-    assert "0:02.0 in gate.mp4" in answer and not list(tmp_path.rglob("*.db"))
+    assert answer.startswith("That is seen from 0:02.0 to 0:03.0 in gate.mp4.\n")
+    assert not list(tmp_path.rglob("*.db"))
 
 
 def test_offline_videos_are_listed_until_pruned(run, tmp_path):
