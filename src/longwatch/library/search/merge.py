@@ -29,9 +29,11 @@ def with_meanings(hits: Sequence[Hit], alike: Sequence[Hit], interval: Interval)
     A match in meaning confirms no other hit, or the two together would outrank an exact name.
     """
     kept: list[Hit] = []
+    by_video_and_source: dict[tuple[Path, str], list[Hit]] = defaultdict(list)
     for hit in _best_first([*hits, *(_clipped(hit, interval) for hit in alike)]):
-        rivals = (each for each in kept if (each.video, each.source) == (hit.video, hit.source))
+        rivals = by_video_and_source[hit.video, hit.source]
         if not any(each.start_s < hit.end_s and hit.start_s < each.end_s for each in rivals):
+            rivals.append(hit)
             kept.append(hit)
     return kept
 

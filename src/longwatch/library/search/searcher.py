@@ -70,9 +70,8 @@ class Searcher:
     def _doubted(self, hit: Hit) -> Hit:
         """An embedding half reads a slide, and is drawn to any that is on a related topic."""
         with self._store.reading() as db:
-            for record in self._store.records([hit.video] if hit.source == "picture" else []):
-                if is_on_written_slide(db, record.id, hit.time_s):
-                    return replace(hit, score=hit.score * _ON_SLIDE)
+            if hit.source == "picture" and is_on_written_slide(db, hit.video, hit.time_s):
+                return replace(hit, score=hit.score * _ON_SLIDE)
         return hit
 
     def locate(self, texts: Sequence[str], video: int) -> list[Event]:

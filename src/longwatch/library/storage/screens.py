@@ -1,8 +1,10 @@
 """The text on the screen, in its tables."""
 
+import os
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import astuple
+from pathlib import Path
 
 from longwatch.library.storage.words import spaced
 from longwatch.screen import ScreenText
@@ -25,13 +27,13 @@ def screens_of(db: sqlite3.Connection, video: int) -> list[ScreenText]:
     return [ScreenText(*row) for row in db.execute(query, [video])]
 
 
-def is_on_written_slide(db: sqlite3.Connection, video: int, time_s: float) -> bool:
+def is_on_written_slide(db: sqlite3.Connection, video: Path, time_s: float) -> bool:
     """Whether a slide of several lines is shown then."""
     query = (
-        "SELECT 1 FROM screens WHERE video = :video AND start_s <= :time_s AND :time_s < end_s "
-        "AND slide IS NOT NULL AND instr(text, char(10))"
+        "SELECT 1 FROM screens WHERE video = (SELECT id FROM videos WHERE path = :path) "
+        "AND start_s <= :time_s AND :time_s < end_s AND slide IS NOT NULL AND instr(text, char(10))"
     )
-    return db.execute(query, {"video": video, "time_s": time_s}).fetchone() is not None
+    return db.execute(query, {"path": os.fsencode(video), "time_s": time_s}).fetchone() is not None
 
 
 def screen_with_id(db: sqlite3.Connection, id: int) -> tuple[int, ScreenText]:
