@@ -11,7 +11,7 @@ import tempfile
 import time
 import timeit
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,7 +22,7 @@ from PIL import Image
 import longwatch
 from benchmarks.assembly import THINGS, join, scatter
 from benchmarks.footage import DATA, HELD_OUT, MADE, make
-from benchmarks.measure import LONGWATCH, main, run, table
+from benchmarks.measure import LONGWATCH, Run, main, run, table
 from benchmarks.questions import WHAT, Question, busy_set, question_set
 from benchmarks.search import ABSENT, SHORT_PART_S, STAGES, thing_part
 from longwatch.asking.pictures import Pictures
@@ -165,33 +165,48 @@ def computed() -> None:
 
 
 def speed() -> None:
-    """Whole processes, from an empty cache, about ten quiet minutes. A second question follows."""
+    """Whole processes, from an empty cache, about ten quiet minutes. A second question follows.
+
+    Each time is the median of three rounds, and every round runs every setting.
+    """
     video, questions = next(question_set())
     thing = next(each.right for each in questions if each.kind == "what")
     named, absent = f"Is there {thing}?", f"Is there {ABSENT[0]}?"
     uniform = ["--method", "uniform", "--max-frames", 64, "--exact", "--no-relevance"]
-    runs = [(uniform, [OPEN])]
-    runs += [(flags, asked) for flags in ([], ["--quick"]) for asked in ([named, absent], OPENS)]
+    settings = [(uniform, [OPEN])]
+    settings += [
+        (flags, asked) for flags in ([], ["--quick"]) for asked in ([named, absent], OPENS)
+    ]
+
+    def ask_in_turn(flags: list[Any], asked: Sequence[str]) -> list[Run]:
+        with tempfile.TemporaryDirectory() as cache:
+            variables = {"LONGWATCH_CACHE": cache}
+            if flags is uniform:
+                # The generated still has identical frames, which real footage has not.
+                variables["LONGWATCH_CACHE_MB"] = "0"
+            return [run([*LONGWATCH, "ask", video, q, *flags, "--json"], variables) for q in asked]
+
+    rounds = [[ask_in_turn(*setting) for setting in settings] for _ in range(3)]
 
     def rows() -> Iterator[list[object]]:
-        times_s: list[float] = []
-        for flags, asked in runs:
-            with tempfile.TemporaryDirectory() as cache:
-                # The generated still has identical frames, which real footage has not.
-                kept = {"LONGWATCH_CACHE_MB": "0"} if flags is uniform else {}
-                for number, question in enumerate(asked):
-                    command = [*LONGWATCH, "ask", video, question, *flags, "--json"]
-                    done = run(command, {"LONGWATCH_CACHE": cache} | kept)
-                    times_s.append(done.seconds)
-                    ratio = f"{times_s[0] / done.seconds:.1f}× sooner"
-                    ratio = f"{done.seconds / times_s[-2]:.2f} of the first" if number else ratio
-                    figures = f"{done.seconds:.1f}", ratio, f"{done.peak_mb:.0f}"
-                    yield [
-                        *(flags[:1] or [""]),
-                        question,
-                        *figures,
-                        json.loads(done.stdout)["answer"],
-                    ]
+        medians_s: list[float] = []
+        for place, (flags, asked) in enumerate(settings):
+            for number, question in enumerate(asked):
+                runs = [each[place][number] for each in rounds]
+                least_s, median_s, most_s = sorted(each.seconds for each in runs)
+                medians_s.append(median_s)
+                if number == 0:
+                    ratio = f"{medians_s[0] / median_s:.1f}× sooner"
+                else:
+                    ratio = f"{median_s / medians_s[-2]:.2f} of the first"
+                yield [
+                    *(flags[:1] or [""]),
+                    question,
+                    f"{median_s:.1f} ({least_s:.1f}–{most_s:.1f})",
+                    ratio,
+                    f"{max(each.peak_mb for each in runs):.0f}",
+                    json.loads(runs[0].stdout)["answer"],
+                ]
 
     table(["flag", "question", "seconds", "ratio", "peak MB", "answer"], rows())
 
