@@ -35,15 +35,15 @@ OPENS = (OPEN, "What kind of room is this?")
 KINDS = ("what", "order", "length")
 # Room for every key frame in every row, so that rows differ only in the model's treatment of them.
 SAME_FRAMES = {"max_frames": 32, "relevance": False}
+# Naming the positions keeps the time adapter out.
+UNTUNED = {"reuse": True, "drop": True, "positions": "1d"}
 SETTINGS = {
     "exact": ({"exact": True}, SAME_FRAMES),
-    "reuse": ({"reuse": True, "drop": False}, SAME_FRAMES),
-    "reuse, drop": ({"reuse": True, "drop": True}, SAME_FRAMES),
-    "reuse, drop, 3d": ({"reuse": True, "drop": True, "positions": "3d"}, SAME_FRAMES),
-    "reuse, drop, no close-ups": (
-        {"reuse": True, "drop": True},
-        SAME_FRAMES | {"close_ups": False},
-    ),
+    "reuse": (UNTUNED | {"drop": False}, SAME_FRAMES),
+    "reuse, drop": (UNTUNED, SAME_FRAMES),
+    "reuse, drop, 3d": (UNTUNED | {"positions": "3d"}, SAME_FRAMES),
+    "reuse, drop, no close-ups": (UNTUNED, SAME_FRAMES | {"close_ups": False}),
+    "reuse, drop, time adapter": ({"reuse": True, "drop": True}, SAME_FRAMES),
 }
 UNIFORM = {
     "uniform 64, exact": ({"exact": True}, SAME_FRAMES | {"method": "uniform", "max_frames": 64})
