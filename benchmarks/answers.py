@@ -138,9 +138,10 @@ def busy() -> None:
 def msrvtt() -> None:
     """Video-Bench's questions. An interrupted run goes on."""
     even = {"method": "uniform", "max_frames": 8, "relevance": False}
+    ways = {"default": {}, "no-reuse": {"reuse": False}, "8-even-frames": even}
 
     def rows() -> Iterator[list[object]]:
-        for name, options in (("default", {}), ("8-even-frames", even)):
+        for name, options in ways.items():
             questions, out = DATA / "msrvtt_more" / "questions.csv", MADE / "msrvtt" / name
             scores = longwatch.evaluate_qa(questions, out=out, likelihood=True, **options)
             yield [name, f"{scores.overall.right}/{scores.overall.questions}"]
