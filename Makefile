@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Compiling every package takes a minute, so Python keeps bytecode for just what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmarks planner tracker precomputed adapter
+.PHONY: demo test lint benchmarks planner calibration tracker precomputed adapter
 
 demo: .venv/ready build/street.mp4
 	printf '%s\n' "Is there a bicycle?" "When does the taxi appear?" "Is there a dog?" \
@@ -25,6 +25,10 @@ benchmarks: .venv/ready
 # Rebuilds the weights of the question planner, in about ten minutes.
 planner: .venv/ready
 	$(BIN)/python recipes/planner/train.py
+
+# Fits the probabilities of `ask` on the development questions. The first run takes about two hours.
+calibration: .venv/ready
+	$(BIN)/python -m recipes.calibration
 
 # Fits the tracker's parameters on the development scenes in LONGWATCH_DATA, in about five minutes.
 tracker: .venv/ready

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from longwatch.asking.calibration import Calibration
 from longwatch.library.search.meaning import _embedded
 from tests.asking.scripted import Agreeable, MarkedTagger
 from tests.support import scenery, with_square, write
@@ -27,9 +28,10 @@ def cache_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def marked_questions(request, monkeypatch):
-    """Unless a test runs real weights, its questions carry their own plan, and hits pass."""
+    """Unless a test runs real weights, its questions carry their own tags, and no fit is used."""
     if not request.node.get_closest_marker("weights"):
         monkeypatch.setattr("longwatch.asking.planning.tagger.load_tagger", MarkedTagger)
+        monkeypatch.setattr("longwatch.asking.calibration.fitted", Calibration)
         monkeypatch.setattr("longwatch.asking.searching.load_model", lambda **_: Agreeable())
 
 

@@ -78,7 +78,8 @@ def test_search_order_and_ask(allowed, colours, server, tmp_path, indexed):
     options = {"model": "any", "base_url": server.url}
     tools = create_server(Folders([allowed]), tmp_path / "a.db" if indexed else None, options)
     where = {} if indexed else {"video": "hall.mp4"}
-    red, green, order, answer = (
+    plan = {"kind": "count", "subjects": [{"thing": "person"}], "start_s": 15}
+    red, green, order, answer, planned = (
         each.structured_content
         for each in call(
             tools,
@@ -86,11 +87,14 @@ def test_search_order_and_ask(allowed, colours, server, tmp_path, indexed):
             ("search", {"query": "green", **where}),
             ("order", {"video": "hall.mp4", "events": ["red", "blue"]}),
             ("ask", {"question": "Anything green?", **where}),
+            ("ask", {"question": "Tally.", "plan": plan, **where}),
         )
     )
     assert red["hits"][0]["start_s"] == 20 and not green["matched"]
     assert [event["text"] for event in order["events"]] == ["blue", "red"]
     assert answer["answer"] and "vault" not in json.dumps([green, answer])
+    assert planned["understood"] == "count: a person, from 0:15.0"
+    assert planned["answer"].startswith("1 person, at 0:20")
 
 
 def test_nothing_outside_the_folders_is_read(allowed):

@@ -60,9 +60,10 @@ def test_a_sentence_encoder_equals_transformers(tmp_path, family):
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.save(str(tmp_path / "tokenizer.json"))
 
-    layers, offsets, mask = SentenceEncoder(str(tmp_path)).states(["a b c a", "c b"])
-    expected = network(torch.tensor([[5, 4]]), output_hidden_states=True).hidden_states
-    torch.testing.assert_close([each[1:, :2] for each in layers], list(expected))
+    states, offsets, mask = (encoder := SentenceEncoder(str(tmp_path))).tokens(["a b c a", "c b"])
+    states = encoder.through(1, encoder.through(0, states, mask), mask)
+    expected = network(torch.tensor([[5, 4]])).last_hidden_state
+    torch.testing.assert_close(states[1:, :2], expected)
     assert mask.tolist() == [[1, 1, 1, 1], [1, 1, 0, 0]] and offsets[1, 1].tolist() == [2, 3]
 
 

@@ -9,14 +9,14 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.figure import Figure
 
 import longwatch
 from benchmarks.measure import table
-from benchmarks.scoreboard.marking import MARKS, RIGHT, is_right, mark
+from benchmarks.scoreboard.marking import MARKS, RIGHT, WRONG, is_right, mark
 from benchmarks.scoreboard.memory import FOLDER, RememberedModel, remembering_encoders
 from benchmarks.scoreboard.questions import SETS, Question
 from longwatch.asking.pictures import Pictures
@@ -25,7 +25,7 @@ from longwatch.llm import Model, Turn, load_model
 _FRAMES, _TOKENS = 8, 32
 _SHARES = (0.25, 0.5, 0.75, 1.0)
 
-Replies = Iterator[tuple[str, float]]
+Replies = Iterator[tuple[str, float | None]]
 """For each of one video's questions, the text and how confident it is."""
 
 
@@ -33,7 +33,7 @@ Replies = Iterator[tuple[str, float]]
 class Marked:
     question: Question
     mark: str
-    confidence: float
+    confidence: float | None
     is_right_if_forced: bool
 
 
@@ -43,7 +43,7 @@ def _by_longwatch(model: Model, questions: Sequence[Question]) -> Replies:
         if not each.follows:
             conversation.history.clear()
         answer = conversation.ask(each.question, max_answer_tokens=_TOKENS)
-        yield answer.answer, float(answer.sure)
+        yield answer.answer, answer.confidence
 
 
 def _by_model(method: str, model: Model, questions: Sequence[Question]) -> Replies:
@@ -74,6 +74,11 @@ def score(
         for name in sets:
             if questions := [each for each in SETS[name](split) if re.search(only, each.video)]:
                 results[name] = _marked(model, questions, systems, verbose)
+        own = [
+            each for each in results.get("worded", {}).get("longwatch", []) if each.question.in_full
+        ]
+        alone = [replace(m.question, question=m.question.in_full, follows=False) for m in own]
+        in_full = _marked(model, alone, ["longwatch"], verbose)["longwatch"]
     table(
         ["set", "questions", "scenes", "system", *MARKS, "right, 95% interval"],
         (
@@ -85,6 +90,16 @@ def score(
     for name in [*results][:1]:
         _by_topic(name, results[name])
         _curves(name, results[name], split)
+        _calibration(name, results[name].get("longwatch", []))
+    if pairs := [*zip(own, in_full, strict=True)]:
+        same = np.mean(
+            [[a.mark == b.mark, a.is_right_if_forced == b.is_right_if_forced] for a, b in pairs],
+            axis=0,
+        )
+        row = [len(pairs), *(f"{each:.0%}" for each in same)]
+        table(
+            ["follow-ups, and the same in full", "marked alike", "best guess marked alike"], [row]
+        )
 
 
 def _marked(
@@ -149,10 +164,25 @@ def _curves(name: str, by_system: dict[str, list[Marked]], split: str) -> None:
     axes, rows = Figure(layout="constrained").subplots(), []
     for system, marked in by_system.items():
         errors = [not each.is_right_if_forced for each in marked]
-        curve = error_curve([each.confidence for each in marked], errors)
+        unweighed = [
+            float(each.mark == WRONG or not error)
+            for each, error in zip(marked, errors, strict=True)
+        ]
+        given = zip(marked, unweighed, strict=True)
+        curve = error_curve(
+            [sure if m.confidence is None else m.confidence for m, sure in given], errors
+        )
         axes.plot(np.arange(1, len(curve) + 1) / len(curve), curve, label=system)
         rows.append([system, *(f"{curve[int(s * (len(curve) - 1))]:.0%}" for s in _SHARES)])
     axes.set(xlabel="share answered, most confident first", ylabel="error", ylim=(0, 1))
     axes.legend()
     axes.figure.savefig(FOLDER / f"errors-{split}.png")
     table([f"{name}: error, answering", *(f"{share:.0%}" for share in _SHARES)], rows)
+
+
+def _calibration(name: str, marked: Sequence[Marked]) -> None:
+    """Five equal groups, by confidence. An answer that is not sure is marked by its best guess."""
+    pairs = sorted((m.confidence, m.is_right_if_forced) for m in marked if m.confidence is not None)
+    fifths = np.array_split(np.array(pairs, float), 5) if len(pairs) >= 5 else []
+    rows = ([len(each), *(f"{x:.2f}" for x in each.mean(axis=0))] for each in fifths)
+    table([f"{name}: answers", "mean confidence", "right"], rows)

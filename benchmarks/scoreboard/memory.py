@@ -75,6 +75,8 @@ class RememberedModel(Model):
 class _Session(Session):
     """The model looks at the pictures only when it is asked something new about them."""
 
+    certainty = 1.0  # as for any session that has one, before its first reply
+
     def __init__(self, start: Callable[[], Session], *key: object) -> None:
         self._real, self._key = functools.cache(start), key
         self.visual_tokens = remembered(lambda: self._real().visual_tokens, key)

@@ -48,6 +48,7 @@ class Question:
     topic: str
     wrong: str = ""
     follows: bool = False
+    in_full: str = ""  # a follow-up, worded to stand alone
 
     @property
     def path(self) -> Path:

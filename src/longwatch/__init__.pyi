@@ -11,6 +11,7 @@ from .asking import Conversation as Conversation
 from .asking import ask as ask
 from .asking import chat_messages as chat_messages
 from .asking import processor_inputs as processor_inputs
+from .asking.plan import Becomes as Becomes
 from .asking.plan import Plan as Plan
 from .asking.plan import Subject as Subject
 from .asking.searching import order as order

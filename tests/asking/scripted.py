@@ -10,13 +10,11 @@ from tests.library.models import COLOURS
 
 
 class MarkedTagger:
-    """Takes `count | how many [thing people]?`. A question without marks is open."""
+    """Takes `count | how many [anyone people]?`. A question without marks is open."""
 
     def tag(self, question):
-        kind, bar, text = re.sub(r"\[re\w+", "[rel", question).partition(
-            " | "
-        )  # it gets spell-checked
-        return Tagged(kind if bar else "open", 0.9, re.findall(r"\[(\w+) (.*?)\]", text))
+        kind, bar, text = question.partition(" | ")
+        return Tagged(question, kind if bar else "open", re.findall(r"\[(\w+) (.*?)\]", text))
 
 
 class ColourModel(Model):
@@ -43,14 +41,24 @@ class ColourSession(Session):
         masks = {name: abs(pixels - rgb).max(axis=2) < 40 for name, rgb in COLOURS.items()}
         masks = {name: mask for name, mask in masks.items() if mask.sum() > 50}
         main = max(masks, key=lambda name: masks[name].sum(), default=None)
-        if question.startswith("Is the person standing"):
+        if question.startswith("Is the person") and "standing" in question:
             rows, columns = (masks[main].any(axis).sum() for axis in (1, 0)) if main else (1, 0)
-            yield "lying" if columns > rows else "standing"
-        elif question.startswith("Is the person lying on"):
-            yield "floor"
+            yield "lying on the floor" if columns > rows else "standing"
         elif "yes or no" in question:
             words = set(re.findall(r"\w+", question.partition("?")[0]))
-            words -= {"Is", "there", "it", "a", "an", "in", "this", "image", "person", "box"}
+            words -= {
+                "Is",
+                "there",
+                "wearing",
+                "it",
+                "a",
+                "an",
+                "in",
+                "this",
+                "image",
+                "person",
+                "box",
+            }
             yield "yes" if main and words <= masks.keys() else "no"
         else:
             yield main or "nothing"

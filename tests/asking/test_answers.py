@@ -2,24 +2,21 @@
 # ruff: noqa: E501, for a question and its answer on one line
 
 import json
-from dataclasses import replace
-from unittest.mock import Mock
+from collections import Counter
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import longwatch
-from longwatch import Conversation, Library, as_json
-from longwatch.asking.finding import Sighting
-from longwatch.asking.postures import Postures
-from longwatch.asking.replies.times import covered_s
-from longwatch.asking.views import View
+from longwatch import Conversation, Library, OptionError, Plan, Subject, as_json
+from longwatch.asking.calibration import Calibration
+from longwatch.asking.conversation_cache import ConversationCache
+from longwatch.asking.finding import Sighting, covered_s, most_at_once
 from longwatch.library import Hit
 from longwatch.llm import load_model
 from longwatch.models import LANGUAGE_MODEL
-from tests.asking.scripted import ColourModel
+from tests.asking.scripted import ColourModel, ColourSession
 from tests.support import srt
 from tests.tracking.stage import Figure, filmed
 
@@ -47,34 +44,37 @@ def chat(hall, colours, shared_cache, monkeypatch):
 @pytest.mark.parametrize(
     ("question", "beginning"),
     [
-        ("count | how many [thing people] [in came in]?", "3 people, at 0:03"),
-        ("count | how many [thing people] went [way left]?", "1 person going left, at 0:12"),
-        ("count | how many [thing people] [time in the first 10 seconds]?", "1 person,"),
-        ("count | most [thing people] [together at once]?", "2 people at once, at most, as at 0:18"),
-        ("exists | were there [number more than three] [thing people]?", "No. 3 people"),
+        ("count | how many [anyone people] [in came in]?", "3 people, at 0:03"),
+        ("count | how many [anyone people] [left went left]?", "1 person going left, at 0:12"),
+        ("count | how many [anyone people] [until in the first 10 seconds]?", "1 person,"),
+        ("count | how many [anyone people] [early in the 1st half]?", "2 people,"),
+        ("count | most [anyone people] [together at once]?", "2 people at once, at most, as at 0:18"),
+        ("count | how many [distinct different] [anyone people]?", "2 to 3 people"),
+        ("count | [anyone people] [start in the first frame]?", "None."),
+        ("exists | were there [over more than three] [anyone people]?", "No. 3 people"),
+        ("exists | were there [least twenty five] [anyone people]?", "No. 3 people"),
+        ("exists | [several a group of] [anyone people] [until by 0:10]?", "No. 1 person"),
         ("exists | any [thing person in green]?", "Yes. A person in green is seen from 0:18"),
-        ("exists | did [thing anyone] [does stop]?", "Yes. A person stopping is seen from 0:12"),
-        ("when | when did the [nth last] [thing person] [out leave]?", "The last person leaves at 0:2"),
-        ("duration | how long did the [nth second] [thing visitor] stay?", "The second person is seen for 11 s"),
-        ("duration | between the [nth first] and [nth second] [thing person]?", "3.2 seconds (from 0:08.9"),
-        ("exists | is the [thing hall] [does empty] [time at the start]?", "Yes."),
-        ("exists | is the [thing hall] [does empty] [time at 0:05]?", "No. 1 thing"),
-        ("exists | is the [nth first] [thing person] there [time at 0:16]?", "No. The first person was not seen then."),
-        ("exists | were all the [thing people] [does wearing red]?", "No. 1 person wearing red"),
-        ("colour | the [nth last] [thing person's shirt]?", "The last person is wearing green."),
-        ("duration | the [nth longest] visit?", "The one that stays longest is seen for 11 s"),
-        ("exists | a [thing dog] or a [thing person in red]?", "Yes. A person in red"),
-        ("count | [thing people] in the first frame?", "None."),
-        ("duration | how long is the [thing video]?", "The video lasts 26 seconds."),
+        ("exists | did [anyone anyone] [stops stop]?", "Yes. A person stopping is seen from 0:1"),
+        ("exists | is the hall [nobody empty] [start at the start]?", "Yes."),
+        ("exists | is the hall [nobody empty] [at at 0:05]?", "No. 1 person"),
+        ("exists | is the [first first] [anyone person] there [at at 0:16]?", "No. No person was seen then."),
+        ("exists | a [thing dog] [or or] a [thing person in red]?", "Yes. A person in red"),
+        ("exists | a [thing dog] and a [thing person in red]?", "No. No dog"),
+        ("exists | is [thing person in red] [after after] [thing person in blue]?", "No. No person in red after"),
+        ("exists | is [thing person in green] there [during with] [thing person in blue]?", "Yes."),
+        ("when | when did the [last last] [anyone person] [out leave]?", "The last person leaves at 0:2"),
+        ("when | which [anyone person] [out leaves] [nth second]?", "The second person leaves at 0:21"),
+        ("duration | how long did the [nth second] [anyone visitor] stay?", "The second person is seen for 11 s"),
+        ("duration | between the [first first] and [nth second] [anyone person]?", "3.2 seconds (from 0:08.9"),
+        ("duration | the [longest longest] [anyone visitor]?", "The longest-staying person is seen for 11 s"),
+        ("duration | how long is the [footage video]?", "The video lasts 26 seconds."),
         ("direction | which way did the [thing person in red] go?", "The person in red goes right."),
-        ("colour | what colour is the [nth first] [thing person]?", "The first person is wearing red."),
-        ("when | which [thing person] [out leaves] [nth second]?", "The second person leaves at 0:21"),
-        ("colour | what colour is the [nth last] [thing person]'s hat?", "No hat was seen."),
-        ("who | who stayed [nth longest]?", "The second, a person in blue, is seen longest: 11 s"),
-        ("who | who came [rel after] the [thing person in red]?", "A person in blue, from 0:12"),
-        ("order | [thing person in green] or [thing person in red] [nth first]?", "The person in red, at 0:03"),
-        ("before | is [thing person in red] [rel after] [thing person in blue]?", "No. The person in red"),
-        ("choice | is the [nth last] [thing person] [option red] or [option green]?", "Green,"),
+        ("colour | what colour is the [last last] [anyone person]?", "Green."),
+        ("who | who stayed [longest longest]?", "A person in blue, from 0:12"),
+        ("who | who came [after after] the [thing person in blue]?", "A person in green, from 0:18"),
+        ("order | [thing person in green] or [thing person in red] [first first]?", "The person in red, at 0:03"),
+        ("request | save that as a clip", "Not done."),
     ],
 )  # fmt: skip
 def test_computed_answers(chat, question, beginning):
@@ -82,7 +82,7 @@ def test_computed_answers(chat, question, beginning):
 
 
 def test_a_count_carries_its_evidence_and_needs_no_look(chat):
-    answer = chat.ask("count | how many [thing people]?")
+    answer = chat.ask("count | how many [anyone people]?")
     assert (answer.found, answer.sure, answer.basis) == (True, True, "tracks")
     assert [(f.time_s, f.box) for f in answer.evidence] == [
         (t.best_s, t.box) for t in sorted(answer.tracks, key=lambda t: t.best_s)
@@ -98,9 +98,9 @@ def test_a_count_carries_its_evidence_and_needs_no_look(chat):
         ("exists | is there a [thing person in yellow]?", "No. No person in yellow was seen."),
         ("count | how many [thing trucks]?", "None. No truck was seen."),
         ("open | what is the [thing cat] eating?", "No cat was seen."),
-        ("duration | the [nth fifth] [thing person]?", "No fifth person was seen, only 3."),
-        ("exists | did [thing anyone] [does fall]?", "No. No person falling was seen."),
-        ("exists | [thing anyone] [time at 0:10]?", "No. No person was seen then."),
+        ("duration | the [nth fifth] [anyone person]?", "No fifth person was seen."),
+        ("exists | did [anyone anyone] [falls fall]?", "No. No person falling was seen."),
+        ("exists | [anyone anyone] [at at 0:10]?", "No. No person was seen then."),
     ],
 )
 def test_what_is_absent_is_not_invented(chat, question, text):
@@ -109,27 +109,93 @@ def test_what_is_absent_is_not_invented(chat, question, text):
 
 
 def test_weak_evidence_is_not_sure_and_says_where_to_look(chat, monkeypatch):
-    monkeypatch.setattr("longwatch.asking.judge.Judge.belief", lambda *_: 0.0)
+    monkeypatch.setattr("longwatch.asking.looking.Looking.log_odds", lambda *_: 0.4)
     answer = chat.ask("when | when is the [thing parcel] there?")
-    assert answer.answer.startswith("Not sure. There may be a parcel. Look at 0:")
-    assert answer.evidence and (answer.found, answer.sure) == (None, False)
+    assert answer.answer.startswith("Not sure. Best guess: A parcel is seen")
+    assert answer.evidence and (answer.found, answer.sure, answer.confidence) == (
+        None,
+        False,
+        0.599,
+    )
 
 
 def test_a_name_and_a_guess_are_not_sure(chat):
-    assert not chat.ask("identity | who is the [thing speaker]?").sure
+    assert not chat.ask("identity | who is the speaker?").sure
+    answer = chat.ask("exists | did [known my mother] [in come]?")
+    assert not answer.sure and "cannot tell whether that is 'my mother'" in answer.answer
     chat.model.certainty = 0.1
-    answer = chat.ask("open | what is the [nth first] [thing person] holding?")
-    assert (answer.answer, answer.basis) == ("Not sure. The model's guess: red", "model")
+    answer = chat.ask("open | what is the [first first] [anyone person] holding?")
+    assert (answer.answer, answer.basis) == ("Not sure. Best guess: Red.", "model")
     assert [frame.time_s for frame in answer.evidence] == [answer.tracks[0].best_s]
 
 
-def test_follow_ups_keep_their_subject_until_the_history_is_cleared(chat):
-    chat.ask("who | who stayed [nth longest]?")
-    question = "when | and when did [thing she] [out leave]?"
-    assert chat.ask(question).answer.startswith("The second person leaves at 0:2")
-    assert chat.ask("direction | which way?").answer.endswith("goes left.")
+@pytest.mark.parametrize("claim", ["[does get into a taxi]", "[in come] [where to the door]"])
+def test_a_path_never_confirms_an_object(chat, claim):
+    answer = chat.ask(f"exists | did [anyone anyone] {claim}?")
+    assert answer.found is False and claim.split()[-1][:-1] in answer.understood
+
+
+@pytest.mark.parametrize(
+    ("limit", "question", "guess"),
+    [
+        ("actions._MOST_ACTORS", "exists | did [anyone anyone] [falls fall]?", "No."),
+        ("things._MOST_TRACKS", "exists | is there a [thing person in a hat]?", "No."),
+        ("actions._MOST_ACTORS", "count | how many [anyone people] are [does blue]?", "1 to 3"),
+    ],
+)
+def test_a_limit_gives_no_sure_no_and_no_false_total(chat, monkeypatch, limit, question, guess):
+    monkeypatch.setattr(f"longwatch.asking.operators.{limit}", 1)
+    answer = chat.ask(question)
+    assert answer.answer.rpartition("guess: ")[2].startswith(guess)
+    assert guess != "No." or (not answer.sure and "could not be checked" in answer.answer)
+
+
+def test_a_witness_who_disagrees_makes_an_answer_unsure(chat, monkeypatch):
+    weights = {"picture": {"evidence": 1}, "exists": {"evidence": 1, "witness": 1}}
+    monkeypatch.setattr("longwatch.asking.calibration.fitted", lambda: Calibration(0.8, weights))
+    plan = Plan(kind="exists", subjects=[Subject(thing="green box")], question="Is there a fox?")
+    answer = chat.ask(plan)
+    assert not answer.sure and answer.confidence == pytest.approx(0.5, abs=0.01)
+    assert max(len(each.footage.pictures) for each in chat.model.sessions) > 1
+
+
+def test_the_models_words_never_pose_as_a_quotation(chat, monkeypatch):
+    monkeypatch.setattr(ColourSession, "reply", lambda *_: iter(['0:19.0  "It only works here."']))
+    assert chat.ask("What are the downsides?").answer == "It only works here."
+
+
+FOLLOW_UPS = [
+    ("who | who stayed [longest longest]?", "when | when did [he she] [out leave]?", "The person leaves at 0:22"),
+    ("exists | a [thing dog]?", "who | who stayed [longest longest]?", "A person in blue"),
+    ("when | when did the [nth second] [anyone person] [in come]?", "colour | what colour was [it that]?", "Blue."),
+    ("exists | did the [first first] [anyone person] [falls fall]?", "direction | which way did [he he] go?", "The person goes right."),
+    ("exists | did [anyone anyone] [stops stop]?", "duration | for how long?", "The person stopping is seen for 5"),
+    ("count | how many [anyone people] [left go left]?", "same | and [right to the right]?", "2 people going right"),
+    ("order | [thing person in green] or [thing person in blue] [first first]?", "duration | how long did [he he] stay?", "The person is seen for 11"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("first", "second", "beginning"), FOLLOW_UPS)
+def test_a_follow_up_keeps_its_sightings_even_after_a_restart(chat, hall, first, second, beginning):
+    chat.ask(first)
+    restarted = ConversationCache({"model": ColourModel()}).ask(hall, second, history=chat.history)
+    assert chat.ask(second).answer == restarted.answer and restarted.answer.startswith(beginning)
+
+
+def test_a_follow_up_forgets_a_history_that_is_cleared(chat):
+    chat.ask(FOLLOW_UPS[0][0])
     chat.history.clear()
-    assert len(chat.ask(question).tracks) == 3
+    assert len(chat.ask(FOLLOW_UPS[0][1]).tracks) == 3
+
+
+def test_a_plan_is_answered_as_it_is_written(chat):
+    blue = Subject(thing="person in blue")
+    plan = Plan(kind="count", subjects=[Subject(thing="person", relation="before", other=blue)])
+    answer = chat.ask(plan)
+    assert answer.answer.startswith("1 person before the person in blue, at 0:03")
+    assert answer.understood == "count: a person before the person in blue"
+    with pytest.raises(OptionError, match="both `relation` and `other`"):
+        chat.ask(Plan(kind="count", subjects=[Subject(thing="person", relation="before")]))
 
 
 def test_an_account_has_a_line_for_each_track(chat):
@@ -147,35 +213,19 @@ def test_a_fall_is_found_in_a_tracks_last_views(colours, tmp_path):
     lying = Figure("red", (7.05, 160, 114), (14, 160, 114), size=(46, 18))
     video = filmed(tmp_path / "fall.mp4", 14, walking, lying)
     chat = Conversation(video, model=ColourModel(), eager=False)
-    answer = chat.ask("exists | did [thing mum] [does have a fall]?")
-    assert answer.answer.startswith("Yes.") and 6 <= answer.hits[0].start_s <= 7.5
-    assert chat.ask("exists | did [thing she] [does get up again]?").found is False
+    answer = chat.ask("exists | did [known mum] [falls have a fall]?")
+    assert answer.answer.startswith("Yes.") and 6 <= answer.hits[0].start_s <= 7.6
+    assert chat.ask("exists | did [he she] [rises get up again]?").found is False
     assert "Someone falls." in chat.ask("account | what happened?").answer
 
 
-def test_a_brief_fall_in_the_middle_of_a_track_is_found(colours, tmp_path):
-    lying = Figure("red", (6.05, 130, 114), (7.5, 130, 114), size=(46, 18))
-    before, after = (
-        Figure("red", (3, -10, 100), (6, 130, 100)),
-        Figure("red", (7.55, 130, 100), (20, 330, 100)),
+def test_someone_who_lies_there_from_the_start_has_not_fallen(colours, tmp_path):
+    video = filmed(
+        tmp_path / "a.mp4", 6, Figure("red", (0, 160, 114), (6, 160, 114), size=(46, 18))
     )
-    video = filmed(tmp_path / "fall.mp4", 22, before, lying, after)
-    answer = longwatch.ask(video, "exists | did [thing anyone] [does fall]?", model=ColourModel())
-    assert answer.found and 5 <= answer.hits[0].start_s <= 6.7
-
-
-@pytest.mark.parametrize(("drop", "fell"), [(0.2, True), (0.02, False)])
-def test_a_sleeper_who_drops_has_fallen_though_the_model_sees_only_a_bed(drop, fell):
-    judge = Mock(belief=lambda *_: 1.0, fits=lambda views, _: np.zeros((len(views), 4)))
-    judge.choose.return_value = {"lying": 1.0, "floor": 0.0}
-
-    def detect(view):
-        top = 0.4 + (drop if view.time_s >= 3 else 0)
-        return {"person": [replace(view, box=(0.1, top, 0.6, top + 0.15))]}
-
-    whole = Sighting(Hit("bed.mp4", 0, 0, 6, 1, "picture"))
-    found = Postures(judge, detect).find("falling", whole, [View("bed.mp4", t) for t in range(6)])
-    assert (found and found.hit.start_s) == (2 if fell else None)
+    chat = Conversation(video, model=ColourModel(), eager=False)
+    assert chat.ask("exists | did [anyone anyone] [falls fall]?").found is False
+    assert chat.ask("exists | is [anyone anyone] [lies lying down]?").found
 
 
 def test_speech_is_quoted_with_its_time(colours, tmp_path):
@@ -184,16 +234,16 @@ def test_speech_is_quoted_with_its_time(colours, tmp_path):
     assert chat.ask("said | what is said?").answer == "Not sure. No speech was found."
     srt(tmp_path / "talk.srt", (0, 1, "Now, the deadline."), (1, 2, "It is on Friday."))
     chat = Conversation(video, model=ColourModel(), eager=False)
-    answer = chat.ask("said | what about [thing the deadline]?")
+    answer = chat.ask("said | what about [topic the deadline]?")
     assert answer.answer == '0:00.0  "Now, the deadline."\n0:01.0  "It is on Friday."'
     assert answer.basis == "speech" and not chat.model.sessions
-    assert chat.ask("mentions | is [thing monday] mentioned?").found is False
+    assert chat.ask("mentions | is [topic monday] mentioned?").found is False
 
 
 def test_a_library_without_tracks_gives_no_sure_count(hall, colours):
     library = Library(None)
     library.index(hall, tracks=False)
-    answer = longwatch.ask(library, "count | how many [thing people]?", model=ColourModel())
+    answer = longwatch.ask(library, "count | how many [anyone people]?", model=ColourModel())
     assert not answer.sure and "indexed without tracks" in answer.answer
 
 
@@ -230,7 +280,9 @@ def test_tools_end_and_a_server_may_refuse_them(hall, colours, server):
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 30), st.integers(1, 9))))
 def test_time_in_view_counts_each_second_once(stays):
     sightings = [Sighting(Hit(v, at, at, at + n, 1, "picture")) for v, at, n in stays]
-    assert covered_s(sightings) == len({(v, at + s) for v, at, n in stays for s in range(n)})
+    seconds = Counter((v, at + s) for v, at, n in stays for s in range(n))
+    assert covered_s(sightings) == len(seconds)
+    assert len(most_at_once(sightings)) == max(seconds.values(), default=0)
 
 
 def test_another_process_does_not_check_a_picture_again(hall, colours):

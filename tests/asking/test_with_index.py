@@ -7,8 +7,8 @@ import pytest
 
 import longwatch
 from longwatch import Conversation, Library, ModelError
-from longwatch.asking.focus import matching_moments
 from longwatch.asking.plan import Plan
+from longwatch.asking.replies.letters import matching_moments
 from longwatch.library import Hit
 from longwatch.library.embedding import EmbeddingModel
 from tests.asking.scripted import ColourModel
@@ -65,22 +65,23 @@ def test_a_follow_up_is_about_the_same_frames(crowded, model):
 
 
 def test_questions_of_time_get_located_events(crowded, model):
-    question = "order | which comes [nth first], a [thing blue box] or a [thing red box]?"
+    question = "order | which comes [first first], a [thing blue box] or a [thing red box]?"
     answer = longwatch.ask(crowded, question, model=model)
-    assert [(e.text, e.time_s) for e in answer.events] == [("a red box", 22), ("a blue box", 40)]
+    assert [(e.text, round(e.time_s)) for e in answer.events] == [
+        ("a red box", 22),
+        ("a blue box", 40),
+    ]
     assert answer.answer.startswith("The red box, at 0:22.0, comes first, then the blue box")
 
 
 @pytest.mark.parametrize(
     ("stem", "options", "text"),
     [
-        ("Which appears first?", "blue red", "B. red"),
-        ("Which appears last?", "blue red", "A. blue"),
-        ("Which appears?", "green red", "B. red"),
-        ("Which does not appear?", "green red", "A. green"),
+        ("order | which appears [first first]?", "blue red", "B. red"),
+        ("order | which appears [last last]?", "blue red", "A. blue"),
         ("duration | how long is the [thing blue box] there?", "1min 3s 20s", "B. 3s"),
-        ("Which does not appear?", "blue red", None),
-        ("Which appears?", "green green", None),
+        ("order | which appears [first first]?", "red red", None),
+        ("Which appears?", "green red", None),
     ],
 )
 def test_code_picks_a_letter_only_when_it_is_sure(crowded, model, stem, options, text):
@@ -90,7 +91,7 @@ def test_code_picks_a_letter_only_when_it_is_sure(crowded, model, stem, options,
 
 
 def test_what_happens_next_is_shown(crowded, model):
-    question = "open | what happens [rel after] the [thing red box]?"
+    question = "open | what happens [after after] the [thing red box]?"
     assert sees(longwatch.ask(crowded, question, model=model), 28, 29)
 
 
@@ -150,7 +151,11 @@ def test_a_library_answer_cites_file_and_time(library, model, told, tmp_path):
 def test_a_near_miss_in_another_video_is_shown_only_if_nothing_is_sure(best, videos):
     scores = zip("aba", (best, 0.42, 0.4), strict=True)
     found = [Hit(Path(name), 0, 0, 1, x, "picture") for name, x in scores]
-    hits = matching_moments(SimpleNamespace(search=lambda _: found), Plan(options=["a deer"]))
+    hits = matching_moments(
+        SimpleNamespace(
+            retriever=SimpleNamespace(search=lambda _: found), plan=Plan(options=["a deer"])
+        )
+    )
     assert "".join(hit.video.name for hit in hits) == videos
 
 

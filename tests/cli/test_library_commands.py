@@ -42,7 +42,7 @@ def test_from_index_to_remove(run, tmp_path, server):
     assert (
         run("ask", *lib, "exists | [does red]?", *model, "--json")["evidence"][0]["video"] == video
     )
-    assert "seen from 0:04.0 to" in run("ask", video, "when | [does red]?", *lib, *model)
+    assert "seen at 0:04" in run("ask", video, "when | [does red]?", *lib, *model)
 
     assert run("remove", "door.mp4", *lib, "--json") == {"removed": [video]}
     assert "has no videos" in run("search", "red", *lib, status=2)
@@ -60,7 +60,7 @@ def test_a_folder_needs_no_library(run, tmp_path, server):
         hit = run("search", "green", *places, "--json")["hits"][0]
         assert (hit["video"], hit["start_s"]) == (str(tmp_path / "v/yard/gate.mp4"), 2)
     answer = run("ask", "v", "when | [does green]?", "--model", "any", "--base-url", server.url)
-    assert answer.startswith("That is seen from 0:02.0 to 0:03.0 in gate.mp4.\n")
+    assert answer.startswith("That is seen at 0:02.4 in gate.mp4.\n")
     assert list(tmp_path.rglob("*.db")) == Cache().libraries()
 
 

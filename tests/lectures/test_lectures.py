@@ -167,7 +167,7 @@ def test_an_answer_quotes_the_screen(library, question, quoted):
 
 
 def test_a_slides_words_are_not_passed_off_as_speech(library):
-    answer = ask(library, "mentions | does she mention the [thing suite]?")
+    answer = ask(library, "mentions | does she mention the [topic suite]?")
     assert answer.answer.startswith("It was not found in the speech") and answer.found is None
 
 

@@ -37,6 +37,8 @@ class ColourEmbedder:
 class ColourDetector:
     """Every patch of one of the colours is a person."""
 
+    labels = ("person",)
+
     def __init__(self, name, device=None):
         pass
 

@@ -17,7 +17,7 @@ from tests.support import showing, srt
 from tests.tracking.stage import Figure, filmed
 
 
-def ask(video, question="exists | did a [thing person] come?", **options):
+def ask(video, question="exists | did a [anyone person] come?", **options):
     return longwatch.ask(video, question, model=Agreeable(), **options)
 
 
@@ -91,7 +91,7 @@ def test_a_command_sees_nothing_of_what_others_were_given(walk, folder):
 
 def test_a_conversation_outlives_its_cache_and_a_damaged_one_is_made_again(walk, cache_folder):
     chat = longwatch.Conversation(walk, model=Agreeable(), eager=False)
-    before = chat.ask(question := "exists | did a [thing person] come?").answer
+    before = chat.ask(question := "exists | did a [anyone person] come?").answer
     shutil.rmtree(cache_folder)
     assert chat.ask(question).answer == before
     (library,) = Cache().libraries()

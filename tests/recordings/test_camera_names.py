@@ -57,8 +57,8 @@ def test_every_camera_has_a_name_of_its_own_that_chooses_it():
 
 def test_a_question_names_one_of_two_namesakes_or_both():
     periods = Periods(read(f"home/door/{NAME}", f"shop/door/{NAME}", f"shop/yard/{NAME}"), {})
-    assert periods.split("Who was at the shop door?", None)[1].cameras == ["shop/door"]
-    assert periods.split("Who was at the door?", None)[1].cameras == ["door"]
+    assert periods.split("Who was at the shop door?")[1].cameras == ["shop/door"]
+    assert periods.split("Who was at the door?")[1].cameras == ["door"]
 
 
 def test_a_name_that_is_no_unicode_becomes_text_and_can_be_chosen():

@@ -112,14 +112,14 @@ def test_list_says_where_each_time_came_from(stored):
 @pytest.mark.parametrize(
     ("question", "beginning"),
     [
-        ("count | how many [thing people] came to the door?", "2 people, at Wed 4 Mar 23:59:57 (door) and Thu"),
-        ("when | when did the [nth first] [thing person] [in come]?", "The first person comes into view at Wed 4 Mar 23:59:48 (yard)"),
-        ("duration | the [nth last] [thing person]?", "The last person is seen for 27 seconds"),
-        ("order | [thing person in red] or [thing person in green] [nth first]?", "The person in green, at Wed"),
+        ("count | how many [anyone people] came to the door?", "2 people, at Wed 4 Mar 23:59:57 (door) and Thu"),
+        ("when | when did the [first first] [anyone person] [in come]?", "The first person comes into view at Wed 4 Mar 23:59:48 (yard)"),
+        ("duration | the [last last] [anyone person]?", "The last person is seen for 27 seconds"),
+        ("order | [thing person in red] or [thing person in green] [first first]?", "The person in green, at Wed"),
         ("exists | any [thing person in green] after midnight on the door camera?", "No. No person in green was seen from Thu 5 Mar 00:00:00."),
-        ("exists | [thing anyone] in the yard after midnight?", "Not sure. No person was seen from Thu 5 Mar 00:00:00. Nothing was recorded by yard"),
-        ("exists | did [thing anyone] come on Tuesday?", "Not sure. Nothing was recorded from Tue 3 Mar"),
-        ("exists | did [thing anyone] [does fall] at the door?", "No. No person falling was seen."),
+        ("exists | [anyone anyone] in the yard after midnight?", "Not sure. No person was seen from Thu 5 Mar 00:00:00. Nothing was recorded by yard"),
+        ("exists | did [anyone anyone] come on Tuesday?", "Not sure. Nothing was recorded from Tue 3 Mar"),
+        ("exists | did [anyone anyone] [falls fall] at the door?", "No. No person falling was seen."),
     ],
 )  # fmt: skip
 def test_questions_and_answers_go_by_the_clock(library, question, beginning):
@@ -129,7 +129,7 @@ def test_questions_and_answers_go_by_the_clock(library, question, beginning):
 
 
 def test_one_recording_gives_both_times(cams, colours):
-    question, video = "when | [thing anyone] [in comes]?", cams / "yard" / "20260304_235940.mp4"
+    question, video = "when | [anyone anyone] [in comes]?", cams / "yard" / "20260304_235940.mp4"
     assert "(23:59:48)" in longwatch.ask(video, question, model=ColourModel(), **ZONE).answer
 
 

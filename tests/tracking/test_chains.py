@@ -127,7 +127,7 @@ def test_watching_counts_each_visitor_once(tmp_path):
     stream = io.BytesIO(b"".join(encoded([*pictures(24, RED, BLUE, fps=25)])))
     assert [*longwatch.watch(stream, library=(library := Library(tmp_path / "a.db")))]
     assert [each.direction for each in track(library).tracks] == ["right", "left"]
-    question = "count | how many [thing people] came?"
+    question = "count | how many [anyone people] came?"
     assert longwatch.ask(library, question, model=Agreeable()).answer.startswith("2 people")
 
 

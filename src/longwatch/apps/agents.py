@@ -20,6 +20,7 @@ from pydantic import Field
 
 from longwatch.asking import searching
 from longwatch.asking.conversation_cache import ConversationCache
+from longwatch.asking.planning.by_model import PLAN_FORMAT, read_plan
 from longwatch.common.files import AnyPath, Paths, as_list
 from longwatch.common.progress import Progress
 from longwatch.common.results import as_json
@@ -212,14 +213,21 @@ def create_server(folders: Folders, library: AnyPath | None, options: AnswerKeyw
 
     @tool
     async def ask(
-        context: Context, question: str, video: VideoPath | None = None
+        context: Context,
+        question: str,
+        video: VideoPath | None = None,
+        plan: Annotated[dict[str, Any] | None, Field(description=PLAN_FORMAT)] = None,
     ) -> dict[str, Any]:
-        """Have a vision-language model answer about one video or, without one, the library."""
+        """Have a vision-language model answer about one video or, without one, the library.
+
+        Give a `question` in words, and a `plan` too if you would rather not leave that to a tagger.
+        """
 
         def work(progress: Progress) -> object:
+            asked = question if plan is None else read_plan(json.dumps(plan), question)
             if opened and (videos := indexed(video)):
-                return conversations.ask(opened, question, videos, progress)
-            return conversations.ask(_one(folders, video), question, progress=progress)
+                return conversations.ask(opened, asked, videos, progress)
+            return conversations.ask(_one(folders, video), asked, progress=progress)
 
         return _fitted(as_json(await run(context, work, video, None, None)))
 

@@ -1,11 +1,12 @@
 """What `ask` returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from longwatch.asking.finding import Finding
 from longwatch.asking.plan import Plan
 from longwatch.asking.replies import wording
-from longwatch.asking.replies.reply import Basis, Inquiry
+from longwatch.asking.replies.reply import Basis
 from longwatch.library import Event, Hit
 from longwatch.sampling import KeyFrame
 from longwatch.tracking import Track
@@ -40,6 +41,9 @@ class Answer:
         found: whether the thing that was asked after was seen. None if there is no such thing, or
             if that is not sure.
         sure: False if the answer is "Not sure".
+        confidence: the probability that the answer, or its best guess, is right. It is None for
+            what no fit weighs: a quotation, an account, and a long or a large model's own words.
+        understood: the plan in one plain line.
         basis: what it was computed from; or `model`, if those are the model's own words.
     """
 
@@ -58,31 +62,16 @@ class Answer:
     basis: Basis = "model"
     plan: Plan = field(default_factory=Plan)
     tracks: list[Track] = field(default_factory=list)
+    confidence: float | None = None
+    understood: str = ""
 
 
-def frames_of(hits: Sequence[Hit]) -> list[KeyFrame]:
-    """Each hit's best frame, in time order."""
-    ordered = sorted(hits, key=lambda hit: (hit.video, hit.time_s))
-    frames = (
-        KeyFrame(
-            h.time_s,
-            round(max(h.end_s - h.time_s, 0), 6),
-            "evidence",
-            h.box,
-            None,
-            h.video,
-        )
-        for h in ordered
-    )
-    return list(dict.fromkeys(frames))
-
-
-def events_of(inquiry: Inquiry) -> list[Event]:
-    if inquiry.plan.kind not in ("when", "duration", "order", "before"):
+def events_of(plan: Plan, findings: Sequence[Finding]) -> list[Event]:
+    if plan.kind not in ("when", "duration", "order"):
         return []
     events = []
-    for finding in inquiry.findings:
-        hit = finding.sure[0].hit if finding.sure else None
-        time_s, score = (finding.moment_s(finding.sure[0]), hit.score) if hit else (None, 0.0)
-        events.append(Event(wording.a(finding.subject), time_s, score, hit))
+    for finding in findings:
+        first = next(iter(finding.likely), None)
+        found = (first.moment_s, first.hit.score, first.hit) if first else (None, 0.0, None)
+        events.append(Event(wording.a(replace(finding.subject, event=None)), *found))
     return sorted(events, key=lambda event: (event.time_s is None, event.time_s))

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from longwatch.asking.answer import frames_of
 from longwatch.errors import OptionError
 from longwatch.library import Hit
 from longwatch.llm import Footage, Model, TimedImage
@@ -91,6 +90,23 @@ def fit_hits(
         len(hits),
         max_frames,
     )
+
+
+def frames_of(hits: Sequence[Hit]) -> list[KeyFrame]:
+    """Each hit's best frame, in time order."""
+    ordered = sorted(hits, key=lambda hit: (hit.video, hit.time_s))
+    frames = (
+        KeyFrame(
+            h.time_s,
+            round(max(h.end_s - h.time_s, 0), 6),
+            "evidence",
+            h.box,
+            None,
+            h.video,
+        )
+        for h in ordered
+    )
+    return list(dict.fromkeys(frames))
 
 
 def _without_one(footage: Footage, close_ups: list[TimedImage]) -> Footage:

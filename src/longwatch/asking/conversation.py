@@ -5,6 +5,7 @@ from typing import Unpack
 from longwatch.asking.answer import Answer
 from longwatch.asking.opening import open_pipeline
 from longwatch.asking.pipeline import ANSWER_TOKENS, checked_question
+from longwatch.asking.plan import Plan
 from longwatch.asking.showing import OnText
 from longwatch.common.files import AnyPath
 from longwatch.library import Library
@@ -44,7 +45,7 @@ class Conversation:
 
     def ask(
         self,
-        question: str,
+        question: str | Plan,
         *,
         max_answer_tokens: int = ANSWER_TOKENS,
         on_text: OnText | None = None,
@@ -55,13 +56,13 @@ class Conversation:
 
 def ask(
     video: AnyPath | Library,
-    question: str,
+    question: str | Plan,
     *,
     max_answer_tokens: int = ANSWER_TOKENS,
     on_text: OnText | None = None,
     **options: Unpack[AskKeywords],
 ) -> Answer:
-    """Answer one question about a video, a folder or a library."""
+    """Answer one question about a video, a folder or a library. It may be given as a `Plan`."""
     checked_question(question, max_answer_tokens)
     conversation = Conversation(video, eager=False, **options)
     return conversation.ask(question, max_answer_tokens=max_answer_tokens, on_text=on_text)

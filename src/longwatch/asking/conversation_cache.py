@@ -15,8 +15,6 @@ from longwatch.llm import Model, Turn
 from longwatch.llm.options import check_model_options
 from longwatch.options import AnswerKeywords, AskKeywords, only
 
-_REMEMBERED_PLANS = 256
-
 
 class ConversationCache:
     """Takes one question at a time, and keeps the work done on the last video.
@@ -29,18 +27,17 @@ class ConversationCache:
         self._options = only(AskKeywords, options)
         self._progress: Progress = silent
         self._latest: dict[object, Pipeline] = {}
-        self._plans: dict[object, Plan | None] = {}  # by the turn that a follow-up would come after
 
     def ask(
         self,
         subject: Path | Library,
-        question: str,
+        question: str | Plan,
         videos: Sequence[Path] = (),
         progress: Progress = silent,
         on_text: OnText | None = None,
         history: Sequence[Turn] = (),
     ) -> Answer:
-        question = checked_question(question)
+        checked_question(question)
         self._progress = progress
         history = [Turn(valid_text(each.question), valid_text(each.answer)) for each in history]
         if not isinstance(self._options.get("model"), Model):
@@ -53,12 +50,7 @@ class ConversationCache:
         if pipeline is None:
             options = self._options | {"videos": videos, "progress": lambda *r: self._progress(*r)}
             pipeline = open_pipeline(subject, options)
-        if history and (turn := (key, history[-1].question, history[-1].answer)) in self._plans:
-            pipeline.earlier = self._plans[turn]
-        else:
-            pipeline.recall(history)
+        pipeline.recall(history)
         answer = pipeline.ask(question, list(history), ANSWER_TOKENS, on_text)
-        self._latest, self._plans[key, question, answer.answer] = {key: pipeline}, pipeline.earlier
-        if len(self._plans) > _REMEMBERED_PLANS:
-            del self._plans[next(iter(self._plans))]
+        self._latest = {key: pipeline}
         return answer

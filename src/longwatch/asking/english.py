@@ -13,25 +13,12 @@ from spellchecker import SpellChecker
 _COMMON = 1e-6  # the share of all text that a word must make up for a typo to be read as it
 # The first of these ends the noun of a phrase, as in "woman in a red coat".
 _AFTER_NOUN = re.compile(r" (?:in|with|on|at|of|about|by|near|from|who|that|\w{3,}ing|dressed) ")
-_SHORTHAND = {"thru": "through", "b4": "before", "w": "with", "sb": "somebody", "sth": "something"}
 _IRREGULAR = {"person": "people", "child": "children", "man": "men", "woman": "women"}
-_CLOTHES = ("clothes", "clothing", "trousers", "jeans", "shorts", "shoes", "hair")
-_UNCOUNTED = {
-    *("glasses", "sunglasses", "stairs", "clothes", "shorts", "trousers", "jeans", "scissors"),
-    *("snow", "rain", "ice", "fog", "smoke", "water", "grass", "sand", "blood", "text", "food"),
-    *(
-        "traffic",
-        "litter",
-        "rubbish",
-        "graffiti",
-        "luggage",
-        "furniture",
-        "money",
-        "wind",
-        "hair",
-        "pants",
-    ),
-}
+_UNCOUNTED = frozenset(
+    """glasses sunglasses stairs clothes shorts trousers jeans pants scissors snow rain ice fog
+    smoke water grass sand blood text food traffic litter rubbish graffiti luggage furniture money
+    wind hair""".split()  # noqa: SIM905
+)
 
 
 @functools.cache
@@ -48,12 +35,15 @@ def is_common_word(word: str) -> bool:
     return bool(getAllLemmas(word).keys() - {"PROPN"}) or word in ("the", "of", "and", "to", "for")
 
 
+def is_english(text: str) -> bool:
+    words = re.findall(r"[^\W\d_]{3,}|[^\W\d_a-z]+", text.lower())
+    return 2 * sum(map(is_word, words)) >= len(words)
+
+
 def corrected(text: str) -> str:
     """A word that is one slip away from a common word with the same initial becomes that word."""
-    text = re.sub(r"\w+", lambda word: _SHORTHAND.get(word[0], word[0]), text)
-    words = re.findall(r"[a-z]{3,}", text)
-    if sum(map(is_word, words)) < len(words) / 2 and len(words) > 2:
-        return text  # it is in another language
+    if not is_english(text):
+        return text
 
     def mend(match: re.Match[str]) -> str:
         word, speller = match[0], _speller()
@@ -109,25 +99,14 @@ def continuous(action: str) -> str:
 
 
 def is_participle(action: str) -> bool:
-    """True of "knocked over" and "taken"."""
+    """True of "knocked over" and "left", but not of "put", which is also the present tense."""
     first = action.partition(" ")[0]
-    return first.endswith(("ed", "en")) and first not in getAllLemmas(first, "VERB").get("VERB", ())
+    forms = (getAllInflections(v, "VERB") for v in getAllLemmas(first, "VERB").get("VERB", ()))
+    return any(first in f.get("VBN", f.get("VBD", ())) and first not in f["VB"] for f in forms)
 
 
-def needs_next_word(phrase: str, following: str) -> bool:
-    """It ends in an article, in "of", or in an adjective that belongs to the following noun."""
-    *earlier, last = phrase.split()
-    if last in ("a", "an", "the", "of"):
-        return bool(earlier)
-    if not earlier or "ADJ" not in getAllLemmas(last):
-        return False
-    if earlier[-1] in ("in", "with"):  # "the man in black runs" is whole
-        return following in _CLOTHES
-    return earlier[-1] in ("a", "an", "the") and "NOUN" in getAllLemmas(following)
-
-
-def listed(items: Sequence[str]) -> str:
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+def listed(items: Sequence[str], word: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def sentence(text: str) -> str:

@@ -81,6 +81,13 @@ class Evidence:
         self._scans.clear()
         return [*map(_identity, entries)] != before
 
+    def state(self) -> object:
+        """It is equal for as long as the same frames would be selected."""
+        return self.allowed, [*map(_identity, self._entries.values())]
+
+    def scanned(self) -> Library:
+        return self._source.library
+
     def searchable(self) -> Library:
         return self._source.searchable()
 

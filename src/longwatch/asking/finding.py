@@ -1,95 +1,143 @@
-"""What was found of one subject, once its candidates have been verified."""
+"""Sightings, each with the probability that it fits a subject, and the bounds that they give."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from longwatch.asking.plan import Subject
 from longwatch.asking.views import View
 from longwatch.library import Hit
 from longwatch.tracking import Track
 
+EVEN = 0.5
+"""The probability of what there is no evidence for or against."""
+
+Ground = Literal["label", "thing", "path", "action", "change"]
+
 
 @dataclass(frozen=True)
 class Sighting:
-    """One showing of a subject. For an action, `hit` is only the part of `track` that shows it."""
+    """One showing of a subject. For an action, `hit` is only the part of `track` that shows it.
+
+    Attributes:
+        moment_s: when it arrives, leaves or does the thing, whichever the subject is about.
+        origin_s: the Unix time at which its video starts, or infinity if that is not known.
+    """
 
     hit: Hit
     track: Track | None = None
-    sure: bool = True
-    belief: float = 0.0  # the judge's log-odds, if it was asked
-
-    @classmethod
-    def of(cls, track: Track, sure: bool = True) -> Self:
-        assert track.video is not None
-        score = 1.0 if track.score is None else track.score
-        hit = Hit(track.video, track.best_s, *track.interval, score, "picture", box=track.box)
-        return cls(hit, track, sure)
+    probability: float = 1.0
+    moment_s: float = 0.0
+    origin_s: float = math.inf
 
     @property
     def view(self) -> View:
         return View(self.hit.video, self.hit.time_s, self.hit.box, self.track)
 
+    @property
+    def length_s(self) -> float:
+        return self.hit.end_s - self.hit.start_s
+
+    @property
+    def timeline(self) -> Path:
+        """All videos that have a clock time share one."""
+        return self.hit.video if math.isinf(self.origin_s) else Path()
+
+    @property
+    def order(self) -> tuple[Path, float]:
+        return self.timeline, self.on_timeline(self.moment_s)
+
+    def on_timeline(self, time_s: float) -> float:
+        return time_s + (0 if math.isinf(self.origin_s) else self.origin_s)
+
+    def overlaps(self, other: "Sighting") -> bool:
+        starts = (each.on_timeline(each.hit.start_s) for each in (self, other))
+        ends = (each.on_timeline(each.hit.end_s) for each in (self, other))
+        return self.timeline == other.timeline and max(starts) < min(ends)
+
+    def at_most(self, probability: float) -> Self:
+        """Claims are checked in turn, and a sighting is as likely as the least likely of them."""
+        return replace(self, probability=min(self.probability, probability))
+
 
 @dataclass(frozen=True)
 class Finding:
-    """Sightings are in order of clock time, or else of video and time.
+    """What was found of a subject.
 
     Attributes:
         subject: as much of the subject as was looked for. If there is no dog, nobody asks whether
             it barked.
-        nearest: the moments that came closest, if nothing was seen.
-        among: how many sightings an `nth` was chosen from.
-        is_partial: there were too many candidates to check them all.
-        origins_s: the Unix time at which each video starts, where that is known.
+        sightings: all that were checked, however unlikely.
+        ground: what the last claim was checked by.
+        unchecked: how many more might fit, but were beyond a limit.
+        of_thing: the probability that there is such a thing at all, whatever it does.
     """
 
     subject: Subject
     sightings: list[Sighting] = field(default_factory=list)
-    nearest: list[Hit] = field(default_factory=list)
-    among: int | None = None
-    is_partial: bool = False
-    origins_s: dict[Path, float] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, subject: Subject, sightings: list[Sighting], nearest: list[Hit]) -> Self:
-        return cls(subject, in_order(sightings), [] if sightings else nearest)
+    ground: Ground = "thing"
+    unchecked: int = 0
+    of_thing: float = 1.0
 
     @property
-    def sure(self) -> list[Sighting]:
-        return [each for each in self.sightings if each.sure]
+    def probability(self) -> float:
+        """That there is one at all."""
+        return max((each.probability for each in self.sightings), default=0.0)
 
     @property
-    def unsure(self) -> list[Sighting]:
-        return [each for each in self.sightings if not each.sure]
+    def likely(self) -> list[Sighting]:
+        return self.above(EVEN)
 
-    def moment_s(self, sighting: Sighting) -> float:
-        """When it arrives or begins, or when it leaves if the subject is a departure."""
-        return sighting.hit.end_s if self.subject.event == "departure" else sighting.hit.start_s
+    @property
+    def best(self) -> list[Sighting]:
+        """The likely ones or, if there are none, the one that comes nearest."""
+        return self.likely or likeliest_first(self.sightings)[:1]
 
-    def place(self, sighting: Sighting) -> tuple[Path, float]:
-        """A timeline, and its moment on that. All videos that have a clock time share one."""
-        video = sighting.hit.video
-        timeline = Path() if video in self.origins_s else video
-        return timeline, self.origins_s.get(video, 0) + self.moment_s(sighting)
+    @property
+    def certainty(self) -> float:
+        """That the likely ones, and only they, fit."""
+        each = (max(s.probability, 1 - s.probability) for s in self.sightings)
+        return EVEN if self.unchecked else min(each, default=1.0)
 
-    def timed(self, origin_s: Callable[[Path], float]) -> Self:
-        origins_s = {each.hit.video: origin_s(each.hit.video) for each in self.sightings}
-        ordered = sorted(self.sightings, key=lambda s: origins_s[s.hit.video] + s.hit.start_s)
-        known = {video: time_s for video, time_s in origins_s.items() if time_s < math.inf}
-        return replace(self, sightings=ordered, origins_s=known)
+    def surest(self, sure: float) -> Self:
+        """Only the sure ones or, if there are none, the likeliest. The rest count as unchecked."""
+        kept = self.above(sure) or likeliest_first(self.sightings)[:1]
+        others = max(len(self.likely) - len(kept), 0)
+        return replace(self, sightings=kept, unchecked=self.unchecked + others)
+
+    def above(self, probability: float) -> list[Sighting]:
+        """In time order."""
+        own = (each for each in self.sightings if each.probability > probability)
+        return sorted(own, key=lambda each: each.order)
+
+    def of(self, sightings: Iterable[Sighting], ground: Ground, unchecked: int = 0) -> Self:
+        """After one more claim. A path adds nothing to what a picture has left in doubt."""
+        ground = self.ground if ground == "path" and self.ground in ("action", "change") else ground
+        unchecked += self.unchecked
+        return replace(self, sightings=[*sightings], ground=ground, unchecked=unchecked)
 
 
-def in_order(sightings: list[Sighting]) -> list[Sighting]:
-    return sorted(sightings, key=lambda each: (each.hit.video, each.hit.start_s))
+def likeliest_first(sightings: Iterable[Sighting]) -> list[Sighting]:
+    return sorted(sightings, key=lambda each: -each.probability)
 
 
-def not_in(sightings: list[Sighting], others: list[Sighting]) -> list[Sighting]:
-    """Those that share no time with any of `others`."""
-    return [s for s in sightings if not any(overlap(s.hit, other.hit) for other in others)]
+def covered_s(sightings: Iterable[Sighting]) -> float:
+    """The time for which at least one of them is in view."""
+    total_s, reached = 0.0, dict[Path, float]()
+    for hit in sorted((each.hit for each in sightings), key=lambda hit: hit.start_s):
+        start_s = max(hit.start_s, reached.get(hit.video, 0.0))
+        total_s += max(hit.end_s - start_s, 0)
+        reached[hit.video] = max(hit.end_s, start_s)
+    return total_s
 
 
-def overlap(hit: Hit, other: Hit) -> bool:
-    return hit.video == other.video and hit.interval.gap_s(other.interval) < 0
+def most_at_once(sightings: list[Sighting]) -> list[Sighting]:
+    """The largest group that is in view together."""
+    most: list[Sighting] = []
+    in_view: list[Sighting] = []
+    for each in sorted(sightings, key=lambda each: (each.hit.video, each.hit.start_s)):
+        in_view = [*(other for other in in_view if other.overlaps(each)), each]
+        most = max(most, in_view, key=len)
+    return most

@@ -1,5 +1,6 @@
 """The period and the cameras that a question names, and what a gap in them means for its answer."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,10 +12,8 @@ from longwatch.asking.replies.reply import Reply
 from longwatch.options import FilterKeywords
 from longwatch.video.recordings import Recording, RecordingFilter, named_apart
 from longwatch.video.recordings.cameras import plain_name
-from longwatch.video.recordings.clock import zone_named
+from longwatch.video.recordings.clock import by_camera, zone_named
 from longwatch.video.recordings.spoken import Calendar, period_in
-
-_FOLLOW_UP = re.compile(r"^(and|what about)\b|\b(he|she|they|it|him|her|them)\b|^\w+\W*$", re.I)
 
 
 class Periods:
@@ -26,8 +25,8 @@ class Periods:
         self.given = RecordingFilter.of(options, self._zone)
         self.given.check_cameras(recordings)
 
-    def split(self, question: str, earlier: Plan | None) -> tuple[str, RecordingFilter]:
-        """The question without the words that name a period, and the part that it is about."""
+    def split(self, question: str) -> tuple[str, RecordingFilter]:
+        """The question without the words that name a period, and the period and cameras."""
         question, cameras = self._cameras_in(question)
         named = RecordingFilter(cameras=cameras)
         is_many = len(self._timed) > 1
@@ -37,10 +36,16 @@ class Periods:
             ends = (datetime.fromtimestamp(edge(ends_s), self._zone) for edge in (min, max))
             if found := period_in(question, Calendar(datetime.now(self._zone), *ends), is_many):
                 named, question = RecordingFilter(*found[0], cameras), found[1] or question
-        if earlier and _FOLLOW_UP.search(question):
-            named = named if named.has_period else replace(earlier.filter, cameras=cameras)
-            named = replace(named, cameras=cameras or earlier.cameras)
-        return question, self.given.and_also(named)
+        return question, named
+
+    def limited(self, plan: Plan, named: RecordingFilter) -> Plan:
+        """What the question names replaces what a follow-up has kept, within what was given."""
+        own = named if named.has_period else plan.filter
+        since, until = (
+            t and (t if t.tzinfo else t.replace(tzinfo=self._zone)) for t in (own.since, own.until)
+        )
+        wanted = self.given.and_also(RecordingFilter(since, until, named.cameras or plan.cameras))
+        return replace(plan, since=wanted.since, until=wanted.until, cameras=list(wanted.cameras))
 
     def unrecorded(self, wanted: RecordingFilter) -> Reply | None:
         """The reply if there is no footage at all to look at."""
@@ -53,16 +58,24 @@ class Periods:
 
     def with_gaps(self, reply: Reply, plan: Plan, warnings: list[str]) -> Reply:
         """ "Nobody came" is never said of an hour that was not recorded."""
-        wanted = plan.filter
-        if not (gaps := " ".join(wanted.gaps(self._recordings))):
-            return reply
-        if reply.text and reply.found is False and wanted.has_period:
+        gaps = " ".join(plan.filter.gaps(self._recordings))
+        if reply.text and reply.found is False and (gaps or self._keeps_only_events(plan.filter)):
             seen = re.sub(r"^(No|None)\. ", "", reply.text)
-            return replace(reply, text=f"Not sure. {seen} {gaps}", found=None, sure=False)
-        if reply.text and (reply.found is False or plan.kind == "count"):
+            opening = "Not sure." if gaps else "Not in what was recorded."
+            text = " ".join(filter(None, [opening, seen, gaps]))
+            return replace(reply, text=text, found=None, sure=False, confidence=None)
+        if gaps and reply.text and plan.kind == "count":
             return replace(reply, text=f"{reply.text} {gaps}")
-        warnings.append(gaps)
+        warnings += [gaps] if gaps else []
         return reply
+
+    def _keeps_only_events(self, wanted: RecordingFilter) -> bool:
+        """Such a camera has several files, and none of them goes on from the one before."""
+        named = (r for r in self._timed if wanted.has_camera(r) and not r.is_timed_by_metadata)
+        return any(
+            len(own) > 1 and not any(b.continues(a) for a, b in itertools.pairwise(own))
+            for own in by_camera(named)
+        )
 
     def _cameras_in(self, question: str) -> tuple[str, list[str]]:
         """ "On the yard camera" is taken out of the question, and "to the door" stays in it."""

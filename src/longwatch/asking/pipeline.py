@@ -1,8 +1,7 @@
-"""From a question to its answer: plan, retrieve, verify, answer."""
+"""From a question to its answer: parse, execute, reply."""
 
 import functools
 import math
-import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -10,36 +9,42 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from longwatch.asking import focus, replies
-from longwatch.asking.answer import Answer, Cost, Seconds, events_of, frames_of
+from longwatch.asking import replies
+from longwatch.asking.answer import Answer, Cost, Seconds, events_of
+from longwatch.asking.budget import frames_of
+from longwatch.asking.calibration import calibration_of
 from longwatch.asking.evidence import Evidence
-from longwatch.asking.follow_up import settled_plan
-from longwatch.asking.inquirer import Inquirer
-from longwatch.asking.judge import UnfitJudgeError
+from longwatch.asking.execute import execute, find
+from longwatch.asking.finding import Finding
+from longwatch.asking.looking import Looking, UnfitModelError
 from longwatch.asking.periods import Periods
 from longwatch.asking.plan import Plan
-from longwatch.asking.planning import plan_question
-from longwatch.asking.replies.quotes import quote
-from longwatch.asking.replies.reply import Inquiry, Reply
-from longwatch.asking.replies.wording import length
-from longwatch.asking.replies.written import is_of_writing, read_out, with_speech
+from longwatch.asking.planning import parse
+from longwatch.asking.replies import letters, model_words, wording
+from longwatch.asking.replies.account import account
+from longwatch.asking.replies.quotes import introductions, quote
+from longwatch.asking.replies.reply import Context, Reply
+from longwatch.asking.replies.screen_text import is_of_writing, read_out, with_speech
 from longwatch.asking.retrieve import Retriever
 from longwatch.asking.showing import OnText, Request, Showing
 from longwatch.asking.tools import Tools
+from longwatch.asking.verify import Verifier
+from longwatch.asking.witness import Witness
 from longwatch.common.progress import silent
 from longwatch.common.text import valid_text
 from longwatch.errors import ModelError, OptionError, ServerError
-from longwatch.library import Hit
 from longwatch.llm import Model, Turn
 from longwatch.options import AskKeywords
-from longwatch.video.recordings import Recording
+from longwatch.video.recordings import Recording, RecordingFilter
 
 MAX_QUESTION_CHARS = 20_000
 ANSWER_TOKENS = 256
 
-_RECALLED_TURNS = 3
-_AT_LENGTH = re.compile(
-    r"describe|explain|in detail|tell me (more|about)|sentences|paragraph", re.I
+_RECALLED_TURNS = 8
+_UNTOLD = "Not sure. The video does not tell that."
+_NO_REQUESTS = (
+    "Not done. A question changes nothing and saves nothing. To cut out a clip, use "
+    "`longwatch search --clips` or `longwatch track --clips`."
 )
 
 
@@ -52,6 +57,7 @@ class Pipeline:
         self.source, self.model, self._budget, self._options = source, model, budget, options
         self._speech, self._progress = options.get("speech", True), options.get("progress", silent)
         self.showing = Showing(source, model, budget, self._speech, self._progress)
+        self._plans = options.get("relevance", True)
         self._scan_s = scan_s  # it counts for the first answer
         self._warnings: list[str] = []  # of the question that is being answered
         self.earlier: Plan | None = None  # what a follow-up refers to
@@ -59,7 +65,7 @@ class Pipeline:
 
     def ask(
         self,
-        question: str,
+        question: str | Plan,
         history: list[Turn],
         max_tokens: int,
         on_text: OnText | None = None,
@@ -73,77 +79,102 @@ class Pipeline:
             alone: show exactly the frames that the question would get as the first.
             letters: the model replies with the likeliest of these, from one forward pass.
         """
-        question = checked_question(question, max_tokens)
+        asked = checked_question(question, max_tokens)
         self._warnings.clear()
         if self.source.refresh():
-            self.__dict__.pop("_inquirer", None)  # what it has seen may be of another file
+            self.__dict__.pop("_verifier", None)  # what it has seen may be of another file
         started, earlier = time.perf_counter(), self.earlier if history else None
         periods = Periods(self.source.recordings, self._options)
-        plan, inquiry = self._plan(question, earlier, periods), None
+        plan = self._plan(asked if isinstance(question, str) else question, earlier, periods)
         self.source.allowed = plan.filter
-        if not (reply := periods.unrecorded(plan.filter)):
-            inquiry, reply = self._inquire(question, plan)
-            reply = periods.with_gaps(reply, plan, self._warnings)
-        if reply.text is None:
-            hits = self._show(question, inquiry, reply, follows=bool(history), alone=alone)
-            request = Request(
-                question, max_tokens, on_text, letters, brief=self._is_brief(question, plan)
-            )
-            reply, hits = self._write(request, history, reply, hits)
+        is_free = self.model.is_large or plan.lettered or plan.kind == "describe"
+        request = Request(asked, max_tokens, on_text, letters, self._plans and not is_free, alone)
+
+        context, findings, reply = self._reply(plan, request, periods)
+        is_written = reply.text is None
+        if is_written:
+            reply = self._write(context, reply, request, history)
         else:
-            hits = [each.hit for each in reply.sightings]
-            history.append(Turn(question, reply.text))
+            reply = periods.with_gaps(reply, plan, self._warnings)
+            history.append(Turn(asked, reply.in_words()))
             if on_text:
-                on_text(reply.text)
-        self.earlier = settled_plan(plan, inquiry, reply) or earlier
-        return self._answer(plan, inquiry, reply, hits, time.perf_counter() - started)
+                on_text(reply.in_words())
+        self.earlier = plan if plan.subjects and not plan.is_of_speech else earlier
+        answer = self._answer(plan, context, reply, is_written, time.perf_counter() - started)
+        return replace(answer, events=events_of(plan, findings))
 
     def recall(self, history: Sequence[Turn]) -> None:
-        """Take up a conversation that was held elsewhere, by planning its last questions again."""
+        """Take up a conversation that was held elsewhere. Its plans find the same sightings."""
         self.earlier, periods = None, Periods(self.source.recordings, self._options)
         for turn in history[-_RECALLED_TURNS:]:
             plan = self._plan(turn.question, self.earlier, periods)
-            self.earlier = settled_plan(plan, None, Reply(None)) or self.earlier
+            self.earlier = plan if plan.subjects and not plan.is_of_speech else self.earlier
 
-    def _plan(self, question: str, earlier: Plan | None, periods: Periods) -> Plan:
-        plan, wanted = Plan(), periods.given
-        if self._options.get("relevance", True):
-            self._progress("Planning", 0, None)
-            rest, wanted = periods.split(question, earlier)
-            context = (earlier, self.model, self.source.duration_s, self._warnings)
-            plan = plan_question(rest, *context)
-            if plan.is_of_speech and len(self.source.recordings) == 1 and rest != question:
-                plan, wanted = plan_question(question, *context), periods.given  # a topic: "Monday"
-        return replace(plan, since=wanted.since, until=wanted.until, cameras=list(wanted.cameras))
+    def _plan(self, question: str | Plan, earlier: Plan | None, periods: Periods) -> Plan:
+        if isinstance(question, Plan):
+            return periods.limited(question, RecordingFilter())
+        if not self._plans:
+            return periods.limited(Plan(question=question), RecordingFilter())
+        self._progress("Planning", 0, None)
+        rest, named = periods.split(question)
+        given = (earlier, self.model, self.source.duration_s, self._warnings)
+        plan = parse(rest, *given)
+        if plan.is_of_speech and len(self.source.recordings) == 1 and rest != question:
+            plan, named = parse(question, *given), RecordingFilter()  # a topic: "Monday"
+        return periods.limited(plan, named)
 
-    def _inquire(self, question: str, plan: Plan) -> tuple[Inquiry | None, Reply]:
-        """Retrieve, verify and put the result into words. The source is indexed only if need be."""
-        if plan.is_of_speech and not plan.lettered:
-            return None, with_speech(question, self._read_out(question, plan), self._quote(plan))
-        if written := self._read_out(question, plan):
-            return None, written
-        if plan.kind == "duration" and not (plan.subjects or plan.lettered or plan.has_window):
-            return None, Reply(f"The video lasts {length(self.source.duration_s)}.", basis="search")
+    def _reply(
+        self, plan: Plan, request: Request, periods: Periods
+    ) -> tuple[Context | None, list[Finding], Reply]:
+        """The source is indexed only if need be."""
+        reply = periods.unrecorded(plan.filter) or self._without_pictures(plan, request.question)
+        if reply and reply.text:
+            return None, [], reply
+        plan = replace(plan, kind="open", subjects=[]) if reply else plan  # no line answers it
         is_models = plan.lettered and not plan.pick and plan.kind not in ("count", "duration")
-        if plan == Plan() or (is_models and self.source.fits(self.model, self._budget)):
-            return None, Reply(None)
+        is_unchecked = not (plan.subjects or plan.has_part or request.brief or plan.lettered)
+        if (is_unchecked and plan.kind != "account") or (
+            is_models and self.source.fits(self.model, self._budget)
+        ):
+            return None, [], Reply(None)
         try:
-            inquiry = self._inquirer.inquire(question, plan, verify=not is_models)
-            return inquiry, replies.reply_to(inquiry)
-        except UnfitJudgeError as error:
+            source = self.source
+            needs_index = plan.subjects or plan.lettered or plan.kind == "account"
+            library = source.searchable() if needs_index else source.scanned()
+            retriever = Retriever(library, source.videos, plan, periods.given)
+            witness = Witness(self.showing, retriever, self._verifier.looking)
+            context = Context(retriever, self._verifier, witness, source.label)
+            return context, *_from_pictures(context, request)
+        except UnfitModelError as error:
             self._warnings.append(f"Nothing was checked. {error}")
-            return None, Reply(None)
         except ModelError as error:
             is_chosen = self._options.get("embedding_model") is not None
             if is_chosen or not self.source.is_one_file or isinstance(error, ServerError):
                 raise
             # Someone offline with only a language model still gets an answer.
             self._warnings.append(f"The video was not searched for the question. {error}")
-            return None, Reply(None)
+        return None, [], Reply(None)
+
+    def _without_pictures(self, plan: Plan, question: str) -> Reply | None:
+        source = self.source
+        if plan.lettered:
+            return None
+        if plan.kind == "request":
+            return Reply(_NO_REQUESTS, sure=False, basis="search")
+        if plan.is_of_speech:
+            return with_speech(question, self._read_out(question, plan), self._quote(plan))
+        if written := self._read_out(question, plan):
+            return written
+        if plan.kind == "identity":
+            named = introductions(Retriever(source.searchable(), source.videos, plan), source.label)
+            return named or Reply(_UNTOLD, sure=False, basis="search")
+        if plan.kind == "duration" and not (plan.subjects or plan.has_window):
+            return Reply(f"The video lasts {wording.length(source.duration_s)}.", basis="search")
+        return None
 
     def _read_out(self, question: str, plan: Plan) -> Reply | None:
         source = self.source
-        if plan.lettered or not self._options.get("relevance", True):
+        if not self._plans:
             return None
         if not source.has_text:
             if is_of_writing(question):
@@ -156,80 +187,75 @@ class Pipeline:
 
     def _quote(self, plan: Plan) -> Reply:
         source = self.source
-        reply = None
+        reply, is_doubtful = None, plan.certainty < calibration_of(self.model).sure
         if self._speech:
             reply = quote(plan, Retriever(source.transcribed(), source.videos, plan), source.label)
-        if reply is None and plan.kind == "said" and plan.subjects:
+        if reply is None and plan.kind == "said" and (plan.subjects or is_doubtful):
             return Reply(None)  # a lecture's slides may still tell
         advice = "" if source.can_transcribe else " Index it with --transcribe."
         return reply or Reply(f"Not sure. No speech was found.{advice}", sure=False, basis="speech")
 
-    def _show(
-        self, question: str, inquiry: Inquiry | None, reply: Reply, follows: bool, alone: bool
-    ) -> list[Hit]:
-        """Show the model the frames for an open question. It returns the hits that chose them."""
-        if (
-            inquiry
-            and not inquiry.plan.lettered
-            and (hits := focus.verified_moments(inquiry, reply))
-        ):
-            self.showing.show(hits, only=True, question=question)
-            return hits
-        hits = focus.matching_moments(inquiry.retriever, inquiry.plan) if inquiry else []
-        if follows and not hits and (shown := self.showing.shown):
-            self.showing.watch(shown, question)  # "Why?" is about the same frames
-        else:
-            self.showing.show(hits, exactly=alone, question=question)
-        return hits
-
-    def _is_brief(self, question: str, plan: Plan) -> bool:
-        """A small model that is left to talk adds things that are not there."""
-        is_free = self.model.is_large or plan.lettered or _AT_LENGTH.search(question)
-        return self._options.get("relevance", True) and not is_free
-
     def _write(
-        self, request: Request, history: list[Turn], reply: Reply, hits: list[Hit]
-    ) -> tuple[Reply, list[Hit]]:
+        self, context: Context | None, reply: Reply, request: Request, history: list[Turn]
+    ) -> Reply:
+        """The model answers in its own words, from the frames that it has been shown."""
+        if context and context.plan.lettered:
+            self.showing.show(reply.moments, exactly=request.alone, question=request.question)
+        elif not (context and context.witness.was_shown):
+            shown = (
+                self.showing.still_allowed() if history else None
+            )  # "Why?" is of the same frames
+            self.showing.watch(shown or self.showing.overview(), request.question)
         tools = Tools(self.source, self.model, self._budget, self._speech)
-        offered = tools.all() if self._options.get("relevance", True) else []
-        written = self.showing.write(request, history, hits, offered)
+        written = self.showing.write(request, history, reply.moments, tools.all() * self._plans)
         self._warnings += written.warnings
-        if (citation := self.source.citation(hits)) and request.on_text:
-            request.on_text(citation)
-        text = written.text + citation
-        return replace(reply, text=text, sure=written.sure, is_written=True), [*hits, *tools.hits]
+        citation = self.source.citation(reply.moments)
+        reply = replace(
+            reply, text=written.text, basis="model", moments=[*reply.moments, *tools.hits]
+        )
+        if written.text is None:
+            reply = replace(reply, text=f"Not sure. {self._warnings.pop()}", sure=False)
+        elif written.certainty is not None and context:
+            reply = model_words.with_second_look(
+                context, reply, written.text, written.certainty, history[:-1]
+            )
+            reply = replies.weighed(context, reply)
+            history[-1] = replace(history[-1], answer=reply.text or "")
+        elif written.certainty is not None:
+            reply = reply.weighed(written.certainty, calibration_of(self.model).sure)
+        was_held = written.text is None or written.certainty is not None
+        if request.on_text and (rest := reply.in_words() * was_held + citation):
+            request.on_text(rest)
+        return replace(reply, text=f"{reply.text}{citation}")
 
     @functools.cached_property
-    def _inquirer(self) -> Inquirer:
-        device = self._options.get("device")
-        return Inquirer(self.source, self.model, device, self._warnings, self._progress)
+    def _verifier(self) -> Verifier:
+        library, device = self.source.scanned(), self._options.get("device")
+        return Verifier(Looking(self.model, library, device, self._warnings, self._progress))
 
     def _answer(
-        self,
-        plan: Plan,
-        inquiry: Inquiry | None,
-        reply: Reply,
-        hits: list[Hit],
-        took_s: float,
+        self, plan: Plan, context: Context | None, reply: Reply, is_written: bool, took_s: float
     ) -> Answer:
         source, showing = self.source, self.showing
         spent, tokens = Counter(showing.seconds), 0
+        hits = [*reply.moments] if is_written else [each.hit for each in reply.sightings]
         evidence = frames_of(hits)
-        if reply.is_written and showing.shown:
-            evidence, tokens = list(showing.shown.frames), showing.session.visual_tokens
+        if showing.shown and (is_written or (context and context.witness.was_shown)):
+            tokens = showing.session.visual_tokens
+            evidence = list(showing.shown.frames) if is_written or not hits else evidence
         recordings = {each.video: each for each in source.recordings}
         evidence = [replace(f, time=_clock(recordings, f.video, f.time_s)) for f in evidence]
         evidence = [replace(f, video=None) if source.is_one_file else f for f in evidence]
         hits = [replace(hit, time=_clock(recordings, hit.video, hit.time_s)) for hit in hits]
-        if inquiry:
-            checked_tokens, checking_s = inquiry.judge.take_costs()
+        if context:
+            checked_tokens, checking_s = context.verifier.looking.take_costs()
             tokens += checked_tokens
             spent.update(checking_s)
         scan_s, self._scan_s = round(self._scan_s + max(took_s - spent.total(), 0), 2), 0.0
         showing.seconds.clear()
         at_1_fps = math.ceil(source.duration_s)
         return Answer(
-            answer=reply.text or "",
+            answer=reply.in_words(),
             evidence=evidence,
             visual_tokens=tokens,
             at_1_fps=Cost(at_1_fps, at_1_fps * self.model.tokens_per_picture),
@@ -238,13 +264,36 @@ class Pipeline:
             model=self.model.name,
             warnings=list(dict.fromkeys([*self._warnings, *source.warnings()])),
             hits=hits,
-            events=events_of(inquiry) if inquiry else [],
-            found=reply.found,
+            found=reply.found if reply.sure else None,
             sure=reply.sure,
             basis=reply.rests_on(),
             plan=plan,
             tracks=[each.track for each in reply.sightings if each.track],
+            confidence=reply.confidence,
+            understood=wording.understood(plan),
         )
+
+
+def _from_pictures(context: Context, request: Request) -> tuple[list[Finding], Reply]:
+    plan = context.plan
+    if plan.lettered:
+        reply = letters.by_letter(context)
+        return [], reply if reply.text else Reply(None, moments=letters.matching_moments(context))
+    subject = plan.subjects[0] if plan.subjects else None
+    if subject and subject.other and plan.kind in ("account", "describe", "open"):
+        findings = [find(subject.other, context.retriever, context.verifier)]
+        if (reply := replies.reply_to(context, findings)).text is None:
+            moments = model_words.around(context, subject.relation or "", findings[0].best[0])
+            shown = context.witness.show(moments, only=True, question=request.question)
+            reply = replace(reply, sightings=moments, moments=shown)
+        return findings, reply
+    if plan.kind == "account":
+        return [], account(context)
+    findings = execute(plan, context.retriever, context.verifier)
+    reply = replies.reply_to(context, findings)
+    if reply.text is None and (findings or plan.has_part):
+        reply = replace(reply, moments=model_words.show(context, reply, findings, request.question))
+    return findings, reply
 
 
 def _clock(recordings: dict[Path, Recording], video: Path | None, time_s: float) -> datetime | None:
@@ -252,7 +301,11 @@ def _clock(recordings: dict[Path, Recording], video: Path | None, time_s: float)
     return recording.time_at(time_s) if recording else None
 
 
-def checked_question(question: str, answer_tokens: int = ANSWER_TOKENS) -> str:
+def checked_question(question: str | Plan, answer_tokens: int = ANSWER_TOKENS) -> str:
+    """The question in words."""
+    if isinstance(question, Plan):
+        question.check()
+        question = question.question or wording.understood(question)
     if not question.strip():
         raise OptionError("The question is empty. Ask something, such as: What happens?")
     if len(question) > MAX_QUESTION_CHARS:

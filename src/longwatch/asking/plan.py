@@ -1,43 +1,81 @@
-"""What a question asks for, as data."""
+"""What a question asks for, as data: a kind of answer, over a tree of subjects."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, get_args
 
 from longwatch.common.times import Interval
+from longwatch.errors import OptionError
 from longwatch.video.recordings import RecordingFilter
 
 Kind = Literal[
-    "exists", "count", "when", "duration", "direction", "colour", "order", "before", "who",
-    "choice", "said", "mentions", "account", "identity", "open",
+    "exists", "count", "when", "duration", "order", "direction", "choice", "colour", "who",
+    "account", "describe", "open", "said", "mentions", "identity", "request",
 ]  # fmt: skip
 KINDS: tuple[Kind, ...] = get_args(Kind)  # the tagger's weights depend on their order
 SPEECH_KINDS = ("said", "mentions")
 Direction = Literal["left", "right", "up", "down", "towards", "away"]
-Criterion = Literal["first", "last", "longest", "shortest", "present", "absent"]
+Event = Literal["arrival", "departure", "passing", "stop", "rest", "left", "taken"]
+Stay = Literal["longest", "shortest"]
+
+VERBS: dict[Event | None, str] = {"arrival": "coming", "departure": "leaving", "passing": "passing"}
+VERBS |= {"stop": "stopping", "rest": "at rest", "left": "putting down", "taken": "taking"}
+MOST_SUBJECTS = 24  # in the whole tree
+
+
+@dataclass(frozen=True, kw_only=True)
+class Becomes:
+    """A thing comes to be `after`, such as `lying on the floor`, having been one of `before`.
+
+    With `or_is`, a thing that is so from the start fits too.
+    """
+
+    before: list[str]
+    after: str
+    or_is: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
-    """Something that a question is about.
+    """The sightings of which all these claims hold.
 
     Attributes:
-        thing: in the singular and without an article, such as `woman in a red coat`; or a topic of
-            speech; or None for anything that moves.
-        action: what it does or how it is, such as `sitting down`.
-        event: whether it is its `arrival` or its `departure` that matters.
-        nth: which of several, from 1 for the first or from -1 for the last.
+        thing: how it looks, in the singular and without an article, such as `woman in a red coat`.
+            For speech it is the topic. None is anything at all.
+        name: who the user takes it for, such as `my mother`. No picture confirms that.
+        among: it is one of the sightings that answer this plan, as in a follow-up.
+        action: what it does or how it is, such as `getting into a taxi`. With an `event` or
+            `becomes`, which are checked in its place, it is only what a reply calls them.
+        event: it comes, goes, passes, stops or rests; or it has `left` or `taken` the `object`.
         direction: which way it goes.
+        place: where it is or goes, such as `to the door`.
+        relation, other: it is `before`, `after` or `during` the first sighting of another subject.
+        nth: which of several, from 1 for the first or from -1 for the last.
         by_event: `nth` goes by when they do it, as in "Which car left first?".
+        stay: it is the one that lasts `longest` or `shortest`.
     """
 
     thing: str | None = None
+    name: str | None = None
+    among: "Plan | None" = None
     action: str | None = None
-    event: Literal["arrival", "departure"] | None = None
-    nth: int | None = None
+    event: Event | None = None
+    object: str | None = None
+    becomes: Becomes | None = None
     direction: Direction | None = None
+    place: str | None = None
+    relation: Literal["before", "after", "during"] | None = None
+    other: "Subject | None" = None
+    nth: int | None = None
     by_event: bool = False
+    stay: Stay | None = None
+
+    def descendants(self) -> Iterator["Subject"]:
+        yield self
+        for each in [*filter(None, [self.other]), *(self.among.subjects if self.among else ())]:
+            yield from each.descendants()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,38 +83,44 @@ class Plan:
     """A question as data. docs/asking.md says what each `kind` asks.
 
     Attributes:
+        question: the question in words that stand alone, for the model to read.
         start_s, end_s: the part of the video that it asks about. Negative times count from the end.
         since, until, cameras: the same by clock time, and which cameras it asks about.
-        pick: which of the subjects, or of one subject's sightings, it wants.
-        relation: how the first subject is said to stand to the last.
+        pick: which of the subjects an `order` asks for.
+        either: one of the subjects will do, where otherwise it takes them all.
         least, most: the number that it asks to have confirmed.
-        every: it asks whether all of the last subject are also the first.
         together: only things that are in view at the same time count.
-        part: the part of the subject whose colour it asks for, such as `hair`.
+        distinct: a thing that comes back counts once.
         options: the answers that it offers.
         lettered: it is a multiple-choice question, which is answered by an option's letter.
+        certainty: how likely the planner finds the most doubtful part of its reading.
     """
 
     kind: Kind = "open"
     subjects: list[Subject] = field(default_factory=list)
+    question: str = ""
     start_s: float | None = None
     end_s: float | None = None
     since: datetime | None = None
     until: datetime | None = None
     cameras: list[str] = field(default_factory=list)
-    pick: Criterion | None = None
-    relation: Literal["before", "after"] | None = None
+    pick: Literal["first", "last"] | Stay | None = None
+    either: bool = False
     least: int | None = None
     most: int | None = None
-    every: bool = False
     together: bool = False
-    part: str | None = None
+    distinct: bool = False
     options: list[str] = field(default_factory=list)
     lettered: bool = False
+    certainty: float = 1.0
+
+    @property
+    def has_part(self) -> bool:
+        return self.start_s is not None or self.end_s is not None
 
     @property
     def has_window(self) -> bool:
-        return self.start_s is not None or self.end_s is not None or self.filter.has_period
+        return self.has_part or self.filter.has_period
 
     @property
     def filter(self) -> RecordingFilter:
@@ -96,3 +140,25 @@ class Plan:
     def window(self, video_end_s: float) -> Interval:
         start_s, end_s = self.start_s or 0.0, math.inf if self.end_s is None else self.end_s
         return Interval(*(max(video_end_s + t, 0) if t < 0 else t for t in (start_s, end_s)))
+
+    def check(self) -> None:
+        """Refuse a plan that a user or a model wrote, if it cannot be run."""
+        subjects = [each for root in self.subjects for each in root.descendants()]
+        if self.kind not in KINDS:
+            raise OptionError(f"A plan's kind is one of {', '.join(KINDS)}, not {self.kind!r}.")
+        if len(subjects) > MOST_SUBJECTS or len(self.options) > MOST_SUBJECTS:
+            raise OptionError(f"A plan has at most {MOST_SUBJECTS} subjects, and as many options.")
+        if not (self.question.strip() or (subjects and self.kind in _COMPUTED)):
+            raise OptionError(f"This plan of kind {self.kind} needs its `question` in words.")
+        if not all(math.isfinite(each or 0) for each in (self.start_s, self.end_s)):
+            raise OptionError("A plan's `start_s` and `end_s` must be finite.")
+        for each in subjects:
+            if each.nth == 0:
+                raise OptionError("`nth` counts from 1 for the first, or from -1 for the last.")
+            if bool(each.relation) != bool(each.other):
+                raise OptionError("A subject needs both `relation` and `other`, or neither.")
+            if each.becomes and not each.becomes.before:
+                raise OptionError("`becomes` needs at least one state in `before`.")
+
+
+_COMPUTED = ("exists", "count", "when", "duration", "order", "direction", "who", *SPEECH_KINDS)

@@ -1,4 +1,4 @@
-"""The tracks, hits and scenes in a library that may bear on a subject. Nothing is verified yet."""
+"""The table of sightings: a library's tracks, key frames, lines and screens, all unverified."""
 
 import io
 import itertools
@@ -9,65 +9,117 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops
 
-from longwatch.asking.finding import overlap
+from longwatch.asking.finding import Sighting
 from longwatch.asking.plan import Plan
+from longwatch.asking.views import View
 from longwatch.common.files import Paths
 from longwatch.common.times import Interval
 from longwatch.errors import LibraryError
-from longwatch.library import GOOD, Hit, Hits, Library
+from longwatch.library import GOOD, Entry, Hit, Hits, Library
 from longwatch.library.search.options import MAX_QUERY_CHARS
-from longwatch.options import FilterKeywords
+from longwatch.options import FilterKeywords, SearchKeywords
 from longwatch.sampling import KeyFrame
 from longwatch.text.screen import ScreenText
 from longwatch.tracking import Track
+from longwatch.video.recordings import RecordingFilter
 
-_LEAST_HITS, _MOST_HITS = 2, 6
-_OPENING_S = 2.0  # whatever moves this early was probably there when the recording began
+_MOST_HITS = 64
+_VIEW_S = 1.0  # views that are nearer in time show much the same
 _CHANGED, _NEW_SLIDE = 24, 0.12  # grey levels, and the share of pixels that change by so many
 
 
 class Retriever:
-    """Looks in the part of each video that a plan asks about."""
+    """Looks in the part of each video that a plan asks about, and never beyond `allowed`."""
 
-    def __init__(self, library: Library, videos: Paths, plan: Plan) -> None:
-        self._library, self._videos, self._plan = library, videos, plan
+    def __init__(
+        self, library: Library, videos: Paths, plan: Plan, allowed: RecordingFilter | None = None
+    ) -> None:
+        self._library, self._videos, self._allowed = library, videos, allowed or plan.filter
+        wanted = self._allowed.and_also(plan.filter)
+        self.plan = plan = replace(
+            plan, since=wanted.since, until=wanted.until, cameras=list(wanted.cameras)
+        )
         self._chosen = FilterKeywords(since=plan.since, until=plan.until, camera=plan.cameras)
         self.entries = {entry.video: entry for entry in library.videos(videos, **self._chosen)}
         if not self.entries:
             raise LibraryError(f"{library.path} has no videos. Add some: `longwatch index`.")
 
+    def of(self, plan: Plan) -> "Retriever":
+        return Retriever(self._library, self._videos, plan, self._allowed)
+
+    def sighting(
+        self, row: Track | Hit, probability: float = 1.0, at: float | None = None
+    ) -> Sighting:
+        """With `at`, a hit is seen in another of its frames."""
+        if isinstance(row, Track):
+            assert row.video is not None
+            score = 1.0 if row.score is None else row.score
+            hit = Hit(row.video, row.best_s, *row.interval, score, "picture", box=row.box)
+        else:
+            hit = row if at is None else replace(row, time_s=at, box=None)
+        track = row if isinstance(row, Track) else None
+        return Sighting(
+            hit, track, probability, hit.start_s, self._entry(hit.video).recording.origin_s
+        )
+
+    def whole(self, video: Path) -> Sighting:
+        window = self.window(video)
+        return self.sighting(Hit(video, window.start_s, *window, 1.0, "picture"))
+
+    def views(self, sighting: Sighting, most: int) -> list[View]:
+        """Evenly spread over as much of it as the plan asks about."""
+        part = sighting.hit.interval
+        part = part.within(self.window(sighting.hit.video)) if self.plan.has_window else part
+        count = min(max(round((part.end_s - part.start_s) / _VIEW_S), 1), most)
+        middles_s = np.linspace(*part, 2 * count + 1)[1::2].round(2).tolist()
+        return [self.view_at(sighting, time_s) for time_s in middles_s]
+
+    def view_at(self, sighting: Sighting, time_s: float) -> View:
+        track = sighting.track
+        return View(sighting.hit.video, time_s, track.box_at(time_s) if track else None, track)
+
+    def frame_of(self, sighting: Sighting) -> View:
+        """The whole key frame nearest to its best moment, since other sightings may share it."""
+        hit = sighting.hit
+        part = hit.interval.within(self.window(hit.video))
+        times_s = (frame.time_s for frame in self._library.key_frames(hit.video))
+        inside_s = [time_s for time_s in times_s if part.start_s <= time_s < part.end_s]
+        middle_s = sum(part) / 2 if part.start_s < part.end_s else hit.time_s
+        return View(hit.video, min(inside_s, key=lambda t: abs(t - hit.time_s), default=middle_s))
+
+    def _entry(self, video: Path) -> Entry:
+        """A track that crosses a join may belong to a file from just outside the period."""
+        if video not in self.entries:
+            (self.entries[video],) = self._library.videos([video])
+        return self.entries[video]
+
     def extent(self, video: Path) -> Interval:
         """The part of the video that is indexed."""
-        return self.entries[video].recording.extent
-
-    def origin_s(self, video: Path) -> float:
-        """The Unix time of its start, or infinity."""
-        return self.entries[video].recording.origin_s
+        return self._entry(video).recording.extent
 
     def window(self, video: Path) -> Interval:
         whole = self.extent(video)
-        period = self._plan.filter.window(self.entries[video].recording) or Interval(0, 0)
-        return whole.within(period).within(self._plan.window(whole.end_s))
+        period = self.plan.filter.window(self.entries[video].recording) or Interval(0, 0)
+        return whole.within(period).within(self.plan.window(whole.end_s))
 
-    def tracks(self, what: str | None = None) -> list[Track]:
+    def tracks(self, what: str | None = None, still: bool = False) -> list[Track]:
         """With `what`, each has a `score` for that text."""
-        tracks = self._library.tracks(self._videos, what and what[:MAX_QUERY_CHARS], **self._chosen)
-        # One that crosses a join may belong to a file from just outside the period.
-        if others := [*{t.video for t in tracks if t.video and t.video not in self.entries}]:
-            self.entries |= {entry.video: entry for entry in self._library.videos(others)}
-        if self._plan.start_s is None and self._plan.end_s is None:
+        what = what and what[:MAX_QUERY_CHARS]
+        tracks = self._library.tracks(self._videos, what, still=still, **self._chosen)
+        for video in {track.video for track in tracks if track.video}:
+            self._entry(video)
+        if not self.plan.has_part:
             return tracks
         return [t for t in tracks if t.video and self.is_inside(t.video, t.interval)]
 
-    def hits(self, text: str, videos: Sequence[Path] = ()) -> list[Hit]:
-        """The good matches, or the nearest few if there are none, and the first showing too."""
-        hits = self.search(text, "picture", videos)
-        hits = [hit for n, hit in enumerate(hits) if n < _LEAST_HITS or hit.score >= GOOD]
-        hits = hits[:_MOST_HITS]
-        if hits and not self._plan.has_window:
+    def hits(self, text: str) -> list[Hit]:
+        """The stretches of picture, best first. If the best is good, its first showing is next."""
+        hits = self.search(text, "picture", _MOST_HITS)
+        if hits and hits[0].score >= GOOD and not self.plan.has_window:
             first = self._library.order(hits[0].video, [text[:MAX_QUERY_CHARS]]).events[0].evidence
-            if first and first.source == "picture" and not any(overlap(first, h) for h in hits):
-                hits.append(first)
+            others = (hit for hit in hits if hit.video == hits[0].video)
+            is_new = first and all(first.interval.gap_s(hit.interval) >= 0 for hit in others)
+            hits[1:1] = [first] if first and is_new and first.source == "picture" else []
         scenes = self.scenes(videos=list({hit.video for hit in hits})) if hits else []
         return [_within(hit, scenes) for hit in hits]
 
@@ -128,30 +180,24 @@ class Retriever:
     def is_steady(self, track: Track) -> bool:
         """Its video has no cuts, and its camera stays put."""
         assert track.video is not None
-        return not self.entries[track.video].track_warnings
+        return not self._entry(track.video).track_warnings
 
-    def saw_arrive(self, track: Track) -> bool:
-        """What is in view from the start is learnt as scenery, and its tracks are fragments."""
-        assert track.video is not None
-        if not 0 <= track.start_s - self.extent(track.video).start_s < _OPENING_S:
-            return True
-        return track.start_s > 0 and self._library.key_frames(track.video)[0].reason == "join"
-
-    def search(
-        self, text: str, source: str | None = None, videos: Sequence[Path] = ()
-    ) -> list[Hit]:
+    def search(self, text: str, source: str | None = None, top: int = 10) -> list[Hit]:
         """Best first, however weak."""
-        text = text[:MAX_QUERY_CHARS]
-        if self._plan.start_s is None and self._plan.end_s is None:
-            names = videos or self._videos
-            return _found(self._library.search(text, source=source, videos=names, **self._chosen))
+        text, wanted = text[:MAX_QUERY_CHARS], SearchKeywords(source=source, top=top)
+        if not self.plan.has_part:
+            return _found(
+                self._library.search(text, **wanted | {"videos": self._videos} | self._chosen)
+            )
         by_window: dict[Interval, list[Path]] = {}
-        for video in videos or self.entries:
+        for video in self.entries:
             by_window.setdefault(self.window(video), []).append(video)
         hits = []
         for (start, end), own in by_window.items():
             if start < end:
-                part = self._library.search(text, source=source, videos=own, start=start, end=end)
+                part = self._library.search(
+                    text, **wanted | {"videos": own, "start": start, "end": end}
+                )
                 hits += [
                     replace(hit, box=None) if hit.time_s == start else hit for hit in _found(part)
                 ]
@@ -163,7 +209,7 @@ class Retriever:
         return bool((np.asarray(ImageChops.difference(one, other)) > _CHANGED).mean() > _NEW_SLIDE)
 
     def is_inside(self, video: Path, interval: Interval) -> bool:
-        if not self._plan.has_window:
+        if not self.plan.has_window:
             return video in self.entries
         return video in self.entries and self.window(video).gap_s(interval) < 0
 

@@ -9,15 +9,14 @@ from dataclasses import replace
 from typing import Unpack
 
 from longwatch.asking import english
-from longwatch.asking.checker import POSSIBLE, is_there
-from longwatch.asking.claims import with_rivals
-from longwatch.asking.judge import Judge
-from longwatch.asking.planning.subjects import thing_of
-from longwatch.asking.views import View, Views
-from longwatch.common.files import AnyPath, Paths, absolute
+from longwatch.asking.finding import EVEN
+from longwatch.asking.looking import Looking
+from longwatch.asking.verify import Claim, Verifier
+from longwatch.asking.views import View
+from longwatch.common.files import AnyPath, Paths, absolute, writable_folder
 from longwatch.common.progress import Progress, silent
 from longwatch.errors import ModelError, VideoError
-from longwatch.library import GOOD, Hits, Library, Order
+from longwatch.library import GOOD, Hit, Hits, Library, Order
 from longwatch.library.search.options import checked_events, checked_search, checked_text
 from longwatch.library.source import open_source
 from longwatch.llm import load_model
@@ -32,8 +31,7 @@ from longwatch.options import (
 from longwatch.video.container import check_file
 
 _MULTILINGUAL_MODEL = "google/siglip2-base-patch16-224"
-_CHECKED_HITS = 3
-_SCORE_WEIGHT = 1.0  # what a hit's score adds to a `Judge.belief`, from `GOOD` on
+_MOST_CHECKED, _IN_VAIN = 10, 3
 _LONGEST_CHECKED = 7  # words; a whole caption seldom matches by chance, and is hard to ask about
 
 
@@ -46,14 +44,16 @@ def search(
 ) -> Hits:
     """Find moments by what is seen, said or written, in videos, folders or a library.
 
-    Unless `check` is off, a vision-language model looks at the best hits. If it sees the thing in
-    none of them, nothing is found.
+    Unless `check` is off, a vision-language model looks at the best hits, and those that do not
+    show the thing are dropped.
     """
     refuse_unknown(DirectSearchKeywords, options)
     checked_search(query, searching := only(SearchKeywords, options))
     query = query and checked_text(query)
     source = open_source(video, options, progress, with_library=SearchKeywords.__annotations__)
     library, warnings = source.searchable(), source.warnings()
+    if (clips := searching.get("clips")) is not None:
+        writable_folder(clips, "--clips")
     found = library.search(query, progress=progress, **searching | {"clips": None})
     if query and _is_unreadable(library, query, found, searching.get("source")):
         warnings.append(
@@ -61,14 +61,17 @@ def search(
             f"index them anew with --embedding-model {_MULTILINGUAL_MODEL}."
         )
     try:
-        check = options.get("check") is not False
-        if check and query and _is_refuted(library, query, found, options.get("device"), progress):
-            warnings = ["Nothing matched well.", *found.warnings, *warnings]
-            return Hits([], False, warnings, nearest=found.hits)
+        if options.get("check") is not False and query:
+            refuted = _refuted(library, query, found, options.get("device"), progress)
+            kept = [hit for hit in found.hits if hit not in refuted]
+            if refuted and all(hit.score < GOOD for hit in kept):
+                warnings = ["Nothing matched well.", *found.warnings, *warnings]
+                return Hits([], False, warnings, nearest=found.hits)
+            found = replace(found, hits=kept)
     except (ModelError, VideoError) as error:  # someone who is offline can still search
         warnings.append(f"The hits were not checked. {error}")
-    if searching.get("clips") is not None:
-        found = library.search(query, progress=progress, **searching)
+    if clips is not None:
+        found = library.with_clips(found, clips, progress)
     return replace(found, warnings=found.warnings + warnings)
 
 
@@ -89,34 +92,29 @@ def order(
     return replace(found, warnings=found.warnings + source.warnings())
 
 
-def _is_english(query: str) -> bool:
-    words = query.lower().split()
-    return query.isascii() and 2 * sum(map(english.is_word, words)) >= len(words)
-
-
 def _is_unreadable(library: Library, query: str, found: Hits, source: str | None) -> bool:
     """Whether the result rests on what an English model made of another language."""
     if (source or "picture").lower() != "picture" or (found.hits and found.hits[0].text):
         return False
-    words = re.findall(r"[^\W\d_]{3,}|[^\W\d_a-z]+", query.lower())
-    is_foreign = 2 * sum(map(english.is_word, words)) < len(words)
-    return is_foreign and library.embedding_model == EMBEDDING_MODEL
+    return not english.is_english(query) and library.embedding_model == EMBEDDING_MODEL
 
 
-def _is_refuted(
+def _refuted(
     library: Library, query: str, found: Hits, device: str | None, progress: Progress
-) -> bool:
-    good, words = [hit for hit in found.hits if hit.score >= GOOD], query.lower().split()
-    if not (good and _is_english(query) and len(words) <= _LONGEST_CHECKED):
-        return False
-    if any(hit.text for hit in good) or not (thing := thing_of(" ".join(words))):
-        return False  # the words that matched are their own evidence
+) -> list[Hit]:
+    """The good hits that do not show it. If none of the best does, the rest are taken not to."""
+    good = [hit for hit in found.hits if hit.score >= GOOD]
+    seen = [hit for hit in good if not hit.text]  # words that matched are their own evidence
+    if not (seen and english.is_english(query) and len(query.split()) <= _LONGEST_CHECKED):
+        return []
     progress("Checking", 0, None)
-    judge = Judge(load_model(device=device), library, Views(library, []), progress)
-    question = is_there(english.with_article(thing))
-    views = [(View(hit.video, hit.time_s, hit.box), hit.score) for hit in good[:_CHECKED_HITS]]
-    views += [(replace(view, box=None), score) for view, score in views[:1] if view.box]
-    return all(
-        judge.belief(view, question, with_rivals(thing), _SCORE_WEIGHT * (score - GOOD)) < POSSIBLE
-        for view, score in views
-    )
+    verifier = Verifier(Looking(load_model(device=device), library, device, [], progress))
+    claim = Claim(re.sub(r"^(an?|the) ", "", query.lower().rstrip(".")))
+    refuted: list[Hit] = []
+    for number, hit in enumerate(seen[:_MOST_CHECKED]):
+        if number == len(refuted) == _IN_VAIN:
+            return seen
+        views = dict.fromkeys(View(hit.video, hit.time_s, box) for box in (hit.box, None))
+        if all(verifier.probability(claim, view) <= EVEN for view in views):
+            refuted.append(hit)
+    return refuted

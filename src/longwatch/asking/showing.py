@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from longwatch.asking.evidence import Evidence, Selection, speech_allowance
+from longwatch.asking.looking import BRIEFLY
 from longwatch.asking.notes import Notes, best_lines
 from longwatch.asking.thinning import thinned
 from longwatch.asking.time_words import compares_times
@@ -17,10 +18,6 @@ from longwatch.llm.interface import ContextFullError, NoAnswerError, Tool
 
 CUT_OFF = "The answer was cut off. Raise --max-answer-tokens for the rest."
 
-_BRIEFLY = "\nAnswer briefly."
-_GUESS = 0.3  # a brief answer with a less likely token than this was more often wrong than right
-_GUESS_OF_TWO = 0.8
-
 OnText = Callable[[str], object]
 
 
@@ -30,13 +27,16 @@ class Request:
     max_tokens: int
     on_text: OnText | None
     letters: str  # reply with the likeliest of these, from one forward pass
-    brief: bool  # ask for a few words, and say so if they are a guess
+    brief: bool  # ask for a few words, and hold them back until they have been weighed
+    alone: bool = False  # show exactly the frames that the question would get as the first
 
 
 @dataclass(frozen=True)
 class Written:
-    text: str
-    sure: bool
+    """`certainty` is set if the text was held back, and the text is None if the model gave none."""
+
+    text: str | None
+    certainty: float | None
     warnings: list[str]
 
 
@@ -52,6 +52,19 @@ class Showing:
         self.shown: Selection | None = None
         self.session: Session
         self._watcher = model  # whose session that is
+        self._shown_in: object = None  # the source's state at the time
+        self._overview: tuple[object, Selection] | None = None
+
+    def overview(self) -> Selection:
+        """The frames that cover all the allowed footage, whatever the question."""
+        state = self._source.state()
+        if self._overview is None or self._overview[0] != state:
+            self._overview = state, self._source.select([], self._model, self._budget)
+        return self._overview[1]
+
+    def still_allowed(self) -> Selection | None:
+        """The frames that were last shown, unless another period or footage is now asked about."""
+        return self.shown if self._shown_in == self._source.state() else None
 
     def show(
         self,
@@ -65,15 +78,16 @@ class Showing:
         A model that has seen those frames is not shown them again, unless it must be `exactly` so.
         """
         source, budget = self._source, self._budget
-        wanted = (source.focus if only else source.select)(hits, self._model, budget)
-        if self.shown is not None and self.shown.serves(wanted, exactly or only):
-            wanted = self.shown
+        choose = source.focus if only else source.select
+        wanted = choose(hits, self._model, budget) if hits else self.overview()
+        if (shown := self.still_allowed()) and shown.serves(wanted, exactly or only):
+            wanted = shown
         self.watch(wanted, question)
         return wanted
 
     def watch(self, selection: Selection, question: str) -> None:
         """Have the model that suits `question` read the frames, unless it just has."""
-        model, footage = self._model, selection.footage
+        model, footage, self._shown_in = self._model, selection.footage, self._source.state()
         if len(selection.frames) > 1 and compares_times(question):
             tuned = model.tuned_for_time()
             model = tuned if tuned.count_tokens(footage) <= self._budget else model
@@ -95,9 +109,7 @@ class Showing:
             try:
                 written = self._write(request, history, notes, tools)
             except NoAnswerError as error:
-                written = Written(f"Not sure. {error}", False, list(self.shown.warnings))
-                if request.on_text:
-                    request.on_text(written.text)
+                written = Written(None, None, [*self.shown.warnings, str(error)])
             except ContextFullError as error:
                 left_out |= self._shorten(error, whole, notes, history, request.question)
                 continue
@@ -139,23 +151,18 @@ class Showing:
         self, request: Request, history: list[Turn], notes: Notes, tools: Sequence[Tool]
     ) -> Written:
         assert self.shown is not None
-        question, on_text, sure = request.question, request.on_text, True
-        ending = _BRIEFLY if request.brief and not question.endswith(_BRIEFLY) else ""
+        question, on_text = request.question, request.on_text
+        ending = BRIEFLY if request.brief and not question.endswith(BRIEFLY) else ""
         warnings = self._make_room(notes, question + ending, history, request.max_tokens)
         told = notes.text(history)
         pieces = self._pieces(request, history, told + question + ending, tools)
-        is_held = request.brief and self.session.certainty is not None  # until that is known
+        is_held = request.brief and self.session.certainty is not None
         text = self._timed(pieces, None if is_held else on_text)
         text = text.partition("\n")[0] if is_held else text  # it may go on to repeat itself
         history.append(Turn(question, text, told))
-        if is_held:
-            is_yes_or_no = text.lower().rstrip(".") in ("yes", "no")
-            sure = (self.session.certainty or 0) >= (_GUESS_OF_TWO if is_yes_or_no else _GUESS)
-            text = text[:1].upper() + text[1:] if sure else f"Not sure. The model's guess: {text}"
-            if on_text:
-                on_text(text)
         warnings += [CUT_OFF] if self.session.cut_off else []
-        return Written(text, sure, [*self.shown.warnings, *warnings, *self.session.warnings])
+        certainty = self.session.certainty if is_held else None
+        return Written(text, certainty, [*self.shown.warnings, *warnings, *self.session.warnings])
 
     def _pieces(
         self, request: Request, history: list[Turn], prompt: str, tools: Sequence[Tool]

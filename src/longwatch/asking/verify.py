@@ -1,166 +1,95 @@
-"""Checking a subject's candidates, one picture at a time: first the thing, then its action."""
+"""The probability that a claim holds in one picture.
 
-import math
-from dataclasses import replace
+A small language model says well whether something is there at all, but leans to yes, and takes a
+man for a woman. The embedding model is better between things that look alike, and the detector
+finds what is small. One fit weighs the three.
+"""
 
-from longwatch.asking import english, motion
-from longwatch.asking.actions import Actions
-from longwatch.asking.checker import Checker, is_there
-from longwatch.asking.claims import (
-    DETECTABLE,
-    SCENES,
-    SLIDES,
-    crops_of,
-    description_of,
-    with_rivals,
-)
-from longwatch.asking.finding import Finding, Sighting, in_order, not_in
-from longwatch.asking.judge import Judge
-from longwatch.asking.plan import Subject
-from longwatch.asking.retrieve import Retriever
-from longwatch.asking.views import Detect, View
-from longwatch.library import GOOD, Hit
-from longwatch.tracking import Track
-from longwatch.tracking.descriptions import KIND_OF, Description
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
-# The detector seldom errs about these. Its trucks may be cars, and its dogs people who crouch.
-_TRUSTED = ("person", "car", "vehicle")
-_CLEAR_FIT, _NO_FIT = 0.6, 0.3  # a track's score; between them, the model is asked as well
-_LEAST_TRACKS, _MOST_TRACKS = 2, 24  # that the model looks at for one subject
-_MOST_CROPS = 4
-_UNDETECTED = -0.8  # added to the belief in a thing that the detector knows, and does not see
+import numpy as np
+import scipy
+
+from longwatch.asking import english
+from longwatch.asking.calibration import calibration_of
+from longwatch.asking.looking import Looking
+from longwatch.asking.views import View
+from longwatch.tracking.descriptions import Description
+
+_WIDEST_MARGIN = 8.0  # logits; beyond this, the embedding model tells no more
+
+
+@dataclass(frozen=True)
+class Claim:
+    """There is such a `thing`; and it is `doing` this, which may only be in some place."""
+
+    thing: str | None
+    doing: str | None = None
+    is_of_place: bool = False
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.thing and english.with_article(self.thing), self.doing]))
+
+    @property
+    def rivals(self) -> list[str]:
+        """What might be taken for it: a man for a woman, or someone who does nothing."""
+        if self.doing:
+            return [Claim(self.thing).text] if self.thing else []
+        return Description.of(self.text).rivals
+
+
+def description_of(thing: str | None) -> Description:
+    """Its `noun` is what the thing is: a "sign on the car" is no car."""
+    whole = Description.of(thing or "")
+    return replace(whole, noun=Description.of(english.split_noun(thing or "")[1]).noun)
+
+
+def noun_of(thing: str) -> str:
+    return description_of(thing).noun or english.split_noun(thing)[1]
 
 
 class Verifier:
-    def __init__(
-        self, retriever: Retriever, judge: Judge, detect: Detect, warnings: list[str]
-    ) -> None:
-        self._retriever, self._checker = retriever, Checker(retriever, judge)
-        self._detect = detect
-        self._actions = Actions(retriever, judge, detect, warnings)
+    def __init__(self, looking: Looking) -> None:
+        self.looking, self.calibration = looking, calibration_of(looking.model)
 
-    def find(self, subject: Subject) -> Finding:
-        """With an action, `nth` counts the times that it is done, unless someone is meant."""
-        if subject.thing and (subject.action or "").startswith("parked"):
-            return self._unmoving(Subject(thing=subject.thing), []).timed(self._retriever.origin_s)
-        finding = self._things(subject)
-        if subject.direction and finding.sightings:
-            finding = _going(finding, subject)
-        finding = finding.timed(self._retriever.origin_s)
-        nth_is_of_thing = subject.nth and len([s for s in finding.sure if s.track]) > 1
-        nth_is_of_thing = nth_is_of_thing and description_of(subject.thing).noun in _TRUSTED
-        nth_is_of_thing = nth_is_of_thing and not subject.by_event
-        if nth_is_of_thing:
-            finding = nth_of(finding, subject.nth)
-        if subject.action and (finding.sightings or subject.thing is None):
-            finding = self._actions.find(finding, subject.action).timed(self._retriever.origin_s)
-        return finding if nth_is_of_thing else nth_of(finding, subject.nth, subject.by_event)
+    def probability(self, claim: Claim, view: View) -> float:
+        question = f"Is there {claim.text} in this image?"
+        inputs = {"evidence": self.looking.log_odds(view, question)}
+        if self.calibration.weights:
+            inputs |= {"blank": self.looking.log_odds(None, question), "crop": bool(view.box)}
+            inputs |= self._of_embedding(claim, view) | self._of_detector(claim, view)
+            if claim.doing:
+                sort = "place" if claim.is_of_place else "action"
+                inputs |= {f"{name} of {sort}": value for name, value in inputs.items()} | {sort: 1}
+        return self.calibration.probability("picture", inputs)
 
-    def _things(self, subject: Subject) -> Finding:
-        thing, asked = subject.thing, Subject(thing=subject.thing, event=subject.event)
-        if thing in SCENES:
-            return Finding(
-                asked, [Sighting(scene) for scene in self._retriever.scenes(thing in SLIDES)]
-            )
-        if thing is None:
-            if (tracks := self._retriever.tracks()) or subject.action:
-                return Finding(asked, [*map(Sighting.of, tracks)])
-            thing = "person"  # who may have been there all along
-        tracked = self._among_tracks(thing)
-        if any(each.sure for each in tracked):
-            return Finding(asked, tracked)
-        return self._unmoving(replace(asked, thing=thing), tracked)
+    def choose(self, view: View, question: str, captions: Mapping[str, str]) -> dict[str, float]:
+        """The probability of each reply, likeliest first. `captions` puts each as a description."""
+        logits = np.log(np.add(self.looking.likelihoods(view, question, tuple(captions)), 1e-9))
+        if not self.looking.model.is_large:
+            logits += self.looking.margins([view], list(captions.values()))[0]
+        pairs = zip(captions, scipy.special.softmax(logits).tolist(), strict=True)
+        return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
-    def _unmoving(self, asked: Subject, tracked: list[Sighting]) -> Finding:
-        """What has no sure track is looked for in the key frames."""
-        thing = asked.thing or "thing"
-        seen, nearest = self._checker.among_frames(english.with_article(thing), with_rivals(thing))
-        seen = self._with_detector(thing, seen, nearest)
-        return Finding.of(asked, [*tracked, *not_in(seen, tracked)], nearest)
+    def _of_embedding(self, claim: Claim, view: View) -> dict[str, float]:
+        own, *rivals = self.looking.margins([view], [claim.text, *claim.rivals])[0].tolist()
+        margins = {"embedding": own, "rival": own - max(rivals, default=own)}
+        return {name: max(min(x, _WIDEST_MARGIN), -_WIDEST_MARGIN) for name, x in margins.items()}
 
-    def _with_detector(self, thing: str, seen: list[Sighting], hits: list[Hit]) -> list[Sighting]:
-        """It finds what is too small for the model in a whole frame, and doubts a lookalike."""
-        question, rivals = is_there(english.with_article(thing)), with_rivals(thing)
-        if description_of(thing).noun in DETECTABLE:
-            claimed, seen = seen, []
-            for each in claimed:
-                is_detected = crops_of(thing, self._detect(each.view))
-                seen += (
-                    [each]
-                    if is_detected
-                    else self._checker.checked(each, question, rivals, _UNDETECTED)
-                )
-        if any(each.sure for each in seen) or not hits or not description_of(thing).noun:
-            return seen
-        crops = crops_of(thing, self._detect(View(hits[0].video, hits[0].time_s)), whole_kind=True)
-        for crop in crops[:_MOST_CROPS]:
-            new = self._checker.checked(Sighting(replace(hits[0], box=crop.box)), question, rivals)
-            if new and new[0].sure:
-                return new
-        return seen
-
-    def _has_trusted_label(self, track: Track) -> bool:
-        """In a film, the detector takes anything with a face for a person."""
-        return KIND_OF.get(track.label or "") in _TRUSTED and self._retriever.is_steady(track)
-
-    def _among_tracks(self, thing: str) -> list[Sighting]:
-        """Labels decide what they can, then embeddings, and the model looks at the rest."""
-        wanted, phrase = description_of(thing), english.with_article(thing)
-        is_trusted = wanted.is_plain and wanted.noun in _TRUSTED
-        tracks = self._retriever.tracks() if is_trusted else []
-        if is_trusted and all(map(self._has_trusted_label, tracks)):
-            return [
-                Sighting.of(t) for t in tracks if wanted.noun in (t.label, KIND_OF[t.label or ""])
-            ]
-
-        sightings, doubtful = [], []
-        for track in self._retriever.tracks(phrase):
-            is_labelled, score = self._has_trusted_label(track), track.score or 0.0
-            if is_labelled and is_trusted:
-                sightings += [Sighting.of(track)] if score == 1 else []
-            elif is_labelled and wanted.noun and not wanted.allows(track.label or ""):
-                continue
-            elif is_labelled and wanted.is_decided_by_rivals and score >= _CLEAR_FIT:
-                sightings.append(Sighting.of(track))
-            else:
-                doubtful.append(track)
-        doubtful.sort(key=lambda track: (track.label != wanted.noun, -(track.score or 0)))
-        least = 0 if sightings or wanted.is_decided_by_rivals else _LEAST_TRACKS
-        if wanted.noun and wanted.noun not in _TRUSTED:  # those with so rare a label are all tried
-            least += sum(track.label == wanted.noun for track in doubtful)
-        doubtful = [t for n, t in enumerate(doubtful) if n < least or (t.score or 0) >= _NO_FIT]
-        for track in doubtful[:_MOST_TRACKS]:
-            sightings += self._checker.checked(
-                Sighting.of(track), is_there(phrase), with_rivals(thing), _fit_bonus(track, wanted)
-            )
-        rest = [Sighting.of(t, False) for t in doubtful[_MOST_TRACKS:] if (t.score or 0) >= GOOD]
-        return in_order([*sightings, *rest])
-
-
-def nth_of(finding: Finding, nth: int | None, by_event: bool = False) -> Finding:
-    if nth is None or not finding.sure:
-        return finding
-    # "The second person" is second to come, but "Who left first?" and "the last to leave" are not.
-    by_event = by_event or nth < 0 or finding.subject.thing is None
-    ordered = sorted(finding.sure, key=finding.place) if by_event else finding.sure
-    chosen = [ordered[nth - 1 if nth > 0 else nth]] if abs(nth) <= len(ordered) else []
-    subject = replace(finding.subject, nth=nth)
-    return Finding(subject, chosen, among=len(ordered), origins_s=finding.origins_s)
-
-
-def _going(finding: Finding, subject: Subject) -> Finding:
-    """Only a track has a direction, so anything else is unsure."""
-    sightings = [
-        each if each.track else replace(each, sure=False)
-        for each in finding.sightings
-        if not each.track or subject.direction in motion.heading(each.track, subject.event)
-    ]
-    return Finding(replace(finding.subject, direction=subject.direction), sightings)
-
-
-def _fit_bonus(track: Track, wanted: Description) -> float:
-    """The embedding's own log-odds, where it is a fair judge."""
-    fit = math.atanh(min(max(2 * (track.score or 0) - 1, -0.9), 0.9))
-    if track.label and track.label == wanted.noun and not wanted.is_decided_by_rivals:
-        return max(fit / 2, 0)
-    return fit if wanted.is_plain or wanted.is_decided_by_rivals else fit / 2
+    def _of_detector(self, claim: Claim, view: View) -> dict[str, float]:
+        """It knows nouns, so it speaks for a thing only if nothing more is said of that."""
+        if claim.doing or not claim.thing:
+            return {}
+        noun = noun_of(claim.thing)
+        if view.track:
+            found, score = view.track.label == noun, 1.0
+        elif (detections := self.looking.detections(replace(view, box=None), noun)) is None:
+            return {}
+        else:
+            found, score = bool(detections), max((each.score for each in detections), default=0)
+        if not found:
+            return {} if view.track else {"undetected": 1}
+        is_plain = claim.thing == noun or description_of(claim.thing).is_plain
+        return {"detected" if is_plain else "noun detected": score**4}

@@ -2,7 +2,6 @@
 
 import functools
 import io
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,13 +10,12 @@ from PIL import Image
 from longwatch.asking.pictures import bounded
 from longwatch.library import Entry, Library
 from longwatch.sampling import Box, SamplingOptions
-from longwatch.sampling.regions import area_of, crop_to
+from longwatch.sampling.regions import crop_to
 from longwatch.scanning import open_video
 from longwatch.tracking import Track
 from longwatch.video.recordings.clock import JOIN_S
 
-_KEPT = 32
-_WHOLE = 0.6  # of the area of its best view
+_KEPT = 64
 
 
 @dataclass(frozen=True)
@@ -28,20 +26,6 @@ class View:
     time_s: float
     box: Box | None = None
     track: Track | None = field(default=None, compare=False)
-
-
-Detect = Callable[[View], dict[str, list[View]]]
-"""What a detector sees in a view, by label."""
-
-
-def views_of(track: Track, others_s: Iterable[float] = ()) -> list[View]:
-    """Its good views, its last whole one and any others, in time order."""
-    assert track.video is not None
-    areas = [(time_s, area_of(track.box_at(time_s))) for time_s, *_ in track.path]
-    least = _WHOLE * area_of(track.box) if track.exited else 0  # the last glimpse is only a sliver
-    last_s = max((time_s for time_s, area in areas if area >= least), default=track.best_s)
-    times_s = sorted({*track.views_s, last_s, *others_s})
-    return [View(track.video, time_s, track.box_at(time_s), track) for time_s in times_s]
 
 
 class Views:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self, Unpack
 
+import numpy as np
 from PIL import Image
 
 from longwatch.common.files import AnyPath, Paths, absolute, as_list, writable_folder
@@ -163,7 +164,8 @@ class Library:
         sources = [name for name in sources if name in self._sources]
         clips = options.get("clips")
         chosen = Chosen(self._store, options.get("videos", ()), options)
-        folder = None if clips is None else writable_folder(clips, "--clips")
+        if clips is not None:
+            writable_folder(clips, "--clips")
         progress("Searching", 0, None)
         warnings: list[str] = []
         scopes = chosen.scopes(interval)
@@ -182,15 +184,25 @@ class Library:
             )
         if not good:
             return Hits([], False, ["Nothing matched well.", *warnings], hits)
-        if folder is not None:
-            sampling = {entry.video: SamplingOptions(**entry.sampling) for entry in entries}
-            places = [(hit.video, hit.interval, hit.time_s) for hit in good]
-            paths, troubles = cut_clips(
-                places, lambda v: sampling.get(v, SamplingOptions()), folder, progress
-            )
-            cut = [replace(hit, clip=path) for hit, path in zip(good, paths, strict=True)]
-            hits, warnings = [*cut, *hits[len(good) :]], warnings + troubles
-        return Hits(hits, True, warnings)
+        found = Hits(hits, True, warnings)
+        return found if clips is None else self.with_clips(found, clips, progress)
+
+    def with_clips(self, found: Hits, folder: AnyPath, progress: Progress = silent) -> Hits:
+        """Cut out the good hits of a search."""
+        good = [hit for hit in found.hits if hit.score >= GOOD]
+        entries = map(self._store.entry, self._store.records(hit.video for hit in good))
+        sampling = {entry.video: SamplingOptions(**entry.sampling) for entry in entries}
+        places = [(hit.video, hit.interval, hit.time_s) for hit in good]
+        paths, troubles = cut_clips(
+            places,
+            lambda v: sampling.get(v, SamplingOptions()),
+            writable_folder(folder, "--clips"),
+            progress,
+        )
+        cut = [replace(hit, clip=path) for hit, path in zip(good, paths, strict=True)]
+        return replace(
+            found, hits=[*cut, *found.hits[len(good) :]], warnings=found.warnings + troubles
+        )
 
     def order(self, video: AnyPath, events: Sequence[str]) -> Order:
         """Find where each described event begins in one of the library's videos."""
@@ -225,12 +237,16 @@ class Library:
         visits = in_clock_order([record.recording for record in records], tracks, chosen.filter)
         return [each for each in visits if still or not each.still]
 
-    def compare(self, picture: Image.Image, texts: Sequence[str]) -> list[float]:
-        """How well each text describes a picture, as logits. Only their differences mean much."""
+    def embed(self, picture: Image.Image) -> np.ndarray:
+        model = self._reader().model
+        return model.embed(picture, self._store.space() or model.space)
+
+    def compare(self, pictures: np.ndarray, texts: Sequence[str]) -> np.ndarray:
+        """By how many logits each text beats chance, [pictures from `embed`, texts]."""
         model = self._reader().model
         space = self._store.space() or model.space
-        vector = model.embed(picture, space)
-        return [space.scale * float(vector @ model.embed(text, space)) for text in texts]
+        cosines = pictures @ np.array([model.embed(text, space) for text in texts]).T
+        return space.scale * (cosines - space.baseline(pictures)[:, None])
 
     def track_thumbnail(self, track: Track) -> bytes:
         """A small JPEG of a stored track's best view. It needs no video file."""

@@ -32,6 +32,7 @@ class Detector:
         folder, self._device = fetch_model(name), choose_device(device)
         config = json.loads((folder / "config.json").read_bytes())
         self._names, self._is_detr = config["id2label"], config["model_type"] == "detr"
+        self.labels = {name.lower() for name in self._names.values()}
         self._detr = Detr.load(folder, config, self._device)
         if self._detr is None:
             self._load_other(name, folder)

@@ -36,22 +36,20 @@ class SentenceEncoder:
         by_length = sorted(range(len(texts)), key=lambda n: len(texts[n]))  # for less padding
         for first in range(0, len(texts), _BATCH):
             batch = by_length[first : first + _BATCH]
-            layers, _, mask = self.states([texts[n] for n in batch])
-            vectors[batch] = F.normalize((layers[-1] * mask[..., None]).sum(dim=1)).numpy()
+            states, _, mask = self.tokens([texts[n] for n in batch])
+            for layer in range(self._config["num_hidden_layers"]):
+                states = self.through(layer, states, mask)
+            vectors[batch] = F.normalize((states * mask[..., None]).sum(dim=1)).numpy()
         return vectors
 
-    @torch.no_grad()
-    def states(self, texts: Sequence[str]) -> tuple[Sequence[Tensor], Tensor, Tensor]:
-        """Each layer's states, each token's span of characters, and the mask of real tokens."""
+    def tokens(self, texts: Sequence[str]) -> tuple[Tensor, Tensor, Tensor]:
+        """Each token's first state, its span of characters, and the mask of real tokens."""
         encoded = [self._tokenizer.encode(text) for text in texts]
         tokens, offsets, mask = (
             pad_sequence([torch.tensor(getattr(each, part)) for each in encoded], batch_first=True)
             for part in ("ids", "offsets", "attention_mask")
         )
-        layers = [self._embeddings(tokens)]
-        for layer in self._weights.under("encoder").layers("layer"):
-            layers.append(self._through(layer, layers[-1], mask.bool()[:, None, None]))
-        return layers, offsets, mask
+        return self._embeddings(tokens), offsets, mask
 
     def _embeddings(self, tokens: Tensor) -> Tensor:
         own, config = self._weights.under("embeddings"), self._config
@@ -60,7 +58,9 @@ class SentenceEncoder:
         x = own["word_embeddings.weight"][tokens] + own["token_type_embeddings.weight"][0]
         return own.layer_norm("LayerNorm", x + positions, config["layer_norm_eps"])
 
-    def _through(self, layer: Weights, x: Tensor, visible: Tensor) -> Tensor:
+    def through(self, number: int, x: Tensor, mask: Tensor) -> Tensor:
+        """The states after one more layer."""
+        layer, visible = self._weights.under(f"encoder.layer.{number}"), mask.bool()[:, None, None]
         heads, eps = self._config["num_attention_heads"], self._config["layer_norm_eps"]
         projections = (layer.linear(f"attention.self.{n}", x) for n in ("query", "key", "value"))
         q, k, v = (each.unflatten(2, (heads, -1)).transpose(1, 2) for each in projections)

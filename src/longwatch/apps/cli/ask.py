@@ -95,9 +95,8 @@ def _converse(conversation: "longwatch.Conversation", reply: dict[str, Any]) -> 
             fail(str(error))
             continue
         print("\n")
-        if answer.evidence != shown:
-            _print_evidence(answer)
-            print()
+        _print_evidence(answer, with_frames=answer.evidence != shown)
+        print()
         warn(warning for warning in answer.warnings if warning not in warned)
         shown, warned = answer.evidence, {*warned, *answer.warnings} - {CUT_OFF}
 
@@ -114,8 +113,11 @@ def _questions() -> Iterator[str]:
                 yield line
 
 
-def _print_evidence(answer: "Answer") -> None:
-    lines = [f"Basis      {_BASES[answer.basis]}"]
+def _print_evidence(answer: "Answer", with_frames: bool = True) -> None:
+    odds = "" if answer.confidence is None else f", with a confidence of {answer.confidence:.0%}"
+    lines = [f"Understood {answer.understood}", f"Basis      {_BASES[answer.basis]}{odds}"]
+    if not with_frames:
+        return show("\n".join(lines), style="dim")
     for video, frames in itertools.groupby(answer.evidence, lambda f: f.video):
         times = " ".join(format_time(frame.time_s) for frame in frames)
         times += f" in {short_path(video)}" if video else ""

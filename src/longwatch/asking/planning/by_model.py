@@ -6,30 +6,37 @@ from dataclasses import replace
 from pydantic import TypeAdapter, ValidationError
 
 from longwatch.asking.plan import Plan
-from longwatch.asking.planning.subjects import thing_of
 from longwatch.common.results import as_json
+from longwatch.errors import OptionError
 from longwatch.llm import Footage, Model
 from longwatch.llm.interface import ContextFullError, NoAnswerError
 
-_PLAN_TOKENS = 400
-_MOST_SUBJECTS = 8
-_INSTRUCTIONS = """Turn a question about a video into a plan: one JSON object, in English.
+_PLAN_TOKENS = 500
+
+PLAN_FORMAT = """A plan is one JSON object, in English. Every word that matters goes into it.
 "kind" is one of:
-  exists (is it there, did it happen), count, when, duration, direction, colour,
-  order (which of the subjects comes first or last), before (is the first subject before the last),
-  who (describe the one that fits), choice (between "options"), said (quote speech on a topic),
-  mentions (is the topic spoken of), account (what happens), identity (what pictures cannot tell:
-  names, motives, prices), open (anything else).
-"subjects" lists what it asks about. Each may have "thing" (singular, no article: "woman in a red
-  coat"; "person" for anyone; the topic for said and mentions), "action" ("sitting down"), "event"
-  ("arrival" or "departure"), "nth" (1 is the first, -1 the last) and "direction" (left, right, up,
-  down, towards, away).
-Only if the question gives them: "start_s" and "end_s" (seconds; negative from the end), "pick"
-  (first, last, longest, shortest), "relation" (before or after: how the first subject stands to
-  the last), "least" and "most" (a number to confirm), "together" (true for at the same time),
-  "options".
+  exists (yes or no), count, when, duration, direction, colour, choice (between "options"),
+  order (which of the subjects is the "pick": first, last, longest or shortest),
+  who (describe the one that fits), said (quote speech on a topic), mentions (is it spoken of),
+  account (what happens), describe (at length), identity (what pictures cannot tell: names,
+  motives, prices), request (to save, send or delete something), open (anything else).
+"subjects" lists what it asks about. Each may have:
+  "thing": singular, no article: "woman in a red coat"; "person" for anyone; a topic of speech
+  "name": who the user takes it for: "my mother"
+  "action": what one picture shows it doing: "getting into a taxi"
+  "becomes": a change of state: {"before": ["standing", "sitting"], "after": "lying on the floor"}
+  "event": arrival, departure, passing, stop or rest; or left or taken, of an "object"
+  "place": "to the door"; "direction": left, right, up, down, towards or away
+  "nth": 1 is the first and -1 the last; "stay": longest or shortest
+  "relation" (before, after or during) with "other", which is a subject too
+  "among": an earlier plan, if it is one of those that answered that plan
+Only if the question gives them: "start_s" and "end_s" (seconds; negative from the end), "least"
+  and "most" (a number to confirm), "together" (true for at the same time), "either" (true if one
+  subject will do).
 "When did the second car leave?" is
 {"kind": "when", "subjects": [{"thing": "car", "nth": 2, "event": "departure"}]}
+"""
+_INSTRUCTIONS = f"""Turn a question about a video into a plan. {PLAN_FORMAT}\
 The question follows. A pronoun in it refers to the earlier plan.
 """
 
@@ -42,10 +49,17 @@ def plan_by_model(model: Model, question: str, earlier: Plan | None) -> Plan | N
         return None
     try:
         reply = "".join(session.reply([], prompt, _PLAN_TOKENS))
-        plan = TypeAdapter(Plan).validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
-    except (ValidationError, NoAnswerError, ContextFullError):
+        return read_plan(reply[reply.find("{") : reply.rfind("}") + 1], question)
+    except (OptionError, NoAnswerError, ContextFullError):
         return None
-    subjects = [replace(each, nth=each.nth or None) for each in plan.subjects[:_MOST_SUBJECTS]]
-    if not plan.is_of_speech:
-        subjects = [replace(s, thing=thing_of((s.thing or "thing").lower())) for s in subjects]
-    return replace(plan, subjects=subjects, lettered=False)
+
+
+def read_plan(text: str, question: str) -> Plan:
+    """A key that it does not know is refused, since a plan without it would be another question."""
+    try:
+        plan = TypeAdapter(Plan).validate_json(text, extra="forbid")
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
+        raise OptionError(f"The plan is not valid. {'; '.join(problems)}") from error
+    (plan := replace(plan, question=question or plan.question, lettered=False)).check()
+    return plan

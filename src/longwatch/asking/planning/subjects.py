@@ -1,113 +1,153 @@
 """From the spans that the tagger has marked to the subjects of a plan."""
 
-import re
-from collections.abc import Sequence
+import itertools
 from dataclasses import replace
+from typing import Any, get_args
 
 from longwatch.asking import english
-from longwatch.asking.claims import COLOURS
-from longwatch.asking.plan import Subject
-from longwatch.asking.planning import spans
-from longwatch.tracking.descriptions import KIND_OF, Description
+from longwatch.asking.plan import Becomes, Direction, Plan, Subject
+from longwatch.asking.planning.amounts import number_in
+from longwatch.asking.verify import description_of
+from longwatch.tracking.descriptions import KIND_OF
 
-# A picture cannot show that someone is a visitor, or whose mother she is.
-_SAME_AS = {
-    "person": """someone somebody anyone anybody nobody everyone everybody visitor customer shopper
-        pedestrian passer-by passers-by passerby guest caller individual human folk walker stranger
-        intruder resident patient speaker presenter lecturer dad father mum mom mother grandad
-        granddad grandpa grandfather grandma granny gran nan grandmother husband wife
-        ppl persona personne gente leute 人""",
-    "man": "guy gentleman bloke chap fellow male dude hombre homme mann 男人",
-    "woman": "lady female mujer femme frau 女人",
-    "child": "kid youngster niño enfant 孩子",
-    "car": "automobile coche coches voiture voitures auto autos 车 汽车",
-    "dog": "perro chien hund 狗",
-    "truck": "lorry camión camion lastwagen 卡车",
-    "bicycle": "bike pushbike vélo bicicleta fahrrad 自行车",
-    "motorcycle": "motorbike",
-    "vehicle": "traffic",
+Span = tuple[str, str]
+"""A tag, and its words. recipes/planner/README.md says what each tag means."""
+
+FALL = Becomes(before=["standing", "sitting", "lying on a bed"], after="lying on the floor")
+RELATIONS = ("before", "after", "during")
+
+_BECOMES = {
+    "falls": FALL,
+    "sits": Becomes(before=["standing", "lying"], after="sitting", or_is=True),
+    "lies": Becomes(before=["standing", "sitting"], after="lying", or_is=True),
+    "rises": Becomes(before=["sitting", "lying"], after="standing"),
+    "opens": Becomes(before=["closed"], after="open"),
+    "closes": Becomes(before=["open"], after="closed"),
 }
-_PLAIN = {word: plain for plain, words in _SAME_AS.items() for word in words.split()}
-_DETERMINERS = re.compile(
-    r"^(?:(?:the|an?|all|any|my|our|those|these|different|of|other|his|her|their|its) )+"
-)
-_PERSONAL = {"he", "she", "they", "him", "his", "her", "them", "their"}
-_IMPERSONAL = {"it", "that", "this", "one", "ones", "those", "these"}
-_ANYTHING = {"thing", "things", "something", "anything", "object", "objects"}
-_PRONOUNS = _PERSONAL | _IMPERSONAL
+_EVENTS = {"in": "arrival", "out": "departure", "by": "passing"}
+_ACTS = {"stops": "stop", "parked": "rest", "puts": "left", "takes": "taken"}
+_SLOTS = {
+    "who": ("thing", "anyone", "known", "he", "it"),
+    "does": ("does", *_BECOMES, *_ACTS),
+    "event": tuple(_EVENTS),
+    "way": get_args(Direction),
+    "which": ("first", "last", "nth", "longest", "shortest"),
+    "where": ("where",),
+    "object": ("object",),
+}
+_SLOT_OF = {tag: slot for slot, tags in _SLOTS.items() for tag in tags}
+
+_Group = dict[str, Span]
 
 
-def subjects_of(marked: Sequence[tuple[str, str]], latest: Subject | None) -> list[Subject]:
-    """`latest` is what the conversation was last about, and so what a pronoun stands for."""
-    groups: list[dict[str, str]] = [{}]
-    for tag, words in marked:
-        if tag in groups[-1] or (tag == "rel" and groups[-1]):
-            groups.append({})
-        if tag in ("thing", "does", "in", "out", "nth", "way"):
-            groups[-1][tag] = words
-    groups, subjects = [*filter(None, groups)], list[Subject]()
-    if len(groups) > 1 and groups[0].keys() == {"nth"} and {"nth", "thing"} <= groups[1].keys():
-        groups[0]["thing"] = groups[1]["thing"]  # "the first and second car"
-    for group in groups:
-        # In "Who came after him?", he cannot be the one who is asked for.
-        is_inward = bool(subjects) and (subjects[0].thing is not None or "thing" not in group)
-        subjects.append(_subject(group, subjects[0] if is_inward else latest, is_inward))
-    return subjects
+class UnreadError(Exception):
+    """Some marked words could not be read, and a plan without them would be another question."""
 
 
-def _subject(marked: dict[str, str], earlier: Subject | None, same_question: bool) -> Subject:
-    thing = marked.get("thing")
-    if thing and (re.search(r" ones?$", thing) or thing in COLOURS):  # "the white one"
-        noun = english.split_noun(earlier.thing)[1] if earlier and earlier.thing else "thing"
-        thing = f"{re.sub(r' ones?$', '', thing)} {noun}"
-    if thing is not None and thing not in _PRONOUNS:
-        subject = Subject(thing=thing_of(thing))
-    elif earlier is None:
-        subject = Subject(thing="person" if thing in _PERSONAL else None)
-    elif same_question or marked.keys() & {"nth", "does", "in", "out"}:
-        subject = replace(earlier, action=None, event=None, by_event=False)
+def subjects_of(spans: list[Span], earlier: Plan | None) -> list[Subject]:
+    """`earlier` is what the conversation was last about, and so what a pronoun stands for."""
+    at = next((n for n, (tag, _) in enumerate(spans) if tag in RELATIONS), len(spans))
+    mains, others = _groups(spans[:at]), _groups(spans[at + 1 :])
+    if not mains and len(others) > 1:  # "After the bus left, did anyone come?"
+        mains, others = others[1:], others[:1]
+    subjects: list[Subject] = []
+    for group in mains:
+        subjects.append(_subject(group, earlier, subjects[-1] if subjects else None))
+    if at == len(spans):
+        return [each for each in subjects if each != Subject()]
+    subject, *rest = subjects or [Subject()]
+    if others and [tag for tag, _ in others[0].values()] != ["it"]:
+        other = _subject(others[0], earlier, subject)
+    elif earlier and earlier.subjects:  # "And before that?"
+        other = earlier.subjects[0]
+    elif subjects and spans[at][0] == "during":  # "…during the recording"
+        return subjects
     else:
-        subject = earlier
-    if "does" in marked:
-        subject = _doing(subject, marked["does"], is_own_noun=thing not in (None, *_PRONOUNS))
-    if re.fullmatch(r"(go|goes|going|went|gone) (in|inside)", marked.get("in", "")):
-        return replace(subject, action="going in")
-    if "in" in marked or "out" in marked:
-        subject = replace(subject, event="departure" if "out" in marked else "arrival")
-    if "nth" in marked and not spans.length_in(marked["nth"]):
-        tags = [*marked]
-        by_event = "thing" in tags[: tags.index("nth")] and bool(subject.event or subject.action)
-        subject = replace(subject, nth=spans.ordinal_in(marked["nth"]), by_event=by_event)
-    if "way" in marked and not marked["way"].startswith("left the"):
-        way = spans.direction_in(marked["way"])
-        going = subject.action or (None if way else f"going {marked['way']}")  # such as upstairs
-        subject = replace(subject, direction=way, action=going)
+        raise UnreadError
+    return [replace(subject, relation=spans[at][0], other=other), *rest]  # type: ignore[arg-type]
+
+
+def _groups(spans: list[Span]) -> list[_Group]:
+    """A slot that is filled already begins the next subject."""
+    groups: list[_Group] = [{}]
+    for (previous, _), (tag, words) in itertools.pairwise([("", ""), *spans]):
+        slot = _SLOT_OF.get(tag)
+        if slot and tag in ("where", "does") and [*groups[-1]][-1:] == [slot] and previous != "or":
+            tag, words = groups[-1][slot][0], f"{groups[-1][slot][1]} {words}"
+        elif slot in groups[-1]:
+            groups.append({})
+        if slot:
+            groups[-1][slot] = (tag, words)
+    if len(groups) > 1 and "who" not in groups[0] and "who" in groups[1] and "which" in groups[1]:
+        groups[0]["who"] = groups[1]["who"]  # "the first and second car"
+    return [*filter(None, groups)]
+
+
+def _subject(group: _Group, earlier: Plan | None, previous: Subject | None) -> Subject:
+    """One that names nobody is the `previous` one of the same question, doing something else."""
+    if "who" in group:
+        subject = _who(*group["who"], earlier, is_chosen_anew="which" in group)
+    elif previous:
+        subject = Subject(thing=previous.thing, name=previous.name, among=previous.among)
+    else:
+        subject = Subject()
+    claims: dict[str, Any] = {}
+    for slot, (tag, words) in group.items():
+        if slot == "does":
+            is_done_to_it = english.is_participle(words) and not _may_be_alive(subject.thing, False)
+            claims["action"] = words if is_done_to_it else english.continuous(words)
+            claims |= {"becomes": _BECOMES.get(tag), "event": _ACTS.get(tag)}
+        elif slot == "event" and "does" not in group:
+            claims["event"] = _EVENTS[tag]
+        elif slot == "way":
+            claims["direction"] = tag
+        elif slot == "which" and tag in ("longest", "shortest"):
+            claims["stay"] = tag
+        elif slot == "which":
+            if not (nth := {"first": 1, "last": -1}.get(tag) or number_in(words)):
+                raise UnreadError
+            claims |= {"nth": nth, "by_event": [*group][-1] == slot and len(group) > 1}
+        elif slot in ("where", "object") and words not in ("something", "anything"):
+            claims["place" if slot == "where" else slot] = words
+    return _of_the_right_thing(replace(subject, **claims), *group.get("does", ("", "")))
+
+
+def _who(tag: str, words: str, earlier: Plan | None, is_chosen_anew: bool) -> Subject:
+    if tag == "thing":
+        return Subject(thing=english.singular(words))
+    latest = earlier.subjects[0] if earlier and earlier.subjects else None
+    is_meant = latest and (_may_be_alive(latest.thing) or words.startswith("the"))  # they, them
+    if tag in ("anyone", "known") or (tag == "he" and not is_meant):
+        return Subject(thing="person", name=words if tag == "known" else None)
+    if not (earlier and latest):
+        return Subject()
+    if tag == "it" and latest.object:
+        return Subject(thing=english.singular(latest.object))
+    if is_chosen_anew and (latest.nth or latest.stay):  # "the first car", then "the last one"
+        return Subject(thing=latest.thing)
+    if earlier.kind == "order":
+        return Subject(thing="person" if tag == "he" else None, among=earlier)
+    thing = latest.thing or ("person" if tag == "he" else None)
+    return Subject(thing=thing, name=latest.name, among=earlier)
+
+
+def _of_the_right_thing(subject: Subject, tag: str, words: str) -> Subject:
+    """It is the door that opens, and whoever was there who left the parcel that "was left"."""
+    if tag in ("opens", "closes") and subject.object:
+        changed = Subject(thing=subject.object, action=subject.action, becomes=subject.becomes)
+        actor = Subject(thing=subject.thing or "person", name=subject.name, among=subject.among)
+        return replace(actor, nth=subject.nth, relation="during", other=changed)
+    is_passive = english.is_participle(words) and not _may_be_alive(subject.thing, False)
+    if tag in ("puts", "takes") and is_passive and not subject.object:
+        action = "leaving" if tag == "puts" else "taking"
+        return replace(subject, thing=None, among=None, action=action, object=subject.thing)
+    if tag in ("falls", "sits", "lies", "rises") and not subject.thing:
+        return replace(subject, thing="person")
+    if tag in ("falls", "sits", "lies", "rises") and not _may_be_alive(subject.thing):
+        return replace(subject, becomes=None)  # a ladder that falls has no posture
     return subject
 
 
-def thing_of(words: str) -> str | None:
-    words = _DETERMINERS.sub("", words)
-    if words in _ANYTHING:
-        return None
-    before, noun, after = english.split_noun(words)
-    if noun not in _PLAIN:
-        before, noun, after = english.split_noun(english.singular(words))
-    return before + _PLAIN.get(noun, noun) + re.sub(r"^ (in|with) the (?=\w+ \w)", r" \1 a ", after)
-
-
-def _doing(subject: Subject, words: str, is_own_noun: bool) -> Subject:
-    words = re.sub(r"^(?:ha(?:d|s|ve|ving)|t(?:ake|akes|ook)) a (?=fall|tumble)", "", words)
-    words = re.sub(r"^g(?:et|ets|ot) (?=\w+ed\b)(?!dress|undress|bed)", "", words)
-    words = re.sub(r"\b(?:my|our)\b", "the", words).removeprefix("still ")
-    words = re.sub(r"^(?:got|ha(?:s|ve|ving)) (?=an? )", "with ", words)
-    noun = Description.of(subject.thing or "person").noun
-    is_lifeless = KIND_OF.get(noun or "") in ("bag", "other", "scenery", None)
-    if is_lifeless and re.fullmatch(r"(standing|sitting|lying)( t?here)?", words):
-        return subject  # a bottle that stands there is simply there
-    is_passive = is_lifeless and english.is_participle(words)
-    action = words if is_passive or words.startswith("parked") else english.continuous(words)
-    if is_own_noun and subject.thing and action in COLOURS and not subject.nth:
-        return replace(subject, thing=f"{action} {subject.thing}")
-    if is_own_noun and subject.thing and action.startswith(("wearing ", "dressed ", "dressing ")):
-        return replace(subject, thing=f"{subject.thing} {action.replace('dressing', 'dressed')}")
-    return replace(subject, action=action)
+def _may_be_alive(thing: str | None, if_unknown: bool = True) -> bool:
+    noun = description_of(thing).noun
+    return KIND_OF.get(noun, noun) in ("person", "animal") if noun else if_unknown

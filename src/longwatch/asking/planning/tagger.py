@@ -1,6 +1,7 @@
 """A small network that names a question's kind, and marks the words that fill in its plan.
 
-It reads the states of a frozen multilingual sentence encoder. `make planner` trains it.
+It is a frozen multilingual sentence encoder, with small adapters between its layers and a head on
+top. `make planner` trains those two.
 """
 
 import functools
@@ -10,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from longwatch.asking import english
 from longwatch.asking.plan import KINDS
 from longwatch.models import QUESTION_ENCODER, load
 from longwatch.models.sentences import SentenceEncoder
@@ -21,88 +22,88 @@ from longwatch.models.sentences import SentenceEncoder
 WEIGHTS = Path(__file__).with_name("tagger.safetensors")
 
 QUESTION_KINDS = (*KINDS, "same")  # `same` repeats the last question, of another thing
-TAGS = ("thing", "does", "in", "out", "nth", "way", "time", "rel", "number", "together", "option")
+TAGS = (
+    "thing", "anyone", "known", "he", "it", "or", "option", "topic", "object", "footage",
+    "does", "in", "out", "by", "where", "falls", "sits", "rises", "lies", "opens", "closes",
+    "puts", "takes", "stops", "parked", "left", "right", "up", "down", "towards", "away",
+    "first", "last", "nth", "longest", "shortest", "least", "most", "over", "under", "exactly",
+    "several", "nobody", "together", "distinct", "before", "after", "during",
+    "at", "from", "until", "final", "start", "end", "early", "late", "clock",
+)  # fmt: skip
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:[-:.]\w+)*|\S")
 
-_LAYERS = (2, 7, 12)  # the early ones know the word, and the late ones its meaning here
-_WIDTH, _HIDDEN = 384, 96
+_ADAPTED = range(3, 8)  # of the encoder's layers. The last four only pool, and are left out.
+_READ = (1, 4, 7)  # the early ones know the word, and the late ones its meaning here
+_WIDTH, _BOTTLENECK, _HIDDEN = 384, 64, 112
 
 
 @dataclass(frozen=True)
 class Tagged:
+    question: str
     kind: str
-    confidence: float
     spans: list[tuple[str, str]]  # a tag and its words, in the question's order
+    kind_probability: float = 1.0
+    certainty: float = 1.0  # the least probability of the kind, a span, or a word outside any
 
 
-def word_states(encoder: SentenceEncoder, texts: Sequence[str]) -> list[Tensor]:
-    """[words, layers × width] for each text: the mean state of each `WORD`'s tokens."""
-    layers, offsets, _ = encoder.states(texts)
-    states, words = torch.cat([layers[n] for n in _LAYERS], dim=-1), []
-    for text, tokens, own in zip(texts, offsets, states, strict=True):
-        spans = torch.tensor([word.span() for word in WORD.finditer(text)])
-        inside = ((spans[:, :1] < tokens[:, 1]) & (tokens[:, 0] < spans[:, 1:])).float()
-        words.append(inside @ own / inside.sum(1, keepdim=True).clamp(min=1))
-    return words
-
-
-class Head(nn.Module):
+class Tagger(nn.Module):
     """A word's class is 0 outside any span, 2n + 1 where `TAGS[n]` begins, and 2n + 2 within."""
 
-    def __init__(self) -> None:
+    def __init__(self, encoder: SentenceEncoder) -> None:
         super().__init__()
-        self.project = nn.Sequential(
-            nn.Dropout(0.25), nn.Linear(len(_LAYERS) * _WIDTH, 2 * _HIDDEN), nn.GELU()
-        )
-        self.context = nn.GRU(2 * _HIDDEN, _HIDDEN, batch_first=True, bidirectional=True)
-        self.dropout = nn.Dropout(0.2)
+        self._encoder = encoder
+        self.down = nn.ModuleList(nn.Linear(_WIDTH, _BOTTLENECK) for _ in _ADAPTED)
+        self.up = nn.ModuleList(nn.Linear(_BOTTLENECK, _WIDTH) for _ in _ADAPTED)
+        for parameter in self.up.parameters():
+            nn.init.zeros_(parameter)
+        self.dropout = nn.Dropout(0.15)
+        self.project = nn.Linear(len(_READ) * _WIDTH, 2 * _HIDDEN)
+        self.context = nn.GRU(2 * _HIDDEN, _HIDDEN, 2, batch_first=True, bidirectional=True)
         self.kind = nn.Linear(4 * _HIDDEN, len(QUESTION_KINDS))
-        self.tag = nn.Linear(4 * _HIDDEN, 1 + 2 * len(TAGS))
+        self.classes = nn.Linear(4 * _HIDDEN, 1 + 2 * len(TAGS))
 
-    def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits [B, kinds] and [B, words, classes], for questions [B, words, layers × width]."""
-        x = self.project(words)
-        x = self.dropout(torch.cat([x, self.context(x)[0]], dim=-1))
-        return self.kind(x.amax(dim=1)), self.tag(x)
-
-
-class Tagger:
-    def __init__(self, encoder: SentenceEncoder, head: Head) -> None:
-        self._encoder, self._head = encoder, head.eval()
+    def forward(self, questions: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """Logits [B, kinds] and [B, words, classes], for questions of as many `WORD`s each."""
+        (x, tokens, mask), read = self._encoder.tokens(questions), []
+        for layer in range(_ADAPTED.stop):
+            x = self._encoder.through(layer, x, mask)
+            if layer in _ADAPTED:
+                n = _ADAPTED.index(layer)
+                x = x + self.up[n](F.gelu(self.down[n](x)))
+            read += [F.layer_norm(x, [_WIDTH])] if layer in _READ else []
+        words = torch.tensor([[word.span() for word in WORD.finditer(q)] for q in questions])
+        inside = (words[..., :1] < tokens[:, None, :, 1]) & (tokens[:, None, :, 0] < words[..., 1:])
+        x = (inside / inside.sum(2, keepdim=True).clamp(min=1)) @ torch.cat(read, dim=-1)
+        x = F.gelu(self.project(self.dropout(x))).float()
+        with torch.autocast("cpu", enabled=False):
+            x = self.dropout(torch.cat([x, self.context(x)[0]], dim=-1))
+            return self.kind(x.amax(dim=1)), self.classes(x)
 
     @torch.no_grad()
     def tag(self, question: str) -> Tagged:
-        kinds, classes = self._head(word_states(self._encoder, [question])[0][None])
-        confidence, kind = kinds[0].softmax(0).max(0)
-        spans: list[tuple[str, int, int]] = []
-        for word, number in zip(WORD.finditer(question), _best_path(classes[0]), strict=True):
+        kinds, classes = self([question])
+        kind_probability, kind = kinds[0].softmax(0).max(0)
+        of_tags = classes[0].softmax(1)[:, 1:].unflatten(1, (-1, 2)).sum(2)  # [words, tags]
+        spans: list[tuple[int, list[int]]] = []
+        for place, number in enumerate(path := _best_path(classes[0])):
             if number % 2:
-                spans.append((TAGS[number // 2], *word.span()))
+                spans.append((number // 2, [place]))
             elif number:
-                spans[-1] = (*spans[-1][:2], word.end())
-        texts = [(tag, question[start:end]) for tag, start, end in completed(spans, question)]
-        return Tagged(QUESTION_KINDS[kind], float(confidence), texts)
-
-
-def completed(spans: list[tuple[str, int, int]], question: str) -> list[tuple[str, int, int]]:
-    """A span that stops short, as in "picture of" or "man in dark", takes the next word too."""
-    whole: list[tuple[str, int, int]] = []
-    for tag, start, end in spans:
-        if whole and start < whole[-1][2]:  # the one before has taken its first word
-            tag, start, _ = whole.pop()
-        while tag in ("thing", "does") and (word := re.match(r" (\w+)", question[end:])):
-            if not english.needs_next_word(question[start:end], word[1]):
-                break
-            end += word.end()
-        whole.append((tag, start, end))
-    return whole
+                spans[-1][1].append(place)
+        words = [*WORD.finditer(question)]
+        texts = [(TAGS[t], question[words[p[0]].start() : words[p[-1]].end()]) for t, p in spans]
+        least = min((float(of_tags[places, tag].mean()) for tag, places in spans), default=1.0)
+        # Words that were left out may have mattered.
+        outside = 1 - of_tags.sum(1)[[place for place, number in enumerate(path) if not number]]
+        certainty = min(float(kind_probability), least, *outside.tolist())
+        return Tagged(question, QUESTION_KINDS[kind], texts, float(kind_probability), certainty)
 
 
 @functools.cache
 def load_tagger() -> Tagger:
-    head = Head()
-    head.load_state_dict(load_file(WEIGHTS))
-    return Tagger(load(SentenceEncoder, QUESTION_ENCODER), head)
+    tagger = Tagger(load(SentenceEncoder, QUESTION_ENCODER))
+    tagger.load_state_dict(load_file(WEIGHTS))
+    return tagger.eval()
 
 
 def _best_path(logits: Tensor) -> list[int]:

@@ -1,54 +1,55 @@
 """From findings to a reply. Code counts, orders and subtracts, and puts the result into words."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from longwatch.asking.replies import counts, looks, times, wording
-from longwatch.asking.replies.account import account
-from longwatch.asking.replies.letters import by_letter
-from longwatch.asking.replies.quotes import introductions
-from longwatch.asking.replies.reply import Inquiry, Reply
+from longwatch.asking.calibration import Fit, log_odds
+from longwatch.asking.finding import EVEN, Finding
+from longwatch.asking.replies import counts, existence, looks, times, wording
+from longwatch.asking.replies.reply import Context, Reply
 
-_OF_ONE: dict[str, Callable[[Inquiry], Reply]] = {
+_BY_KIND: dict[str, Callable[[Context, list[Finding]], Reply]] = {
+    "count": counts.count,
     "when": times.when,
     "duration": times.duration,
+    "order": times.order,
     "direction": looks.direction,
-    "colour": looks.colour,
     "who": looks.who,
 }
 
 
-def reply_to(inquiry: Inquiry) -> Reply:
-    plan, findings = inquiry.plan, inquiry.findings
-    if plan.lettered:
-        return by_letter(inquiry)
-    if plan.kind == "account":
-        return account(inquiry)
-    if plan.kind == "count" and findings:
-        return counts.count(inquiry)
-    if plan.kind == "exists" and findings and plan.every:
-        return counts.every(inquiry)
-    if plan.kind == "exists" and findings:
-        asks_number = plan.together or plan.least is not None or plan.most is not None
-        return (
-            counts.confirm(inquiry) if asks_number and len(findings) == 1 else times.exists(inquiry)
-        )
+def reply_to(context: Context, findings: list[Finding]) -> Reply:
+    """A reply with no text leaves the words to the model, and says which sightings to show it."""
+    plan = context.plan
+    if (
+        plan.kind == "exists"
+        and findings
+        and (plan.together or (plan.least, plan.most) != (None,) * 2)
+    ):
+        return weighed(context, counts.confirm(context, findings[0]))
+    if plan.kind == "exists":
+        return existence.exists(context, findings)
+    if not findings:
+        return Reply(None)
+    # Every other kind takes its subjects for granted, so it is answered only if they are there.
+    premises = [existence.premise(context, finding) for finding in findings]
+    premise = max(premises) if plan.kind == "count" else min(premises)
+    if premise < EVEN:
+        return existence.absent(context, findings[premises.index(premise)], 1 - premise)
+    if plan.kind != "count":
+        findings = [each.surest(context.verifier.calibration.sure) for each in findings]
+    answer = _BY_KIND.get(plan.kind)
+    reply = answer(context, findings) if answer else Reply(None, findings[0].best, True)
+    doubt = reply.doubt or (wording.unidentified(findings[0].subject) if reply.text else None)
+    reply = replace(reply, inputs={**reply.inputs, "premise": log_odds(premise)}, doubt=doubt)
+    return weighed(context, reply) if reply.text else reply
 
-    # Every other kind takes its subjects for granted, so it is answered only if they were seen.
-    for finding in findings:
-        if plan.kind == "open" and finding.unsure:
-            continue
-        if plan.kind == "identity" and finding.subject.thing == "person":
-            continue  # a lecturer may only be heard
-        if reply := wording.unless_seen(inquiry, finding):
-            return reply
-    if plan.kind == "identity":
-        untold = Reply("Not sure. The video does not tell that.", sure=False, basis="search")
-        return introductions(inquiry.retriever, inquiry.name_of) or untold
-    if plan.kind == "choice" and len(plan.options) > 1:
-        return looks.choice(inquiry)
-    if plan.kind in ("order", "before") and len(findings) > 1:
-        return times.order(inquiry) if plan.kind == "order" else times.before(inquiry)
-    if findings and (answer := _OF_ONE.get("who" if plan.kind == "order" else plan.kind)):
-        return answer(inquiry)
-    sightings = findings[0].sure or findings[0].unsure if findings else []
-    return Reply(None, sightings, found=bool(findings) or None)
+
+def weighed(context: Context, reply: Reply) -> Reply:
+    """Kinds share a fit, and each may depart from it as far as its own examples show."""
+    plan, calibration = context.plan, context.verifier.calibration
+    inputs = {**reply.inputs, f"bias of {plan.kind}": 1.0, "misread": 1 - plan.certainty}
+    if not context.is_calibrated:
+        inputs["evidence"] = min(inputs.get(name, log_odds(1)) for name in ("evidence", "premise"))
+    fit: Fit = "written" if reply.basis == "model" else "computed"
+    return reply.weighed(calibration.probability(fit, inputs), calibration.sure)

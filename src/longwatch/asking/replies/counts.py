@@ -1,169 +1,192 @@
-"""How many. What passes is counted by its tracks, and what stays put by a detector."""
+"""How many, between bounds. What was followed is counted by its tracks, and the rest in a frame."""
 
-import statistics
+import math
 from dataclasses import dataclass, replace
 
 from longwatch.asking import english
-from longwatch.asking.claims import DETECTABLE, SCENES, crops_of, description_of
-from longwatch.asking.finding import Finding, Sighting
+from longwatch.asking.calibration import log_odds
+from longwatch.asking.finding import (
+    Finding,
+    Sighting,
+    covered_s,
+    likeliest_first,
+    most_at_once,
+)
+from longwatch.asking.operators.things import SCENES, is_labelled
 from longwatch.asking.replies import wording
-from longwatch.asking.replies.reply import Inquiry, Reply
-from longwatch.asking.replies.times import covered_s
-from longwatch.asking.views import View
-from longwatch.library import Entry
-from longwatch.tracking.descriptions import KIND_OF
+from longwatch.asking.replies.reply import Context, Reply
+from longwatch.asking.verify import description_of, noun_of
+from longwatch.common.times import Interval
+from longwatch.library import Hit
 from longwatch.tracking.parameters import CROWD
 
-_MOVING = ("person", "vehicle", "cycle", "animal")
-_FRAMES = 3
-_EMPTY_S = 2.0
-_MOST_UNSURE = 1 / 3  # of the sure ones
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_GLANCE, _SURE_GLANCE = 3, 0.6  # the model counts no further than this, and must be this sure
+_SURE_DETECTION, _POSSIBLE_DETECTION = 0.95, 0.8
+_EMPTY_S = 2.0
 
 
 @dataclass(frozen=True)
 class Count:
-    number: int
+    """There are surely `least`, and there may be `most`."""
+
+    least: int
+    most: int
     sightings: list[Sighting]
-    detail: str = ""  # where to look
+    where: str
+    inputs: dict[str, float]
     doubt: str | None = None
 
 
-def count(inquiry: Inquiry) -> Reply:
-    if len(inquiry.findings) == 1 and not inquiry.findings[0].sure:
-        return wording.unless_seen(inquiry, inquiry.findings[0], "None. ") or Reply(None)
-    counts = [count_of(inquiry, finding) for finding in inquiry.findings]
-    told = " ".join(_told(*pair) for pair in zip(inquiry.findings, counts, strict=True))
+def count(context: Context, findings: list[Finding]) -> Reply:
+    counts = [count_of(context, finding) for finding in findings]
+    text = " ".join(_told(*pair) for pair in zip(findings, counts, strict=True))
     sightings = [sighting for each in counts for sighting in each.sightings]
-    if doubt := next((each.doubt for each in counts if each.doubt), None):
-        return Reply(f"Not sure, since {doubt}. {told}", sightings, True, sure=False)
-    return Reply(told, sightings, any(each.number for each in counts))
+    weakest = min(counts, key=lambda each: (not each.doubt, each.inputs["evidence"]))
+    return Reply(text, sightings, True, inputs=weakest.inputs, doubt=weakest.doubt)
 
 
-def confirm(inquiry: Inquiry) -> Reply:
-    """ "Were there more than five?" """
-    plan, finding = inquiry.plan, inquiry.findings[0]
-    if finding.unsure and not finding.sure:
-        return wording.unless_seen(inquiry, finding) or Reply(None)
-    found = count_of(inquiry, finding)
-    if plan.most == 0 and not plan.has_window and any(each.track for each in finding.sure):
-        whole_s = sum(entry.duration_s for entry in inquiry.retriever.entries.values())
-        if (empty_s := whole_s - covered_s(finding.sure)) > _EMPTY_S:  # "Is it ever empty?"
-            return Reply(f"Yes, for {wording.length(empty_s)} in all.", finding.sure)
+def confirm(context: Context, finding: Finding) -> Reply:
+    """ "Were there more than five?" is sure if both bounds give the same answer."""
+    plan, found = context.plan, count_of(context, finding)
+    if plan.most == 0 and not plan.has_window and any(each.track for each in finding.likely):
+        whole_s = sum(entry.duration_s for entry in context.retriever.entries.values())
+        if (empty_s := whole_s - covered_s(finding.likely)) > _EMPTY_S:  # "Is it ever empty?"
+            text = f"Yes, for {wording.length(empty_s)} in all."
+            return Reply(text, finding.likely, inputs=found.inputs, doubt=found.doubt)
     least = 2 if plan.least is None and plan.most is None else plan.least or 0
-    is_so = found.number >= least and (plan.most is None or found.number <= plan.most)
-    opening = f"Not sure, since {found.doubt}." if found.doubt else "Yes." if is_so else "No."
-    text = f"{opening} {_told(finding, found)}"
-    return Reply(text, found.sightings, is_so, sure=not found.doubt)
-
-
-def every(inquiry: Inquiry) -> Reply:
-    """ "Were all the cars white?" """
-    some, whole = inquiry.findings[0], inquiry.findings[-1]
-    if reply := wording.unless_seen(inquiry, whole):
-        return reply
-    part, total = count_of(inquiry, some), count_of(inquiry, whole)
-    doubt = part.doubt or total.doubt
-    opening = (
-        f"Not sure, since {doubt}." if doubt else "Yes." if part.number >= total.number else "No."
+    most = math.inf if plan.most is None else plan.most
+    is_so = least <= (found.least + found.most) / 2 <= most
+    is_settled = (
+        least <= found.least <= found.most <= most or found.most < least or found.least > most
     )
-    text = f"{opening} {_told(some, part)} That is out of {total.number}."
-    return Reply(text, total.sightings, True, sure=not doubt)
+    is_passed = found.least > most or (found.least >= least and plan.most is None)  # whatever else
+    doubt = None if is_passed else found.doubt or (None if is_settled else "The bounds disagree.")
+    text = f"{'Yes' if is_so else 'No'}. {_told(finding, found)}"
+    return Reply(text, found.sightings, is_so, inputs=found.inputs, doubt=doubt)
 
 
-def count_of(inquiry: Inquiry, finding: Finding) -> Count:
-    subject, sure, retriever = finding.subject, finding.sure, inquiry.retriever
-    if not sure:
-        return Count(0, [])
-    tracks = [each.track for each in sure if each.track]
+def count_of(context: Context, finding: Finding) -> Count:
+    plan, subject, sure = context.plan, finding.subject, context.verifier.calibration.sure
+    if not finding.likely and plan.kind != "count":
+        most = len(finding.above(1 - sure)) + finding.unchecked
+        return Count(0, most, [], "", {"evidence": log_odds(finding.certainty)})
     noun = description_of(subject.thing).noun
-    moves = noun is None or KIND_OF.get(noun, noun) in _MOVING
-    passing = tracks and moves and any(retriever.saw_arrive(t) or t.exited for t in tracks)
-    entries = [retriever.entries[each.hit.video] for each in sure]
-    at = f", at {wording.moments(inquiry, finding, sure)}"
-    if subject.thing in SCENES:
-        return Count(len(sure), sure, at)
-    if subject.action and not inquiry.plan.together:
-        is_untold = not tracks and noun != "person"  # a hit may show any number of them
-        doubt = "they could not be followed" if is_untold else None
-        return Count(len(sure), sure, at, _doubt(finding, entries) or doubt)
-    if subject.event and moves and all(e.tracks == 0 and not e.track_warnings for e in entries):
-        return Count(0, [], " to come or go")  # they are all parked
-    if not passing or (inquiry.plan.is_of_instant and not all(map(retriever.saw_arrive, tracks))):
-        return _in_frames(inquiry, finding)
 
-    doubt = _doubt(finding, entries)
-    if inquiry.plan.together:
-        most = max((_in_view_with(each, sure) for each in sure), key=len)
-        latest = max((each.hit for each in most), key=lambda hit: hit.start_s)
-        where = f" at once, at most, as at {wording.at(inquiry, latest, latest.start_s)}"
-        return Count(len(most), most, where, doubt)
-    return Count(len(sure), sure, at, doubt)
+    def own(sightings: list[Sighting]) -> list[Sighting]:
+        """A frame may show any number of them, and so may the track of something else."""
+        if subject.thing in SCENES:
+            return sightings
+        tracked = [each for each in sightings if each.track]
+        is_any = noun is None and finding.ground != "thing"
+        return [s for s in tracked if s.track and (is_any or is_labelled(s.track, noun))]
 
-
-def _doubt(finding: Finding, entries: list[Entry]) -> str | None:
-    if any(entry.track_warnings for entry in entries):
-        return "one thing may have several tracks after a cut, in a crowd or in a pan"
-    if len(finding.unsure) > _MOST_UNSURE * len(finding.sure):
-        return f"{len(finding.unsure)} more could not be made out"
-    return "there are too many to check" if finding.is_partial else None
-
-
-def _in_frames(inquiry: Inquiry, finding: Finding) -> Count:
-    """The usual number in a few frames of the video that shows the thing best."""
-    thing = finding.subject.thing or "thing"
-    best = max((each.hit for each in finding.sure), key=lambda hit: hit.score)
-    window = inquiry.retriever.window(best.video)
-    is_edited = bool(inquiry.retriever.entries[best.video].track_warnings)
-    is_instant = inquiry.plan.is_of_instant
-    if is_edited or is_instant:
-        time_s = sum(window) / 2 if inquiry.plan.has_window else best.time_s
-        hits = [replace(best, time_s=time_s, box=None)]
-    else:
-        hits = inquiry.retriever.moments(best.video, _FRAMES)
-    numbers = [_number_in(inquiry, View(hit.video, hit.time_s), thing) for hit in hits]
-    number = statistics.median_high(each for each, _ in numbers)
-    hit = hits[[each for each, _ in numbers].index(number)]
-    doubt = None
-    if is_edited and not is_instant:
-        doubt = "other shots may show others"
-    if not 0 < number <= CROWD or not any(is_sure for each, is_sure in numbers if each == number):
-        doubt = "they are hard to tell apart"
-    if inquiry.retriever.entries[best.video].tracks is None and not is_instant:
-        doubt = "the video was indexed without tracks"
-    where = f" in view at {wording.at(inquiry, hit, hit.time_s)}"
-    return Count(max(number, 1), [Sighting(hit)], where, doubt)
+    likely, possible = own(finding.likely), own(finding.above(1 - sure))
+    if not likely:
+        return _in_a_frame(context, finding)
+    surely, where = own(finding.above(sure)), f", at {wording.moments(context, likely)}"
+    if plan.is_of_instant:
+        surely, likely, possible = (_at_the_instant(context, x) for x in (surely, likely, possible))
+    at_once = most_at_once(likely)
+    least, most = len(surely), len(possible) + finding.unchecked
+    if not at_once:
+        return _in_a_frame(context, finding)
+    latest = max(at_once, key=lambda each: each.hit.start_s).hit
+    if plan.together or plan.is_of_instant:
+        least, most = len(most_at_once(surely)), len(most_at_once(possible)) + finding.unchecked
+        where = f" at once, at most, as at {wording.at(context, latest, latest.start_s)}"
+        likely, where = at_once, " then" if plan.is_of_instant else where
+    elif plan.distinct and subject.thing not in SCENES:
+        least = min(least, len(at_once))  # any of the others may be one who came back
+    tracks = [each.track for each in likely if each.track]
+    is_unsteady = not all(map(context.retriever.is_steady, tracks))
+    doubt = "They are too many to tell apart." if len(at_once) > CROWD else None
+    if is_unsteady and len(likely) > len(at_once):
+        doubt = "One thing may have several tracks after a cut, in a crowd or in a pan."
+    inputs = {
+        "evidence": log_odds(min(each.probability for each in likely)),
+        "number": math.log(len(likely)),
+        "spread": (most - least) / most,
+        "in turn": 1 - len(at_once) / len(likely),
+        "gone": sum(track.exited for track in tracks) / len(likely),
+        "unsteady": is_unsteady,
+        "deed": finding.ground in ("action", "change"),
+    }
+    count = Count(least, most, likely, where, inputs, doubt)
+    is_one_group = len(at_once) == len(likely) and tracks and not (subject.event or subject.action)
+    if not (is_one_group and context.is_calibrated) or doubt:
+        return count
+    # A group that is in view together can be counted in one frame too, and the majority decides.
+    shared = Interval(latest.start_s, min(each.hit.end_s for each in at_once))
+    middle = replace(latest, time_s=sum(shared) / 2, start_s=shared.start_s, end_s=shared.end_s)
+    other = _in_a_frame(context, replace(finding, sightings=[replace(at_once[0], hit=middle)]))
+    if other.inputs["models agree"] and not least <= other.least <= most:
+        return other
+    agreed = {"frame agrees": other.least <= len(likely) <= other.most}
+    return replace(
+        count, inputs=inputs | agreed | {"witness": _witnessed(context, finding, least, most)}
+    )
 
 
-def _number_in(inquiry: Inquiry, view: View, thing: str) -> tuple[int, bool]:
-    """How many are in one frame, and whether that is sure."""
-    wanted, judge = description_of(thing), inquiry.judge
-    crops = crops_of(thing, inquiry.detect(view))
-    if crops and wanted.rivals and not wanted.is_plain:
-        return int((judge.fits(crops, [wanted.text, *wanted.rivals]).argmax(1) == 0).sum()), True
-    if crops:
-        return len(crops), wanted.is_plain or " " not in thing
+def _at_the_instant(context: Context, sightings: list[Sighting]) -> list[Sighting]:
+    def is_there(hit: Hit) -> bool:
+        return hit.start_s <= _instant_s(context, hit) < hit.end_s
+
+    return [each for each in sightings if is_there(each.hit)]
+
+
+def _instant_s(context: Context, hit: Hit) -> float:
+    """The start and the end are taken a little within the video, where tracks have begun."""
+    window, plan = context.retriever.window(hit.video), context.plan
+    share = 0.2 if plan.start_s is None else 0.8 if plan.end_s is None else 0.5
+    return round(window.start_s + share * (window.end_s - window.start_s), 3)
+
+
+def _in_a_frame(context: Context, finding: Finding) -> Count:
+    """By the detector where it knows the thing, and otherwise by the model, which counts badly."""
+    subject, looking = finding.subject, context.verifier.looking
+    thing, best = subject.thing or "thing", likeliest_first(finding.sightings)[0]
+    view = context.retriever.frame_of(best)
+    if context.plan.is_of_instant:
+        view = replace(view, time_s=_instant_s(context, best.hit))
     question = f"How many {english.plural(thing)} are there in this image? Answer with one word."
-    reply, likelihood = judge.likeliest(view, question, _NUMBERS)
-    number = _NUMBERS.index(reply) + 1
-    is_sure = number <= _GLANCE and likelihood >= _SURE_GLANCE
-    return number, is_sure and wanted.noun not in DETECTABLE
+    likelihoods = looking.likelihoods(view, question, _NUMBERS)
+    least = most = guess = 1 + likelihoods.index(max(likelihoods))
+    scores = [each.score for each in looking.detections(view, noun_of(thing)) or ()]
+    is_plain = thing == noun_of(thing) or description_of(thing).is_plain
+    if is_detected := is_plain and max(scores, default=0) >= _SURE_DETECTION:
+        least, most = (
+            sum(s >= bar for s in scores) for bar in (_SURE_DETECTION, _POSSIBLE_DETECTION)
+        )
+        least, most = (guess, guess) if least <= guess <= most else (least, least)
+    inputs = {
+        "evidence": log_odds(sum(likelihoods[least - 1 : most])),
+        "number": math.log(most),
+        "in a frame": 1.0,
+        "models agree": is_detected and least == guess,
+    }
+    if context.is_calibrated:
+        inputs["witness"] = _witnessed(context, finding, least, most)
+    doubt = "They could not be followed." if subject.event or subject.action else None
+    if context.retriever.entries[view.video].tracks is None and not context.plan.is_of_instant:
+        doubt = "The video was indexed without tracks."
+    seen = replace(best, hit=replace(best.hit, time_s=view.time_s, box=None), track=None)
+    where = f" in view at {wording.at(context, best.hit, view.time_s)}"
+    return Count(least, most, [seen], where, inputs, doubt)
 
 
-def _in_view_with(sighting: Sighting, sightings: list[Sighting]) -> list[Sighting]:
-    """Those that are in view when it comes."""
-    video, time_s = sighting.hit.video, sighting.hit.start_s
-    return [s for s in sightings if s.hit.video == video and s.hit.start_s <= time_s < s.hit.end_s]
+def _witnessed(context: Context, finding: Finding, least: int, most: int) -> float:
+    """The log-odds that the model on the key frames gives to a number within the bounds."""
+    context.witness.show(finding.best)
+    things = english.plural(finding.subject.thing or "thing")
+    question = f"How many {things} are there in the video? Answer with one word."
+    return log_odds(sum(context.witness.likelihoods(question, _NUMBERS)[max(least - 1, 0) : most]))
 
 
 def _told(finding: Finding, found: Count) -> str:
-    subject = finding.subject
-    if not found.number:
-        return english.sentence(
-            f"no{' ' if subject.thing else ''}{wording.phrase(subject)} was seen{found.detail}"
-        )
-    things = english.counted(found.number, subject.thing or "thing")
+    subject = replace(finding.subject, event=None) if not finding.subject.place else finding.subject
+    if not found.most:
+        return english.sentence(f"no {wording.phrase(subject)} was seen")
+    things = english.counted(found.most, subject.thing or "thing")
     rest = wording.phrase(replace(subject, thing="-")).removeprefix("-")
-    about = "about " if found.doubt else ""
-    return english.sentence(f"{about}{things}{rest}{found.detail}")
+    bound = f"{found.least:,} to " if found.least < found.most else ""
+    return english.sentence(f"{bound}{things}{rest}{found.where}")

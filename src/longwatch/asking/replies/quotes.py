@@ -23,6 +23,8 @@ def quote(plan: Plan, retriever: Retriever, name_of: Callable[[Path], str]) -> R
         return None
     topic = " ".join(each.thing for each in plan.subjects if each.thing)
     opening = "Yes.\n" if plan.kind == "mentions" else ""
+    if not topic and not plan.has_window and len(lines) > _MOST_LINES:
+        return Reply(None)  # there is nothing to search for, and too much to quote
     if not topic:
         more = len(lines) - _MOST_LINES
         ending = f"\n{more:,} more lines follow. Ask about a time or a topic." if more > 0 else ""
@@ -38,8 +40,9 @@ def quote(plan: Plan, retriever: Retriever, name_of: Callable[[Path], str]) -> R
         return _quoted(
             "Not sure. These lines come nearest:\n", near, name_of, found=None, sure=False
         )
-    opening = "No. " if plan.kind == "mentions" else ""
-    return Reply(f'{opening}No line has the words "{topic}".', found=False, basis="speech")
+    if plan.kind == "said":  # it may be said in other words
+        return Reply(f'Not sure. No line has the words "{topic}".', sure=False, basis="speech")
+    return Reply(f'No. No line has the words "{topic}".', found=False, basis="speech")
 
 
 def introductions(retriever: Retriever, name_of: Callable[[Path], str]) -> Reply | None:

@@ -1,45 +1,72 @@
 """What the code that words an answer is given, and what it gives back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from longwatch.asking.finding import Finding, Sighting
-from longwatch.asking.judge import Judge
-from longwatch.asking.plan import Plan, Subject
+from longwatch.asking.calibration import Inputs
+from longwatch.asking.finding import EVEN, Sighting
+from longwatch.asking.plan import Plan
 from longwatch.asking.retrieve import Retriever
-from longwatch.asking.views import Detect
+from longwatch.asking.verify import Verifier
+from longwatch.asking.witness import Witness
+from longwatch.library import Hit
 
 Basis = Literal["tracks", "search", "speech", "text", "model"]
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    """A question with what has been found of each of its subjects, and the means to look again."""
-
-    question: str
-    plan: Plan
-    findings: list[Finding]
+class Context:
     retriever: Retriever
-    judge: Judge
-    find: Callable[[Subject], Finding]
-    detect: Detect
+    verifier: Verifier
+    witness: Witness
     name_of: Callable[[Path], str]  # a video's name, or nothing if there is only one
+
+    @property
+    def plan(self) -> Plan:
+        return self.retriever.plan
+
+    @property
+    def is_well_read(self) -> bool:
+        return self.plan.certainty >= self.verifier.calibration.sure
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Otherwise a second opinion could not be weighed, and is not asked for."""
+        return bool(self.verifier.calibration.weights)
 
 
 @dataclass(frozen=True)
 class Reply:
-    """Without a `text`, the model is to write one, from `sightings` if there are any."""
+    """
+    Attributes:
+        text: the answer or, if it is not `sure`, the best guess. None leaves it to the model.
+        confidence: the probability that `text` is right, where a fit gives one.
+        inputs: what that probability is still to be worked out from.
+        doubt: why it cannot be sure, however good the evidence is.
+        moments: what the model was shown, if that was not the whole video.
+    """
 
     text: str | None
-    sightings: list[Sighting] = field(default_factory=list)
+    sightings: Sequence[Sighting] = ()
     found: bool | None = None
     sure: bool = True
     basis: Basis | None = None  # if the sightings do not tell
-    is_written: bool = False  # the model has written `text`
+    confidence: float | None = None
+    inputs: Inputs = field(default_factory=dict)
+    doubt: str | None = None
+    moments: Sequence[Hit] = ()
 
     def rests_on(self) -> Basis:
-        if self.is_written or self.basis:
-            return self.basis or "model"
-        return "tracks" if any(each.track for each in self.sightings) else "search"
+        return self.basis or ("tracks" if any(each.track for each in self.sightings) else "search")
+
+    def weighed(self, confidence: float, sure: float) -> "Reply":
+        confidence = min(confidence, (EVEN + sure) / 2) if self.doubt else confidence
+        return replace(self, confidence=round(confidence, 3), sure=confidence >= sure)
+
+    def in_words(self) -> str:
+        text = self.text or ""
+        if self.sure or text.startswith("Not "):
+            return text
+        return " ".join(filter(None, ["Not sure.", self.doubt, "Best guess:", text]))

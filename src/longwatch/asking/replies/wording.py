@@ -1,11 +1,12 @@
-"""The phrases that replies share, "no" and "not sure" among them."""
+"""The phrases that replies share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from longwatch.asking import english
 from longwatch.asking.finding import Finding, Sighting
-from longwatch.asking.plan import Subject
-from longwatch.asking.replies.reply import Inquiry, Reply
+from longwatch.asking.plan import VERBS, Plan, Subject
+from longwatch.asking.replies.reply import Context
 from longwatch.common.times import format_clock, format_time
 from longwatch.library import Hit
 
@@ -17,21 +18,68 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 
 def phrase(subject: Subject) -> str:
     """ "red car going left" """
-    way = subject.direction and f"going {WAYS.get(subject.direction, subject.direction)}"
-    return " ".join(filter(None, [subject.thing or "thing", subject.action, way]))
+    verb = subject.action or (subject.becomes and subject.becomes.after) or VERBS.get(subject.event)
+    way = subject.direction and WAYS.get(subject.direction, subject.direction)
+    words = [subject.thing or "thing", verb or (way and "going"), way]
+    words += [subject.object and english.with_article(subject.object), subject.place]
+    words += [f"{subject.relation} {the(subject.other)}"] if subject.other else []
+    return " ".join(filter(None, words))
 
 
 def a(subject: Subject) -> str:
     """ "a red car", "the second person" or "something red" """
-    if subject.nth:
+    if subject.nth or subject.stay or (subject.among and subject.thing):
         return the(subject)
-    return english.with_article(phrase(subject)) if subject.thing else f"some{phrase(subject)}"
+    if not subject.thing:
+        return f"some{phrase(subject)}"
+    return english.with_article(subject.thing) + phrase(subject).removeprefix(subject.thing)
 
 
 def the(subject: Subject) -> str:
-    return " ".join(
-        filter(None, ["the", ordinal(subject.nth) if subject.nth else "", phrase(subject)])
-    )
+    which = ordinal(subject.nth) if subject.nth else subject.stay and f"{subject.stay}-staying"
+    return " ".join(filter(None, ["the", which, phrase(subject)]))
+
+
+def is_there(subject: Subject) -> str:
+    plain = replace(subject, nth=None, stay=None, among=None, relation=None, other=None)
+    return f"Is there {a(plain)} in the video?"
+
+
+def unidentified(subject: Subject) -> str | None:
+    """In "Did Dad fall?" the name only points at someone. In "Did Dad come?" it is the question."""
+    if subject.name and not (subject.becomes or subject.among):
+        return f"A picture cannot tell whether that is {subject.name!r}."
+    return None
+
+
+def understood(plan: Plan) -> str:
+    """The plan in one plain line, so that a user can see a misreading."""
+
+    def told(subject: Subject) -> str:
+        if plan.is_of_speech:
+            return repr(subject.thing)
+        name = subject.name and f" (taken for {subject.name!r})"
+        among = subject.among and f" (from before: {understood(subject.among)})"
+        return a(subject) + (name or "") + (among or "")
+
+    def time(time_s: float) -> str:
+        return f"{length(-time_s)} before the end" if time_s < 0 else format_time(time_s)
+
+    subjects = [*map(told, plan.subjects)]
+    parts = [
+        english.listed(subjects, "or" if plan.either else "and") or "the footage as a whole",
+        plan.pick,
+        plan.least is not None and f"at least {plan.least}",
+        plan.most is not None and f"at most {plan.most}",
+        plan.together and "at once",
+        plan.distinct and "each counted once",
+        plan.options and english.listed([*map(repr, plan.options)], "or"),
+        plan.start_s is not None and f"from {time(plan.start_s)}",
+        plan.end_s is not None and f"until {time(plan.end_s)}",
+        plan.filter.in_words(),
+        plan.cameras and f"on {english.listed(plan.cameras)}",
+    ]
+    return " ".join(f"{plan.kind}: {', '.join(map(str, filter(None, parts)))}".split())
 
 
 def ordinal(nth: int) -> str:
@@ -50,9 +98,9 @@ def length(seconds: float) -> str:
     return " ".join(english.counted(number, unit) for number, unit in parts if number)
 
 
-def at(inquiry: Inquiry, hit: Hit, time_s: float) -> str:
+def at(context: Context, hit: Hit, time_s: float) -> str:
     """Among several recordings a moment goes by the clock, and in one video by both."""
-    recording, name = inquiry.retriever.entries[hit.video].recording, inquiry.name_of(hit.video)
+    recording, name = context.retriever.entries[hit.video].recording, context.name_of(hit.video)
     if not (clock := recording.time_at(time_s)):
         return format_time(time_s) + (f" in {name}" if name else "")
     if name:
@@ -60,14 +108,14 @@ def at(inquiry: Inquiry, hit: Hit, time_s: float) -> str:
     return f"{format_time(time_s)} ({clock:%H:%M:%S})"
 
 
-def since(inquiry: Inquiry, hit: Hit) -> str:
+def since(context: Context, hit: Hit) -> str:
     """When it starts, for a phrase that goes on to say where it ends."""
-    clock = inquiry.retriever.entries[hit.video].recording.time_at(hit.start_s)
-    return format_clock(clock) if clock and inquiry.name_of(hit.video) else format_time(hit.start_s)
+    clock = context.retriever.entries[hit.video].recording.time_at(hit.start_s)
+    return format_clock(clock) if clock and context.name_of(hit.video) else format_time(hit.start_s)
 
 
-def span(inquiry: Inquiry, hit: Hit) -> str:
-    return f"from {since(inquiry, hit)} to {at(inquiry, hit, hit.end_s)}"
+def span(context: Context, hit: Hit) -> str:
+    return f"from {since(context, hit)} to {at(context, hit, hit.end_s)}"
 
 
 def some_of(items: Sequence[str]) -> str:
@@ -75,38 +123,14 @@ def some_of(items: Sequence[str]) -> str:
     return english.listed([*items[:MOST_LISTED], f"{more:,} more"] if more > 1 else items)
 
 
-def moments(inquiry: Inquiry, finding: Finding, sightings: Sequence[Sighting]) -> str:
-    ordered = sorted(sightings, key=finding.place)
-    return some_of([at(inquiry, each.hit, finding.moment_s(each)) for each in ordered])
+def moments(context: Context, sightings: Sequence[Sighting]) -> str:
+    return some_of([at(context, each.hit, each.moment_s) for each in sightings])
 
 
-def none_seen(inquiry: Inquiry, finding: Finding, opening: str = "") -> Reply:
-    subject, when = finding.subject, " then" if inquiry.plan.has_window else ""
-    if inquiry.plan.filter.has_period:
-        when = f" {inquiry.plan.filter.in_words()}"
-    if subject.nth and finding.among:
-        text = f"no {ordinal(subject.nth)} {phrase(subject)} was seen, only {finding.among}"
-    elif subject.nth:
-        who = the(Subject(thing=subject.thing, nth=subject.nth))
-        text = " ".join(filter(None, [who, "was not seen", subject.action])) + when
-    elif subject.action and not subject.thing:
-        text = f"no sign of that was seen{when}"
-    else:
-        text = f"no{' ' if subject.thing else ''}{phrase(subject)} was seen{when}"
-    nearest = [Sighting(hit, sure=False) for hit in finding.nearest]
-    return Reply(opening + english.sentence(text), nearest, found=False)
-
-
-def not_sure(inquiry: Inquiry, sightings: Sequence[Sighting], reason: str) -> Reply:
-    times = some_of([at(inquiry, each.hit, each.hit.time_s) for each in sightings])
-    where = f" Look at {times}." if sightings else ""
-    return Reply(f"Not sure. {english.sentence(reason)}{where}", list(sightings), sure=False)
-
-
-def unless_seen(inquiry: Inquiry, finding: Finding, opening: str = "") -> Reply | None:
-    """The reply for a subject that was not surely seen. `opening` goes before a plain no."""
-    if finding.sure:
-        return None
-    if finding.unsure:
-        return not_sure(inquiry, finding.unsure, f"there may be {a(finding.subject)}")
-    return none_seen(inquiry, finding, opening)
+def seen(context: Context, finding: Finding) -> str:
+    subject, sightings = finding.subject, finding.best
+    who = a(subject) if subject.thing or not subject.action or subject.event else "that"
+    if len(sightings) == 1 and finding.ground not in ("action", "change"):
+        return english.sentence(f"{who} is seen {span(context, sightings[0].hit)}")
+    name = f", if that is {subject.name!r}" if subject.name else ""
+    return english.sentence(f"{who} is seen at {moments(context, sightings)}{name}")

@@ -63,6 +63,7 @@ class Asking {
     node.append(...[
       badge && element("span", { className: "badge" }, badge),
       element("p", { className: "text" }, answer.text || "The model gave no answer."),
+      answer.understood && element("small", { className: "faint understood" }, `Understood as ${answer.understood}`),
       answer.cards.length && heading && element("small", { className: "faint" }, heading),
       element("ul", { className: "tiles" }, ...answer.cards.map(card)),
       answer.more > 0 && element("small", { className: "faint" }, `And ${counted(answer.more, "more moment")}.`),
@@ -105,7 +106,7 @@ class Asking {
 }
 
 /** What is shown and kept of an answer. Its evidence becomes the arguments of `card`. */
-function condensed({ answer, found, sure, basis, warnings, evidence, hits, tracks }, video) {
+function condensed({ answer, understood, found, sure, basis, warnings, evidence, hits, tracks }, video) {
   const cards = evidence.map((frame) => {
     const id = frame.video_id ?? video, isHere = (each) => (each.video_id ?? video) === id;
     const hit = hits.find((each) => isHere(each) && each.time_s === frame.time_s);
@@ -122,5 +123,5 @@ function condensed({ answer, found, sure, basis, warnings, evidence, hits, track
   });
   const step = Math.max(cards.length / MOST_EVIDENCE, 1);
   const shown = Array.from({ length: Math.min(cards.length, MOST_EVIDENCE) }, (_, n) => cards[Math.floor(n * step)]);
-  return { text: answer, found, sure, basis, warnings, cards: shown, more: cards.length - shown.length };
+  return { text: answer, understood, found, sure, basis, warnings, cards: shown, more: cards.length - shown.length };
 }

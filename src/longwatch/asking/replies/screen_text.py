@@ -54,7 +54,7 @@ _OF_THE_SCENE = re.compile(
 _OF_SAYING = re.compile(
     r"\b(sa(y|ys|id)|mention\w*|talk\w*|speak\w*|spoke\w*|tells?|told|hear\w*)\b", re.I
 )
-_OF_THINGS = ("exists", "direction", "colour", "order", "before", "account", "choice")
+_OF_THINGS = ("exists", "direction", "colour", "order", "account", "choice")
 
 
 def is_of_writing(question: str) -> bool:
