@@ -74,6 +74,13 @@ def chat(hall, colours, shared_cache, monkeypatch):
         ("who | who stayed [longest longest]?", "A person in blue, from 0:12"),
         ("who | who came [after after] the [thing person in blue]?", "A person in green, from 0:18"),
         ("order | [thing person in green] or [thing person in red] [first first]?", "The person in red, at 0:03"),
+        ("exists | did [anyone anyone] [in come] [from after 0:19]?", "No. No person coming was seen then."),
+        ("count | how many [anyone people] [out left] [until by 0:13]?", "1 person, at 0:08"),
+        ("count | how many [anyone people] and [thing buses]?", "3 people, at 0:03.1, 0:12.1 and 0:18.1. No bus was seen."),
+        ("exists | [anyone anyone] [from after 15:00]?", "Not sure. The footage has no such time."),
+        ("exists | a [thing person in green] and a [thing person in blue] [together at once]?", "Yes."),
+        ("exists | a [thing person in red] and a [thing person in blue] [together at once]?", "No."),
+        ("exists | did a [thing person in red] and [known mum] [in come]?", "Not sure. A picture cannot"),
         ("request | save that as a clip", "Not done."),
     ],
 )  # fmt: skip
@@ -196,6 +203,8 @@ def test_a_plan_is_answered_as_it_is_written(chat):
     assert answer.understood == "count: a person before the person in blue"
     with pytest.raises(OptionError, match="both `relation` and `other`"):
         chat.ask(Plan(kind="count", subjects=[Subject(thing="person", relation="before")]))
+    with pytest.raises(OptionError, match=r"subjects\.0\.event"):
+        chat.ask(Plan(kind="exists", subjects=[Subject(thing="person", event="leave")]))
 
 
 def test_an_account_has_a_line_for_each_track(chat):
@@ -245,6 +254,9 @@ def test_a_library_without_tracks_gives_no_sure_count(hall, colours):
     library.index(hall, tracks=False)
     answer = longwatch.ask(library, "count | how many [anyone people]?", model=ColourModel())
     assert not answer.sure and "indexed without tracks" in answer.answer
+    for event in ("departure", "taken"):
+        plan = Plan(kind="exists", subjects=[Subject(thing="person", event=event)])
+        assert not longwatch.ask(library, plan, model=ColourModel()).sure
 
 
 def test_a_model_with_tools_looks_for_itself(hall, colours, server, tmp_path):

@@ -173,6 +173,9 @@ class Evidence:
     def warnings(self) -> list[str]:
         return self._source.warnings()
 
+    def unreadable(self) -> int:
+        return self._source.unreadable()
+
     def label(self, video: Path) -> str:
         """The shortest end of its path that no other video has; or none, if it was asked about."""
         if self.is_one_file or (len(self._entries) == 1 and self.videos):

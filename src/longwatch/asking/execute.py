@@ -8,6 +8,7 @@ from longwatch.asking.operators.things import things
 from longwatch.asking.plan import VERBS, Plan, Subject
 from longwatch.asking.retrieve import Retriever
 from longwatch.asking.verify import Claim, Verifier, noun_of
+from longwatch.errors import LibraryError
 
 
 def execute(plan: Plan, retriever: Retriever, verifier: Verifier) -> list[Finding]:
@@ -17,11 +18,14 @@ def execute(plan: Plan, retriever: Retriever, verifier: Verifier) -> list[Findin
 def find(subject: Subject, retriever: Retriever, verifier: Verifier) -> Finding:
     """Cheap claims go first, and no action is looked for in a thing that is surely absent."""
     finding = _things(subject, retriever, verifier)
-    finding = replace(finding, of_thing=finding.probability if subject.thing else EVEN)
+    chosen = finding if finding.subject.nth or finding.subject.among else None
+    finding = replace(
+        finding, of_thing=finding.probability if subject.thing else EVEN, chosen=chosen
+    )
     if subject.thing and finding.probability < 1 - verifier.calibration.sure:
         return finding
     if subject.event in ("arrival", "departure", "passing", "stop", "rest"):
-        finding = paths.moving(finding, subject.event)
+        finding = paths.moving(finding, subject.event, retriever)
     if subject.direction:
         finding = paths.heading(finding, subject.direction, subject.event)
 
@@ -30,6 +34,9 @@ def find(subject: Subject, retriever: Retriever, verifier: Verifier) -> Finding:
         finding = changes.becoming(finding, subject.becomes, retriever, verifier)
     elif subject.event in ("left", "taken"):
         finding = changes.moving_a_thing(finding, subject, retriever, verifier)
+    is_change = subject.becomes and not subject.becomes.or_is
+    if is_change or subject.event not in (None, "passing", "rest"):
+        finding = selection.happening_then(finding, retriever)
     is_anything_there = subject.place and not (subject.thing or subject.among)
     if (subject.action or is_anything_there) and not (subject.becomes or subject.event):
         doing = " ".join(filter(None, [subject.action or "something", subject.place]))
@@ -69,7 +76,7 @@ def _things(subject: Subject, retriever: Retriever, verifier: Verifier) -> Findi
     if is_nth and plan.is_of_instant:  # in "Is the first one there at 0:30?", first is of them all
         first = Subject(thing=subject.thing, among=among, nth=subject.nth)
         among, is_nth = replace(plan, subjects=[first], start_s=None, end_s=None), False
-    if among and (earlier := _answering(among, retriever.of(among), verifier)):
+    if among and (earlier := _answering(among, retriever, verifier)):
         # Each is wanted whole again, and not only for the part that the earlier plan was about.
         seen = [retriever.sighting(s.track, s.probability) for s in earlier.likely if s.track]
         seen = [each for each in seen if retriever.is_inside(each.hit.video, each.hit.interval)]
@@ -77,22 +84,24 @@ def _things(subject: Subject, retriever: Retriever, verifier: Verifier) -> Findi
             Subject(thing=subject.thing, among=among), seen, "path", earlier.unchecked
         )
     else:
-        every = plan.kind == "count" or bool(plan.least or subject.nth or subject.stay)
+        every = plan.kind in ("count", "order", "duration") or bool(
+            plan.least or subject.nth or subject.stay
+        )
         finding = things(subject.thing, retriever, verifier, every)
     return selection.nth(finding, subject.nth) if subject.nth and is_nth else finding
 
 
 def _answering(plan: Plan, retriever: Retriever, verifier: Verifier) -> Finding | None:
     """None if no track answers it. After "Did he fall?", "he" is still there if he did not."""
-    findings = execute(plan, retriever, verifier)
+    try:
+        findings = execute(plan, retriever.of(plan), verifier)
+    except LibraryError:  # it was about a period that was not recorded
+        return None
     if plan.kind == "order" and findings and all(each.best for each in findings):
         findings = in_order(plan, findings)
     if findings and any(each.track for each in findings[0].likely):
         return findings[0]
-    if plan.subjects and (first := plan.subjects[0]).nth and not _is_nth_of_event(first):
-        return _things(first, retriever, verifier)
-    among = plan.subjects[0].among if plan.subjects else None
-    return _answering(among, retriever.of(among), verifier) if among else None
+    return findings[0].chosen if findings else None
 
 
 def _is_nth_of_event(subject: Subject) -> bool:

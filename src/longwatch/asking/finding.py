@@ -73,6 +73,7 @@ class Finding:
         ground: what the last claim was checked by.
         unchecked: how many more might fit, but were beyond a limit.
         of_thing: the probability that there is such a thing at all, whatever it does.
+        chosen: the particular ones that it is about, such as "the second", before their claims.
     """
 
     subject: Subject
@@ -80,6 +81,7 @@ class Finding:
     ground: Ground = "thing"
     unchecked: int = 0
     of_thing: float = 1.0
+    chosen: "Finding | None" = None
 
     @property
     def probability(self) -> float:

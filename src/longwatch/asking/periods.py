@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from longwatch.asking.english import counted, listed
 from longwatch.asking.plan import Plan
 from longwatch.asking.replies.reply import Reply
+from longwatch.errors import OptionError
 from longwatch.options import FilterKeywords
 from longwatch.video.recordings import Recording, RecordingFilter, named_apart
 from longwatch.video.recordings.cameras import plain_name
@@ -45,29 +47,48 @@ class Periods:
             t and (t if t.tzinfo else t.replace(tzinfo=self._zone)) for t in (own.since, own.until)
         )
         wanted = self.given.and_also(RecordingFilter(since, until, named.cameras or plan.cameras))
-        return replace(plan, since=wanted.since, until=wanted.until, cameras=list(wanted.cameras))
+        asked = RecordingFilter(cameras=named.cameras or plan.cameras)
+        both = (wanted.has_camera(each) and asked.has_camera(each) for each in self._recordings)
+        if asked.cameras and not any(both):
+            raise OptionError(
+                f"{listed(asked.cameras)} is not among the chosen cameras. See --camera."
+            )
+        is_narrower = all(wanted.has_camera(r) for r in self._recordings if asked.has_camera(r))
+        cameras = asked.cameras if is_narrower else wanted.cameras
+        return replace(plan, since=wanted.since, until=wanted.until, cameras=list(cameras))
 
-    def unrecorded(self, wanted: RecordingFilter) -> Reply | None:
+    def unrecorded(self, plan: Plan) -> Reply | None:
         """The reply if there is no footage at all to look at."""
-        if any(map(wanted.window, self._recordings)):
-            return None
+        wanted = plan.filter
+        if extents := [each.extent for each in self._recordings if wanted.window(each)]:
+            if not plan.has_part or any(
+                plan.window(each.end_s).gap_s(each) < 0 for each in extents
+            ):
+                return None
+            return Reply("Not sure. The footage has no such time.", sure=False, basis="search")
         cause = f"Nothing was recorded {wanted.in_words()}."
         if not self._timed:
             cause = "The footage has no clock time. If its names tell it, give --time-pattern."
         return Reply(f"Not sure. {cause}", sure=False, basis="search")
 
-    def with_gaps(self, reply: Reply, plan: Plan, warnings: list[str]) -> Reply:
+    def with_gaps(self, reply: Reply, plan: Plan, unreadable: int, warnings: list[str]) -> Reply:
         """ "Nobody came" is never said of an hour that was not recorded."""
-        gaps = " ".join(plan.filter.gaps(self._recordings))
-        if reply.text and reply.found is False and (gaps or self._keeps_only_events(plan.filter)):
-            seen = re.sub(r"^(No|None)\. ", "", reply.text)
-            opening = "Not sure." if gaps else "Not in what was recorded."
-            text = " ".join(filter(None, [opening, seen, gaps]))
-            return replace(reply, text=text, found=None, sure=False, confidence=None)
-        if gaps and reply.text and plan.kind == "count":
-            return replace(reply, text=f"{reply.text} {gaps}")
-        warnings += [gaps] if gaps else []
-        return reply
+        wanted, is_no = plan.filter, reply.found is False and reply.rests_on_absence
+        gaps = wanted.gaps(self._recordings)
+        if wanted.has_period and (untimed := len(self._recordings) - len(self._timed)):
+            gaps.append(f"{counted(untimed, 'video')} with no clock time could not be looked at.")
+        if unreadable and reply.rests_on_absence:
+            gaps.append(f"{counted(unreadable, 'video')} could not be read.")
+        seen = re.sub(r"^(No|None)\. ", "", reply.text or "") if is_no else reply.text or ""
+        if gaps and reply.rests_on_absence:
+            opening = "Not sure." if is_no else "Not sure. In what was recorded:"
+        elif is_no and self._keeps_only_events(wanted):
+            opening = "Not in what was recorded."
+        else:
+            warnings += gaps
+            return reply
+        text = " ".join([opening, seen, *gaps])
+        return replace(reply, text=text, found=None, sure=False, confidence=None)
 
     def _keeps_only_events(self, wanted: RecordingFilter) -> bool:
         """Such a camera has several files, and none of them goes on from the one before."""

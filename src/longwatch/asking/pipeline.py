@@ -93,9 +93,9 @@ class Pipeline:
         context, findings, reply = self._reply(plan, request, periods)
         is_written = reply.text is None
         if is_written:
-            reply = self._write(context, reply, request, history)
+            reply = self._write(plan, context, reply, request, history)
         else:
-            reply = periods.with_gaps(reply, plan, self._warnings)
+            reply = periods.with_gaps(reply, plan, self.source.unreadable(), self._warnings)
             history.append(Turn(asked, reply.in_words()))
             if on_text:
                 on_text(reply.in_words())
@@ -117,7 +117,8 @@ class Pipeline:
             return periods.limited(Plan(question=question), RecordingFilter())
         self._progress("Planning", 0, None)
         rest, named = periods.split(question)
-        given = (earlier, self.model, self.source.duration_s, self._warnings)
+        duration_s = self.source.duration_s if len(self.source.recordings) == 1 else None
+        given = (earlier, self.model, duration_s, self._warnings)
         plan = parse(rest, *given)
         if plan.is_of_speech and len(self.source.recordings) == 1 and rest != question:
             plan, named = parse(question, *given), RecordingFilter()  # a topic: "Monday"
@@ -127,7 +128,7 @@ class Pipeline:
         self, plan: Plan, request: Request, periods: Periods
     ) -> tuple[Context | None, list[Finding], Reply]:
         """The source is indexed only if need be."""
-        reply = periods.unrecorded(plan.filter) or self._without_pictures(plan, request.question)
+        reply = periods.unrecorded(plan) or self._without_pictures(plan, request.question)
         if reply and reply.text:
             return None, [], reply
         plan = replace(plan, kind="open", subjects=[]) if reply else plan  # no line answers it
@@ -196,15 +197,19 @@ class Pipeline:
         return reply or Reply(f"Not sure. No speech was found.{advice}", sure=False, basis="speech")
 
     def _write(
-        self, context: Context | None, reply: Reply, request: Request, history: list[Turn]
+        self,
+        plan: Plan,
+        context: Context | None,
+        reply: Reply,
+        request: Request,
+        history: list[Turn],
     ) -> Reply:
         """The model answers in its own words, from the frames that it has been shown."""
-        if context and context.plan.lettered:
+        if context and plan.lettered:
             self.showing.show(reply.moments, exactly=request.alone, question=request.question)
         elif not (context and context.witness.was_shown):
-            shown = (
-                self.showing.still_allowed() if history else None
-            )  # "Why?" is of the same frames
+            is_follow_up = history and plan.kind not in ("describe", "account")  # such as "Why?"
+            shown = self.showing.still_allowed() if is_follow_up else None
             self.showing.watch(shown or self.showing.overview(), request.question)
         tools = Tools(self.source, self.model, self._budget, self._speech)
         written = self.showing.write(request, history, reply.moments, tools.all() * self._plans)

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, get_args
 
+from pydantic import TypeAdapter, ValidationError
+
+from longwatch.common.results import as_json
 from longwatch.common.times import Interval
 from longwatch.errors import OptionError
 from longwatch.video.recordings import RecordingFilter
@@ -144,8 +147,10 @@ class Plan:
     def check(self) -> None:
         """Refuse a plan that a user or a model wrote, if it cannot be run."""
         subjects = [each for root in self.subjects for each in root.descendants()]
-        if self.kind not in KINDS:
-            raise OptionError(f"A plan's kind is one of {', '.join(KINDS)}, not {self.kind!r}.")
+        try:
+            TypeAdapter(Plan).validate_python(as_json(self))
+        except ValidationError as error:
+            raise invalid_plan(error) from error
         if len(subjects) > MOST_SUBJECTS or len(self.options) > MOST_SUBJECTS:
             raise OptionError(f"A plan has at most {MOST_SUBJECTS} subjects, and as many options.")
         if not (self.question.strip() or (subjects and self.kind in _COMPUTED)):
@@ -157,8 +162,15 @@ class Plan:
                 raise OptionError("`nth` counts from 1 for the first, or from -1 for the last.")
             if bool(each.relation) != bool(each.other):
                 raise OptionError("A subject needs both `relation` and `other`, or neither.")
+            if each.object and each.event not in ("left", "taken"):
+                raise OptionError("`object` is for the events `left` and `taken`. Use `action`.")
             if each.becomes and not each.becomes.before:
                 raise OptionError("`becomes` needs at least one state in `before`.")
+
+
+def invalid_plan(error: ValidationError) -> OptionError:
+    problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3])
+    return OptionError(f"The plan is not valid. {'; '.join(problems)}")
 
 
 _COMPUTED = ("exists", "count", "when", "duration", "order", "direction", "who", *SPEECH_KINDS)

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -55,6 +56,9 @@ class Retriever:
             assert row.video is not None
             score = 1.0 if row.score is None else row.score
             hit = Hit(row.video, row.best_s, *row.interval, score, "picture", box=row.box)
+            part = self._period(row.video).within(row.interval)
+            if part.start_s < part.end_s and not part.start_s <= row.best_s <= part.end_s:
+                hit = replace(hit, time_s=sum(part) / 2, box=row.box_at(sum(part) / 2))
         else:
             hit = row if at is None else replace(row, time_s=at, box=None)
         track = row if isinstance(row, Track) else None
@@ -68,8 +72,7 @@ class Retriever:
 
     def views(self, sighting: Sighting, most: int) -> list[View]:
         """Evenly spread over as much of it as the plan asks about."""
-        part = sighting.hit.interval
-        part = part.within(self.window(sighting.hit.video)) if self.plan.has_window else part
+        part = sighting.hit.interval.within(self.asked(sighting.hit.video))
         count = min(max(round((part.end_s - part.start_s) / _VIEW_S), 1), most)
         middles_s = np.linspace(*part, 2 * count + 1)[1::2].round(2).tolist()
         return [self.view_at(sighting, time_s) for time_s in middles_s]
@@ -81,7 +84,7 @@ class Retriever:
     def frame_of(self, sighting: Sighting) -> View:
         """The whole key frame nearest to its best moment, since other sightings may share it."""
         hit = sighting.hit
-        part = hit.interval.within(self.window(hit.video))
+        part = hit.interval.within(self.asked(hit.video))
         times_s = (frame.time_s for frame in self._library.key_frames(hit.video))
         inside_s = [time_s for time_s in times_s if part.start_s <= time_s < part.end_s]
         middle_s = sum(part) / 2 if part.start_s < part.end_s else hit.time_s
@@ -101,6 +104,27 @@ class Retriever:
         whole = self.extent(video)
         period = self.plan.filter.window(self.entries[video].recording) or Interval(0, 0)
         return whole.within(period).within(self.plan.window(whole.end_s))
+
+    def asked(self, video: Path) -> Interval:
+        """As `window`, but it reaches into the camera's other files, as a track may."""
+        period = self._period(video)
+        return (
+            period.within(self.plan.window(self.extent(video).end_s))
+            if self.plan.has_part
+            else period
+        )
+
+    def _period(self, video: Path) -> Interval:
+        wanted, origin_s = self.plan.filter, self._entry(video).recording.origin_s
+        if not wanted.has_period or math.isinf(origin_s):
+            return Interval(-math.inf, math.inf)
+        start_s, end_s = wanted.period
+        return Interval(start_s - origin_s, end_s - origin_s)
+
+    @property
+    def untracked(self) -> int:
+        """How many of the videos were indexed without tracks."""
+        return sum(entry.tracks is None for entry in self.entries.values())
 
     def tracks(self, what: str | None = None, still: bool = False) -> list[Track]:
         """With `what`, each has a `score` for that text."""
@@ -209,9 +233,10 @@ class Retriever:
         return bool((np.asarray(ImageChops.difference(one, other)) > _CHANGED).mean() > _NEW_SLIDE)
 
     def is_inside(self, video: Path, interval: Interval) -> bool:
-        if not self.plan.has_window:
-            return video in self.entries
-        return video in self.entries and self.window(video).gap_s(interval) < 0
+        entry = self.entries.get(video)
+        if entry is None or not self.plan.filter.has_camera(entry.recording):
+            return False
+        return not self.plan.has_window or self.asked(video).gap_s(interval) < 0
 
 
 def _found(result: Hits) -> list[Hit]:

@@ -60,6 +60,10 @@ class Source:
     def holds(self, path: Path) -> bool:
         return path.exists() and any(entry.video == path for entry in self.library.videos())
 
+    def unreadable(self) -> int:
+        """How many videos were left out because they could not be read."""
+        return 0
+
     def warnings(self, entries: Iterable[Entry] = (), tracks: bool = False) -> list[str]:
         """What was left out, and what is wrong with these videos or with their `tracks`."""
         return self._by_video(entries, tracks, reading=False)
@@ -130,6 +134,9 @@ class CachedSource(Source):
 
     def holds(self, path: Path) -> bool:
         return path.exists() and any(p == path or p in path.parents for p in self._places)
+
+    def unreadable(self) -> int:
+        return len(self._failures)
 
     def warnings(self, entries: Iterable[Entry] = (), tracks: bool = False) -> list[str]:
         left_out = (f"Left out: {each.error}" for each in self._failures.values())

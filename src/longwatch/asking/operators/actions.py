@@ -14,16 +14,21 @@ _MOST_ACTORS = 8
 _VIEWS, _LOOKS, _FRAMES = 5, 3, 2  # that are ranked for each actor; verified in all; and whole
 
 
-def actors_of(finding: Finding, verifier: Verifier) -> tuple[list[Sighting], int]:
-    """The likeliest and longest of those that may fit, and how many more there are."""
+def actors_of(
+    finding: Finding, retriever: Retriever, verifier: Verifier
+) -> tuple[list[Sighting], int]:
+    """The likeliest and longest of those that may fit, and how many cannot be checked."""
     possible = finding.above(1 - verifier.calibration.sure) or finding.best
     ranked = likeliest_first(sorted(possible, key=lambda each: -each.length_s))
-    return ranked[:_MOST_ACTORS], len(ranked[_MOST_ACTORS:])
+    # Of a file that is gone, a track has only one thumbnail.
+    offline = sum(bool(retriever.entries[each.hit.video].problem) for each in ranked[:_MOST_ACTORS])
+    return ranked[:_MOST_ACTORS], len(ranked[_MOST_ACTORS:]) + offline
 
 
 def doing(finding: Finding, claim: Claim, retriever: Retriever, verifier: Verifier) -> Finding:
     """Close-ups show a gesture, and whole frames what is done with others or to the scene."""
-    actors, unchecked = actors_of(finding, verifier) if claim.thing else ([], 0)
+    is_of_one = claim.thing or finding.subject.among
+    actors, unchecked = actors_of(finding, retriever, verifier) if is_of_one else ([], 0)
     followed, seen = [each for each in actors if each.track], []
     for actor in followed:
         views = retriever.views(actor, _VIEWS)
@@ -38,7 +43,7 @@ def doing(finding: Finding, claim: Claim, retriever: Retriever, verifier: Verifi
         there = [each for each in actors if each.overlaps(frame)]
         if there or not is_one_of_several:
             track = there[0].track if len(there) == 1 else None
-            own = frame.at_most(finding.probability if claim.thing else 1.0)
+            own = frame.at_most(finding.probability if is_of_one else 1.0)
             seen.append(replace(own, track=track, moment_s=frame.hit.time_s))
     best_by_actor = {id(s.track or s): s for s in reversed(likeliest_first(seen))}
     return finding.of(best_by_actor.values(), "action", unchecked + beyond)
@@ -46,7 +51,7 @@ def doing(finding: Finding, claim: Claim, retriever: Retriever, verifier: Verifi
 
 def placed(finding: Finding, claim: Claim, retriever: Retriever, verifier: Verifier) -> Finding:
     """A close-up hides the place, so each is checked in the whole frame."""
-    actors, unchecked = actors_of(finding, verifier)
+    actors, unchecked = actors_of(finding, retriever, verifier)
     seen = [each.at_most(verifier.probability(claim, retriever.frame_of(each))) for each in actors]
     return finding.of(seen, "change" if finding.ground == "change" else "action", unchecked)
 

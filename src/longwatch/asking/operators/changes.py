@@ -24,7 +24,7 @@ def becoming(
     finding: Finding, change: Becomes, retriever: Retriever, verifier: Verifier
 ) -> Finding:
     """Asked "Did he fall?", a small model guesses. Made to choose a state, it is seldom wrong."""
-    actors, unchecked = actors_of(finding, verifier)
+    actors, unchecked = actors_of(finding, retriever, verifier)
     # What was not followed may change at any time, and may have been lost by changing.
     videos = dict.fromkeys(each.hit.video for each in actors if len(actors) <= 2 or not each.track)
     is_narrowed = finding.subject.nth or (finding.subject.among and len(actors) > 1)
@@ -51,15 +51,17 @@ def moving_a_thing(
         track = actor.track
         own = [each for each in track.changes if each.type == subject.event] if track else []
         for change in own:
-            shown_s = change.time_s + (_SETTLED_S if change.type == "left" else -_SETTLED_S)
-            start_s, end_s = retriever.extent(actor.hit.video)
+            # It may lie in another of the camera's files.
+            time_s = change.time.timestamp() - actor.origin_s if change.time else change.time_s
+            shown_s = time_s + (_SETTLED_S if change.type == "left" else -_SETTLED_S)
+            start_s, end_s = retriever.asked(actor.hit.video)
+            if not change.time:
+                start_s, end_s = retriever.extent(actor.hit.video)
             view = View(actor.hit.video, min(max(shown_s, start_s), end_s - 1e-3), change.box)
             is_it = verifier.probability(Claim(subject.object), view) if subject.object else 1.0
-            start_s, end_s = sorted((view.time_s, change.time_s))
+            start_s, end_s = sorted((view.time_s, time_s))
             hit = replace(actor.hit, time_s=view.time_s, box=view.box, start_s=start_s, end_s=end_s)
-            seen.append(
-                replace(actor, hit=hit, moment_s=change.time_s).at_most(min(is_it, _CHANGED))
-            )
+            seen.append(replace(actor, hit=hit, moment_s=time_s).at_most(min(is_it, _CHANGED)))
         if not own:
             seen.append(actor.at_most(_UNCHANGED if track and retriever.is_steady(track) else EVEN))
     return finding.of(seen, "change")

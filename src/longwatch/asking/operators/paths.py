@@ -6,6 +6,7 @@ import numpy as np
 
 from longwatch.asking.finding import EVEN, Finding, Sighting
 from longwatch.asking.plan import Direction, Event
+from longwatch.asking.retrieve import Retriever
 from longwatch.sampling.regions import area_of
 from longwatch.tracking import Track
 
@@ -16,10 +17,10 @@ _STOPPED, _STOPPED_S = 0.25, 2.0  # it stays within this many of its own heights
 _STEP_S = 0.5
 
 
-def moving(finding: Finding, event: Event) -> Finding:
+def moving(finding: Finding, event: Event, retriever: Retriever) -> Finding:
     """A path adds nothing to a label's word that someone came or passed."""
     ground = "path" if event in ("departure", "stop") else finding.ground
-    return finding.of((_moving(each, event) for each in finding.sightings), ground)
+    return finding.of((_moving(each, event, retriever) for each in finding.sightings), ground)
 
 
 def heading(finding: Finding, way: Direction, event: Event | None) -> Finding:
@@ -50,7 +51,7 @@ def side_at(track: Track, time_s: float) -> Direction | None:
     return near[0] if near else None  # in a corner, people would say left or right
 
 
-def _moving(sighting: Sighting, event: Event) -> Sighting:
+def _moving(sighting: Sighting, event: Event, retriever: Retriever) -> Sighting:
     hit, track = sighting.hit, sighting.track
     if event == "rest" and (track is None or track.still):
         return sighting
@@ -67,7 +68,12 @@ def _moving(sighting: Sighting, event: Event) -> Sighting:
     moment_s = (
         hit.time_s if event == "passing" else hit.start_s
     )  # it passes when it is plain to see
-    is_there_throughout = track is not None and track.still and not track.exited and not hit.start_s
+    is_there_throughout = (
+        track is not None
+        and track.still
+        and not track.exited
+        and hit.start_s <= retriever.extent(hit.video).start_s
+    )
     return replace(sighting, moment_s=moment_s).at_most(0 if is_there_throughout else 1)
 
 

@@ -21,14 +21,21 @@ def things(thing: str | None, retriever: Retriever, verifier: Verifier, every: b
     """Unless `every` one is wanted, it stops at a few once one of them is sure."""
     subject, wanted, sighted = Subject(thing=thing), description_of(thing), retriever.sighting
     if thing is None:
-        return Finding(subject, [sighted(t, _LABELLED) for t in retriever.tracks()], "label")
+        return Finding(
+            subject,
+            [sighted(t, _LABELLED) for t in retriever.tracks()],
+            "label",
+            retriever.untracked,
+        )
     if thing in SCENES:
         return Finding(subject, [*map(sighted, retriever.scenes(SCENES[thing]))], "label")
     is_trusted = wanted.is_plain and wanted.noun in _TRUSTED
     if is_trusted:
         own = [t for t in retriever.tracks(still=True) if is_labelled(t, wanted.noun)]
         if own:
-            return Finding(subject, [sighted(track, _LABELLED) for track in own], "label")
+            return Finding(
+                subject, [sighted(track, _LABELLED) for track in own], "label", retriever.untracked
+            )
 
     claim, sure = Claim(thing), verifier.calibration.sure
     tracks = [t for t in retriever.tracks(claim.text, still=True) if _may_be(t, thing)]
@@ -47,7 +54,7 @@ def things(thing: str | None, retriever: Retriever, verifier: Verifier, every: b
         if is_wanted or all(other.probability < sure for other in seen):
             seen.append(each.at_most(verifier.probability(claim, each.view)))
     finding = Finding(subject, seen, "thing", len(matching[len(seen) :]))
-    if finding.probability >= sure:
+    if finding.probability >= sure and not retriever.untracked:
         return finding
     in_frames, unchecked = among_frames(claim, retriever, verifier, _MOST_FRAMES)
     new = [s for s in in_frames if not any(_explains(t, s) for t in finding.likely)]

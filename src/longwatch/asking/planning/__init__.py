@@ -13,7 +13,7 @@ _UNREAD = "The question was not understood well enough to be checked, so the mod
 
 
 def parse(
-    question: str, earlier: Plan | None, model: Model, duration_s: float, warnings: list[str]
+    question: str, earlier: Plan | None, model: Model, duration_s: float | None, warnings: list[str]
 ) -> Plan:
     """A plan that is unsure has no subjects. `earlier` is what a follow-up refers to."""
     stem, options = stem_and_options(question)
@@ -28,7 +28,9 @@ def parse(
     return replace(plan, options=options[:MOST_SUBJECTS], lettered=True) if options else plan
 
 
-def _by_tagger(stem: str, earlier: Plan | None, duration_s: float, warnings: list[str]) -> Plan:
+def _by_tagger(
+    stem: str, earlier: Plan | None, duration_s: float | None, warnings: list[str]
+) -> Plan:
     from longwatch.asking import english
     from longwatch.asking.finding import EVEN
     from longwatch.asking.planning import tagger

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from longwatch.asking.plan import Plan
+from longwatch.asking.plan import Plan, invalid_plan
 from longwatch.common.results import as_json
 from longwatch.errors import OptionError
 from longwatch.llm import Footage, Model
@@ -59,7 +59,6 @@ def read_plan(text: str, question: str) -> Plan:
     try:
         plan = TypeAdapter(Plan).validate_json(text, extra="forbid")
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
-        raise OptionError(f"The plan is not valid. {'; '.join(problems)}") from error
+        raise invalid_plan(error) from error
     (plan := replace(plan, question=question or plan.question, lettered=False)).check()
     return plan

@@ -17,7 +17,7 @@ _PICKS = ("first", "last", "longest", "shortest")
 _DEEPEST = 6  # subjects that a follow-up may carry along from earlier turns
 
 
-def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float) -> Plan:
+def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float | None) -> Plan:
     """`earlier` is the plan of the question before. It raises `UnreadError`."""
     spans, tags = tagged.spans, {tag for tag, _ in tagged.spans}
     plan = Plan(question=tagged.question, **_window(spans, duration_s))
@@ -38,6 +38,11 @@ def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float) -> Plan:
         plan, either="or" in tags, together="together" in tags, distinct="distinct" in tags
     )
 
+    if "end" in tags and any(each.event in ("departure", "left", "taken") for each in subjects):
+        plan = replace(plan, start_s=None)  # "by the end"
+    if plan.together and plan.kind == "exists" and len(subjects) == 2 and not subjects[0].other:
+        both = replace(subjects[0], relation="during", other=subjects[1])
+        plan = replace(plan, subjects=[both], together=False)
     if "nobody" in tags:
         if plan.kind != "exists":
             raise UnreadError
@@ -95,7 +100,7 @@ def _shortened(plan: Plan) -> Plan:
     return plan.subjects[0].among or replace(plan, subjects=[Subject(thing=plan.subjects[0].thing)])
 
 
-def _window(spans: list[Span], duration_s: float) -> dict[str, Any]:
+def _window(spans: list[Span], duration_s: float | None) -> dict[str, Any]:
     ends: dict[str, Any] = {}
     for (tag, words), (_, following) in itertools.pairwise([*spans, ("", "")]):
         if tag in ("at", "from", "until", "final"):
@@ -105,10 +110,12 @@ def _window(spans: list[Span], duration_s: float) -> dict[str, Any]:
             near = {"start_s": max(time_s - _MOMENT_S / 2, 0), "end_s": time_s + _MOMENT_S / 2}
             edge = {"end_s" if tag == "until" else "start_s": -time_s if tag == "final" else time_s}
             ends |= near if tag == "at" else edge
-        elif tag in ("start", "early"):
-            ends["end_s"] = _MOMENT_S if tag == "start" else duration_s / 2
-        elif tag in ("end", "late"):
-            ends["start_s"] = -_MOMENT_S if tag == "end" else duration_s / 2
+        elif tag in ("start", "end"):
+            ends |= {"end_s": _MOMENT_S} if tag == "start" else {"start_s": -_MOMENT_S}
+        elif tag in ("early", "late"):
+            if duration_s is None:
+                raise UnreadError  # several videos have no one middle
+            ends["end_s" if tag == "early" else "start_s"] = duration_s / 2
     if {"start", "end"} <= {tag for tag, _ in spans}:
         raise UnreadError  # it compares the two
     return ends

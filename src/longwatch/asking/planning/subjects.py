@@ -141,6 +141,9 @@ def _of_the_right_thing(subject: Subject, tag: str, words: str) -> Subject:
     if tag in ("puts", "takes") and is_passive and not subject.object:
         action = "leaving" if tag == "puts" else "taking"
         return replace(subject, thing=None, among=None, action=action, object=subject.thing)
+    if subject.object and tag not in ("puts", "takes"):
+        action = " ".join(filter(None, [subject.action or "with", subject.object]))
+        return replace(subject, action=action, object=None, event=None, becomes=None)
     if tag in ("falls", "sits", "lies", "rises") and not subject.thing:
         return replace(subject, thing="person")
     if tag in ("falls", "sits", "lies", "rises") and not _may_be_alive(subject.thing):

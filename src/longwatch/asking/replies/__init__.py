@@ -36,11 +36,16 @@ def reply_to(context: Context, findings: list[Finding]) -> Reply:
     premise = max(premises) if plan.kind == "count" else min(premises)
     if premise < EVEN:
         return existence.absent(context, findings[premises.index(premise)], 1 - premise)
+    doubt = None
+    if plan.kind in ("order", "duration") and any(each.unchecked for each in findings):
+        doubt = "There were too many to check them all."
+    if plan.kind in ("when", "direction", "who") and len(findings) > 1:
+        doubt = "This is only of the first that was asked about."
     if plan.kind != "count":
         findings = [each.surest(context.verifier.calibration.sure) for each in findings]
     answer = _BY_KIND.get(plan.kind)
     reply = answer(context, findings) if answer else Reply(None, findings[0].best, True)
-    doubt = reply.doubt or (wording.unidentified(findings[0].subject) if reply.text else None)
+    doubt = reply.doubt or ((doubt or wording.unidentified(findings)) if reply.text else None)
     reply = replace(reply, inputs={**reply.inputs, "premise": log_odds(premise)}, doubt=doubt)
     return weighed(context, reply) if reply.text else reply
 

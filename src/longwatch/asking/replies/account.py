@@ -30,7 +30,8 @@ def account(context: Context) -> Reply:
     scenes = (
         [*map(retriever.sighting, retriever.scenes(slides=True, videos=others))] if others else []
     )
-    falls = find(Subject(thing="person", becomes=FALL), retriever, context.verifier).likely
+    falling = find(Subject(thing="person", becomes=FALL), retriever, context.verifier)
+    falls = falling.likely
     sure = context.verifier.calibration.sure
 
     lines = [
@@ -41,7 +42,7 @@ def account(context: Context) -> Reply:
         assert each.track is not None
         what = english.with_article(each.track.label) if each.track.label else "something"
         if each.track.label and len(tracked) <= _MOST_DESCRIBED:
-            what = describe(context.verifier, each)
+            what = describe(context, each)
         does = way_of(each) if each.track.direction else "is in view"
         lines.append((each, english.sentence(f"{what} {does}")))
     # A small model's caption of someone who falls is anything but that.
@@ -59,12 +60,18 @@ def account(context: Context) -> Reply:
     told = [f"{_stamp(context, each.hit)}  {text}" for each, text in lines]
     if left_out := len(falls) + len(tracked) + len(scenes) - len(lines):
         told.append(f"{left_out:,} more are left out. Ask about a shorter time to see them.")
+    if falling.unchecked:
+        told.append(
+            f"{english.counted(falling.unchecked, 'person')} could not be checked for a fall."
+        )
     opening = [_summary(tracked)] if tracked else []
     opening += ["The scenes are as the model describes them."] if scenes else []
     sightings = [each for each, _ in lines]
-    return Reply(
-        "\n".join([*opening, *told]), sightings, basis="model" if scenes and not tracked else None
-    )
+    if scenes and not tracked:  # nothing bears out the model's words
+        return Reply(
+            "Not sure. " + "\n".join([*opening, *told]), sightings, sure=False, basis="model"
+        )
+    return Reply("\n".join([*opening, *told]), sightings)
 
 
 def _caption(context: Context, scene: Sighting) -> str:

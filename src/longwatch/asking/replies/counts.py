@@ -12,7 +12,8 @@ from longwatch.asking.finding import (
     likeliest_first,
     most_at_once,
 )
-from longwatch.asking.operators.things import SCENES, is_labelled
+from longwatch.asking.operators.things import SCENES
+from longwatch.asking.plan import Subject
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
 from longwatch.asking.verify import description_of, noun_of
@@ -42,7 +43,9 @@ def count(context: Context, findings: list[Finding]) -> Reply:
     text = " ".join(_told(*pair) for pair in zip(findings, counts, strict=True))
     sightings = [sighting for each in counts for sighting in each.sightings]
     weakest = min(counts, key=lambda each: (not each.doubt, each.inputs["evidence"]))
-    return Reply(text, sightings, True, inputs=weakest.inputs, doubt=weakest.doubt)
+    return Reply(
+        text, sightings, True, inputs=weakest.inputs, doubt=weakest.doubt, rests_on_absence=True
+    )
 
 
 def confirm(context: Context, finding: Finding) -> Reply:
@@ -62,15 +65,22 @@ def confirm(context: Context, finding: Finding) -> Reply:
     is_passed = found.least > most or (found.least >= least and plan.most is None)  # whatever else
     doubt = None if is_passed else found.doubt or (None if is_settled else "The bounds disagree.")
     text = f"{'Yes' if is_so else 'No'}. {_told(finding, found)}"
-    return Reply(text, found.sightings, is_so, inputs=found.inputs, doubt=doubt)
+    doubt = "Only the first thing was counted." if len(plan.subjects) > 1 else doubt
+    reply = Reply(text, found.sightings, is_so, inputs=found.inputs, doubt=doubt)
+    return replace(reply, rests_on_absence=not is_passed)
 
 
 def count_of(context: Context, finding: Finding) -> Count:
     plan, subject, sure = context.plan, finding.subject, context.verifier.calibration.sure
-    if not finding.likely and plan.kind != "count":
+    if not finding.sightings or (
+        not finding.likely and (plan.kind, len(plan.subjects)) != ("count", 1)
+    ):
         most = len(finding.above(1 - sure)) + finding.unchecked
         return Count(0, most, [], "", {"evidence": log_odds(finding.certainty)})
-    noun = description_of(subject.thing).noun
+    noun = (wanted := description_of(subject.thing)).noun
+
+    def is_of_kind(label: str | None) -> bool:
+        return noun is not None and (label is None or wanted.allows(label))
 
     def own(sightings: list[Sighting]) -> list[Sighting]:
         """A frame may show any number of them, and so may the track of something else."""
@@ -78,7 +88,7 @@ def count_of(context: Context, finding: Finding) -> Count:
             return sightings
         tracked = [each for each in sightings if each.track]
         is_any = noun is None and finding.ground != "thing"
-        return [s for s in tracked if s.track and (is_any or is_labelled(s.track, noun))]
+        return [s for s in tracked if s.track and (is_any or is_of_kind(s.track.label))]
 
     likely, possible = own(finding.likely), own(finding.above(1 - sure))
     if not likely:
@@ -102,6 +112,7 @@ def count_of(context: Context, finding: Finding) -> Count:
     doubt = "They are too many to tell apart." if len(at_once) > CROWD else None
     if is_unsteady and len(likely) > len(at_once):
         doubt = "One thing may have several tracks after a cut, in a crowd or in a pan."
+    doubt = "Some footage was indexed without tracks." if context.retriever.untracked else doubt
     inputs = {
         "evidence": log_odds(min(each.probability for each in likely)),
         "number": math.log(len(likely)),
@@ -112,14 +123,22 @@ def count_of(context: Context, finding: Finding) -> Count:
         "deed": finding.ground in ("action", "change"),
     }
     count = Count(least, most, likely, where, inputs, doubt)
-    is_one_group = len(at_once) == len(likely) and tracks and not (subject.event or subject.action)
+    is_one_group = tracks and len(at_once) == len(likely) and not (subject.event or subject.action)
+    is_one_group = (
+        is_one_group and len(finding.likely) == len(finding.sightings) and not subject.nth
+    )
     if not (is_one_group and context.is_calibrated) or doubt:
         return count
     # A group that is in view together can be counted in one frame too, and the majority decides.
     shared = Interval(latest.start_s, min(each.hit.end_s for each in at_once))
     middle = replace(latest, time_s=sum(shared) / 2, start_s=shared.start_s, end_s=shared.end_s)
-    other = _in_a_frame(context, replace(finding, sightings=[replace(at_once[0], hit=middle)]))
-    if other.inputs["models agree"] and not least <= other.least <= most:
+    group = Finding(Subject(thing=subject.thing), [replace(at_once[0], hit=middle)])
+    other = _in_a_frame(context, group)
+    if (
+        other.inputs["models agree"]
+        and not (subject.among or subject.place)
+        and not least <= other.least <= most
+    ):
         return other
     agreed = {"frame agrees": other.least <= len(likely) <= other.most}
     return replace(
@@ -166,7 +185,9 @@ def _in_a_frame(context: Context, finding: Finding) -> Count:
     }
     if context.is_calibrated:
         inputs["witness"] = _witnessed(context, finding, least, most)
-    doubt = "They could not be followed." if subject.event or subject.action else None
+    is_of_one_frame = context.plan.is_of_instant or len(finding.likely) + finding.unchecked < 2
+    is_whole = is_of_one_frame and subject == Subject(thing=subject.thing)
+    doubt = None if is_whole else "They could not be followed, so this is from one frame."
     if context.retriever.entries[view.video].tracks is None and not context.plan.is_of_instant:
         doubt = "The video was indexed without tracks."
     seen = replace(best, hit=replace(best.hit, time_s=view.time_s, box=None), track=None)

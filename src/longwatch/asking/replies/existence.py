@@ -27,7 +27,7 @@ def exists(context: Context, findings: list[Finding]) -> Reply:
         return Reply("Yes.", finding.best, doubt=doubt).weighed(probability, calibration.sure)
     text = " ".join(["Yes.", *(wording.seen(context, each) for each in seen)])
     sightings = [sighting for each in seen for sighting in each.likely]
-    reply = Reply(text, sightings, True, doubt=wording.unidentified(finding.subject))
+    reply = Reply(text, sightings, True, doubt=wording.unidentified(seen))
     return reply.weighed(probability, calibration.sure)
 
 
@@ -48,8 +48,12 @@ def absent(context: Context, finding: Finding, probability: float, opening: str 
         text = "no sign of that was seen"
     opening = "None. " if plan.kind == "count" else opening
     doubt = f"{finding.unchecked:,} more could not be checked." if finding.unchecked else None
+    if finding.ground in ("path", "change") and finding.probability == EVEN:
+        doubt = "Something was seen that could not be followed."
     nearest = [replace(each, track=None) for each in finding.best]
-    reply = Reply(opening + english.sentence(text + when), nearest, False, doubt=doubt)
+    reply = Reply(
+        opening + english.sentence(text + when), nearest, False, doubt=doubt, rests_on_absence=True
+    )
     return reply.weighed(probability, context.verifier.calibration.sure)
 
 
@@ -85,5 +89,7 @@ def _by_witness(context: Context) -> Reply:
     )
     own = {f"{name} alone": value for name, value in opinion.items()}
     probability = calibration.probability("exists", {**opinion, **own, "alone": 1.0})
-    reply = Reply("Yes." if probability > EVEN else "No.", basis="model")
+    reply = Reply(
+        "Yes." if probability > EVEN else "No.", basis="model", rests_on_absence=probability <= EVEN
+    )
     return reply.weighed(max(probability, 1 - probability), calibration.sure)

@@ -9,7 +9,6 @@ from longwatch.asking.operators import paths
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
 from longwatch.asking.replies.times import inputs_of
-from longwatch.asking.verify import Verifier
 
 _COLOURS = ("black", "white", "grey", "red", "blue", "green", "yellow", "orange", "brown", "pink")
 _SIDES = {"up": "top", "down": "bottom"}
@@ -18,9 +17,8 @@ _SIDES = {"up": "top", "down": "bottom"}
 def direction(context: Context, findings: list[Finding]) -> Reply:
     finding = findings[0]
     subject = finding.subject
-    if not (
-        sightings := [each for each in finding.best if each.track and paths.ways_of(each.track)]
-    ):
+    sightings = [each for each in finding.best if each.track and paths.ways_of(each.track)]
+    if not sightings or subject.becomes:  # which way someone falls is not where they go
         return Reply(None, finding.best, True)
     ways, who = Counter(way_of(s, subject.event) for s in sightings), replace(subject, event=None)
     things, way = english.counted(len(sightings), who.thing or "thing"), next(iter(ways))
@@ -36,7 +34,7 @@ def who(context: Context, findings: list[Finding]) -> Reply:
     if not (sightings := [each for each in finding.best if each.track]):
         return Reply(None, finding.best, True)
     parts = [
-        f"{describe(context.verifier, each)}, {wording.span(context, each.hit)}"
+        f"{describe(context, each)}, {wording.span(context, each.hit)}"
         for each in sightings[: wording.MOST_LISTED]
     ]
     more = [f"and {len(sightings) - len(parts):,} more"] if len(sightings) > len(parts) else []
@@ -45,11 +43,11 @@ def who(context: Context, findings: list[Finding]) -> Reply:
     return Reply(text, sightings, True, inputs=inputs_of(context, [finding]))
 
 
-def describe(verifier: Verifier, sighting: Sighting) -> str:
+def describe(context: Context, sighting: Sighting) -> str:
     """ "a woman in grey" or "a red car", less whatever is not sure."""
     track = sighting.track
     assert track is not None
-    view = replace(sighting.view, time_s=track.best_s, box=track.box)
+    verifier, view = context.verifier, context.retriever.sighting(track).view
 
     def sure_choice(question: str, captions: dict[str, str]) -> str | None:
         guesses = verifier.choose(view, f"{question} Answer with one word.", captions)

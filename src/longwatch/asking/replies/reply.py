@@ -46,6 +46,7 @@ class Reply:
         inputs: what that probability is still to be worked out from.
         doubt: why it cannot be sure, however good the evidence is.
         moments: what the model was shown, if that was not the whole video.
+        rests_on_absence: it is right only if there is nothing more in footage that is missing.
     """
 
     text: str | None
@@ -57,6 +58,7 @@ class Reply:
     inputs: Inputs = field(default_factory=dict)
     doubt: str | None = None
     moments: Sequence[Hit] = ()
+    rests_on_absence: bool = False
 
     def rests_on(self) -> Basis:
         return self.basis or ("tracks" if any(each.track for each in self.sightings) else "search")

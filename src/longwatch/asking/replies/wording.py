@@ -45,10 +45,11 @@ def is_there(subject: Subject) -> str:
     return f"Is there {a(plain)} in the video?"
 
 
-def unidentified(subject: Subject) -> str | None:
+def unidentified(findings: Sequence[Finding]) -> str | None:
     """In "Did Dad fall?" the name only points at someone. In "Did Dad come?" it is the question."""
-    if subject.name and not (subject.becomes or subject.among):
-        return f"A picture cannot tell whether that is {subject.name!r}."
+    for subject in (each.subject for each in findings):
+        if subject.name and not (subject.becomes or subject.among):
+            return f"A picture cannot tell whether that is {subject.name!r}."
     return None
 
 
@@ -105,13 +106,17 @@ def at(context: Context, hit: Hit, time_s: float) -> str:
         return format_time(time_s) + (f" in {name}" if name else "")
     if name:
         return f"{format_clock(clock)} ({recording.camera})"
-    return f"{format_time(time_s)} ({clock:%H:%M:%S})"
+    return f"{format_time(max(time_s, 0))} ({clock:%H:%M:%S})"
 
 
 def since(context: Context, hit: Hit) -> str:
     """When it starts, for a phrase that goes on to say where it ends."""
     clock = context.retriever.entries[hit.video].recording.time_at(hit.start_s)
-    return format_clock(clock) if clock and context.name_of(hit.video) else format_time(hit.start_s)
+    return (
+        format_clock(clock)
+        if clock and context.name_of(hit.video)
+        else format_time(max(hit.start_s, 0))
+    )
 
 
 def span(context: Context, hit: Hit) -> str:

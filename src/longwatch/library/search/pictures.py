@@ -16,6 +16,12 @@ from longwatch.library.search.ordering import first_showings
 from longwatch.library.storage.frames import FrameVectors, cosines
 from longwatch.library.storage.store import Store
 from longwatch.library.storage.tracks import TrackVectors, track_by_id
+from longwatch.tracking import boxes
+
+# A thing that spans half the picture is found in the whole frame. Its crop adds only a chance to
+# match by luck, which put other clips ahead of the right one.
+_LARGE = 0.5
+_TRIED = 4  # tracks for each hit that is wanted
 
 
 class PictureSource:
@@ -52,12 +58,13 @@ class PictureSource:
             logits = as_logits(raw, baselines, scores.space, scores.text is not None)
             good = np.flatnonzero(tracks.within(scope) & (logits >= scores.threshold))
             hits = []
-            for row in good[np.argsort(-logits[good])][:count].tolist():
+            for row in good[np.argsort(-logits[good])][: _TRIED * count].tolist():
                 id, video = tracks.rows[row, :2].astype(int).tolist()
                 track, score = track_by_id(db, id), scores.score(float(logits[row]))
                 place = (self._store.path_of(video), track.best_s, *track.interval)
-                hits.append(Hit(*place, score, "picture", box=track.box))
-            return hits
+                if boxes.size(np.array(track.box)).max() < _LARGE:
+                    hits.append(Hit(*place, score, "picture", box=track.box))
+            return hits[:count]
 
     def _space(self) -> EmbeddingSpace:
         if (space := self._store.space()) is None:
