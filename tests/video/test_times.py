@@ -238,3 +238,16 @@ def test_times_past_the_end(tmp_path):
 def test_hardware_decoding_works_or_says_that_it_does_not(tmp_path):
     assert_regular(video := Video(write(tmp_path / "a.mp4", 20), hardware=True), 20)
     assert video._hardware is not None or "decoded in software" in video.warnings[0]
+
+
+def test_seeking_back_to_an_i_frame_that_was_passed_shifts_no_frame(tmp_path, fps=5):
+    with av.open(path := tmp_path / "screen.mp4", "w") as out:
+        options = {"x264-params": "keyint=1000:scenecut=0"}
+        stream = out.add_stream("libx264", fps, options, width=64, height=64)
+        for number in range(100 * fps):
+            picture = np.full((64, 64, 3), 2 * (number // fps), np.uint8)
+            out.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))
+        out.mux(stream.encode())
+    times_s = [10, 50, 55, 95]
+    shown = [np.asarray(each.image()).mean() / 2 for each in Video(path).frames_at(times_s)]
+    assert shown == pytest.approx(times_s, abs=1.5)

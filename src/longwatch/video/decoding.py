@@ -120,7 +120,7 @@ class DecodePass:
             yield frame
 
     def _timed_frames(self) -> Iterator[DecodedFrame]:
-        time_s = -self._step_s
+        time_s, latest_s, given_s = -self._step_s, -math.inf, -math.inf
         for count, picture in enumerate(self._pictures()):
             if self._counted_fps:
                 time_s = count / self._counted_fps
@@ -132,7 +132,10 @@ class DecodePass:
                     raise OvershotError
                 if not picture.key_frame:
                     continue  # an open GOP's leading frames depend on what was skipped
-                self._landing_s = None
+                self._landing_s, given_s = None, latest_s
+            if time_s <= given_s:
+                continue  # the nearest I-frame may lie before frames that were given already
+            latest_s, given_s = time_s, -math.inf
             yield DecodedFrame(picture, float(self._codec.sample_aspect_ratio or 1), time_s)
         if self._landing_s is not None:
             raise OvershotError
