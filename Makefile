@@ -8,6 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/ready build/street.mp4
 	printf '%s\n' "Is there a bicycle?" "When does the taxi appear?" "Is there a dog?" \
 		| $(BIN)/longwatch ask build/street.mp4
+	@echo; grep -A 3 '^| .* kept aside' README.md
 
 test: .venv/ready
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -22,7 +23,7 @@ lint: .venv/ready
 benchmarks: .venv/ready
 	$(BIN)/pip install -c constraints.txt -e '.[benchmarks]'
 
-# Rebuilds the weights of the question planner, in about ten minutes.
+# Rebuilds the weights of the question planner, in about twenty minutes.
 planner: .venv/ready
 	$(BIN)/python recipes/planner/train.py
 

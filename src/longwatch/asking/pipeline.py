@@ -14,17 +14,14 @@ from longwatch.asking.answer import Answer, Cost, Seconds, events_of
 from longwatch.asking.budget import frames_of
 from longwatch.asking.calibration import calibration_of
 from longwatch.asking.evidence import Evidence
-from longwatch.asking.execute import execute, find
 from longwatch.asking.finding import Finding
 from longwatch.asking.looking import Looking, UnfitModelError
 from longwatch.asking.periods import Periods
 from longwatch.asking.plan import Plan
 from longwatch.asking.planning import parse
-from longwatch.asking.replies import letters, model_words, wording
-from longwatch.asking.replies.account import account
-from longwatch.asking.replies.quotes import introductions, quote
+from longwatch.asking.replies import model_words, wording
+from longwatch.asking.replies.from_words import FromWords
 from longwatch.asking.replies.reply import Context, Reply
-from longwatch.asking.replies.screen_text import is_of_writing, read_out, with_speech
 from longwatch.asking.retrieve import Retriever
 from longwatch.asking.showing import OnText, Request, Showing
 from longwatch.asking.tools import Tools
@@ -41,11 +38,6 @@ MAX_QUESTION_CHARS = 20_000
 ANSWER_TOKENS = 256
 
 _RECALLED_TURNS = 8
-_UNTOLD = "Not sure. The video does not tell that."
-_NO_REQUESTS = (
-    "Not done. A question changes nothing and saves nothing. To cut out a clip, use "
-    "`longwatch search --clips` or `longwatch track --clips`."
-)
 
 
 class Pipeline:
@@ -60,6 +52,7 @@ class Pipeline:
         self._plans = options.get("relevance", True)
         self._scan_s = scan_s  # it counts for the first answer
         self._warnings: list[str] = []  # of the question that is being answered
+        self._words = FromWords(source, options, calibration_of(model).sure, self._warnings)
         self.earlier: Plan | None = None  # what a follow-up refers to
         source.allowed = Periods(source.recordings, options).given
 
@@ -128,7 +121,7 @@ class Pipeline:
         self, plan: Plan, request: Request, periods: Periods
     ) -> tuple[Context | None, list[Finding], Reply]:
         """The source is indexed only if need be."""
-        reply = periods.unrecorded(plan) or self._without_pictures(plan, request.question)
+        reply = periods.unrecorded(plan) or self._words.reply(plan, request.question)
         if reply and reply.text:
             return None, [], reply
         plan = replace(plan, kind="open", subjects=[]) if reply else plan  # no line answers it
@@ -145,7 +138,7 @@ class Pipeline:
             retriever = Retriever(library, source.videos, plan, periods.given)
             witness = Witness(self.showing, retriever, self._verifier.looking)
             context = Context(retriever, self._verifier, witness, source.label)
-            return context, *_from_pictures(context, request)
+            return context, *replies.from_pictures(context, request.question)
         except UnfitModelError as error:
             self._warnings.append(f"Nothing was checked. {error}")
         except ModelError as error:
@@ -155,46 +148,6 @@ class Pipeline:
             # Someone offline with only a language model still gets an answer.
             self._warnings.append(f"The video was not searched for the question. {error}")
         return None, [], Reply(None)
-
-    def _without_pictures(self, plan: Plan, question: str) -> Reply | None:
-        source = self.source
-        if plan.lettered:
-            return None
-        if plan.kind == "request":
-            return Reply(_NO_REQUESTS, sure=False, basis="search")
-        if plan.is_of_speech:
-            return with_speech(question, self._read_out(question, plan), self._quote(plan))
-        if written := self._read_out(question, plan):
-            return written
-        if plan.kind == "identity":
-            named = introductions(Retriever(source.searchable(), source.videos, plan), source.label)
-            return named or Reply(_UNTOLD, sure=False, basis="search")
-        if plan.kind == "duration" and not (plan.subjects or plan.has_window):
-            return Reply(f"The video lasts {wording.length(source.duration_s)}.", basis="search")
-        return None
-
-    def _read_out(self, question: str, plan: Plan) -> Reply | None:
-        source = self.source
-        if not self._plans:
-            return None
-        if not source.has_text:
-            if is_of_writing(question):
-                when = "" if source.can_transcribe else " when you index"
-                self._warnings.append(f"The screen was not read. Give --read-text{when}.")
-            return None
-        return read_out(
-            question, plan, Retriever(source.searchable(), source.videos, plan), source.label
-        )
-
-    def _quote(self, plan: Plan) -> Reply:
-        source = self.source
-        reply, is_doubtful = None, plan.certainty < calibration_of(self.model).sure
-        if self._speech:
-            reply = quote(plan, Retriever(source.transcribed(), source.videos, plan), source.label)
-        if reply is None and plan.kind == "said" and (plan.subjects or is_doubtful):
-            return Reply(None)  # a lecture's slides may still tell
-        advice = "" if source.can_transcribe else " Index it with --transcribe."
-        return reply or Reply(f"Not sure. No speech was found.{advice}", sure=False, basis="speech")
 
     def _write(
         self,
@@ -277,28 +230,6 @@ class Pipeline:
             confidence=reply.confidence,
             understood=wording.understood(plan),
         )
-
-
-def _from_pictures(context: Context, request: Request) -> tuple[list[Finding], Reply]:
-    plan = context.plan
-    if plan.lettered:
-        reply = letters.by_letter(context)
-        return [], reply if reply.text else Reply(None, moments=letters.matching_moments(context))
-    subject = plan.subjects[0] if plan.subjects else None
-    if subject and subject.other and plan.kind in ("account", "describe", "open"):
-        findings = [find(subject.other, context.retriever, context.verifier)]
-        if (reply := replies.reply_to(context, findings)).text is None:
-            moments = model_words.around(context, subject.relation or "", findings[0].best[0])
-            shown = context.witness.show(moments, only=True, question=request.question)
-            reply = replace(reply, sightings=moments, moments=shown)
-        return findings, reply
-    if plan.kind == "account":
-        return [], account(context)
-    findings = execute(plan, context.retriever, context.verifier)
-    reply = replies.reply_to(context, findings)
-    if reply.text is None and (findings or plan.has_part):
-        reply = replace(reply, moments=model_words.show(context, reply, findings, request.question))
-    return findings, reply
 
 
 def _clock(recordings: dict[Path, Recording], video: Path | None, time_s: float) -> datetime | None:

@@ -24,12 +24,12 @@ def parse(
         from longwatch.asking.planning.by_model import plan_by_model
 
         plan = plan_by_model(model, stem, earlier)
-    plan = plan or _by_tagger(stem, earlier, duration_s, [] if options else warnings)
+    plan = plan or _by_tagger(stem, bool(options), earlier, duration_s, [] if options else warnings)
     return replace(plan, options=options[:MOST_SUBJECTS], lettered=True) if options else plan
 
 
 def _by_tagger(
-    stem: str, earlier: Plan | None, duration_s: float | None, warnings: list[str]
+    stem: str, has_options: bool, earlier: Plan | None, duration_s: float | None, warnings: list[str]
 ) -> Plan:
     from longwatch.asking import english
     from longwatch.asking.finding import EVEN
@@ -48,6 +48,9 @@ def _by_tagger(
         )
         return Plan(question=stem)
     tagged = replace(tagged, question=tagged.question if tagged.question != typed else stem)
+    tags = {tag for tag, _ in tagged.spans}
+    if has_options and tags & {"first", "last"} and tags <= {"first", "last", "in"}:
+        tagged = replace(tagged, kind="order")  # it names no subjects, so the options are those
     warnings += [
         f"The footage has no clock time for {words!r}, so all of it was looked at."
         for tag, words in tagged.spans

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from longwatch.asking.calibration import Fit, log_odds
+from longwatch.asking.execute import execute, find
 from longwatch.asking.finding import EVEN, Finding
-from longwatch.asking.replies import counts, existence, looks, times, wording
+from longwatch.asking.replies import counts, existence, letters, looks, model_words, times, wording
+from longwatch.asking.replies.account import account
 from longwatch.asking.replies.reply import Context, Reply
 
 _BY_KIND: dict[str, Callable[[Context, list[Finding]], Reply]] = {
@@ -18,8 +20,30 @@ _BY_KIND: dict[str, Callable[[Context, list[Finding]], Reply]] = {
 }
 
 
-def reply_to(context: Context, findings: list[Finding]) -> Reply:
-    """A reply with no text leaves the words to the model, and says which sightings to show it."""
+def from_pictures(context: Context, question: str) -> tuple[list[Finding], Reply]:
+    """A reply with no text leaves the words to the model, which has been shown its frames."""
+    plan = context.plan
+    if plan.lettered:
+        reply = letters.by_letter(context)
+        return [], reply if reply.text else Reply(None, moments=letters.matching_moments(context))
+    subject = plan.subjects[0] if plan.subjects else None
+    if subject and subject.other and plan.kind in ("account", "describe", "open"):
+        findings = [find(subject.other, context.retriever, context.verifier)]
+        if (reply := _reply_to(context, findings)).text is None:
+            moments = model_words.around(context, subject.relation or "", findings[0].best[0])
+            shown = context.witness.show(moments, only=True, question=question)
+            reply = replace(reply, sightings=moments, moments=shown)
+        return findings, reply
+    if plan.kind == "account":
+        return [], account(context)
+    findings = execute(plan, context.retriever, context.verifier)
+    reply = _reply_to(context, findings)
+    if reply.text is None and (findings or plan.has_part):
+        reply = replace(reply, moments=model_words.show(context, reply, findings, question))
+    return findings, reply
+
+
+def _reply_to(context: Context, findings: list[Finding]) -> Reply:
     plan = context.plan
     if (
         plan.kind == "exists"

@@ -15,6 +15,8 @@ from longwatch.library import Hit
 
 Basis = Literal["tracks", "search", "speech", "text", "model"]
 
+_MOST_CONFIDENCE = 0.99  # a fit on a few hundred answers cannot vouch for more
+
 
 @dataclass(frozen=True)
 class Context:
@@ -64,7 +66,7 @@ class Reply:
         return self.basis or ("tracks" if any(each.track for each in self.sightings) else "search")
 
     def weighed(self, confidence: float, sure: float) -> "Reply":
-        confidence = min(confidence, (EVEN + sure) / 2) if self.doubt else confidence
+        confidence = min(confidence, (EVEN + sure) / 2 if self.doubt else _MOST_CONFIDENCE)
         return replace(self, confidence=round(confidence, 3), sure=confidence >= sure)
 
     def in_words(self) -> str:
