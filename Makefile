@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Compiling every package takes a minute, so Python keeps bytecode for just what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmarks planner calibration tracker precomputed adapter
+.PHONY: demo test lint benchmarks planner calibration talks likeness tracker precomputed adapter
 
 demo: .venv/ready build/street.mp4
 	printf '%s\n' "Is there a bicycle?" "When does the taxi appear?" "Is there a dog?" \
@@ -30,6 +30,14 @@ planner: .venv/ready
 # Fits the probabilities of `ask` on the development questions. The first run takes about two hours.
 calibration: .venv/ready
 	$(BIN)/python -m recipes.calibration
+
+# Fits reading and chapters on the development talks. Speaking and transcribing them takes 20 minutes.
+talks: benchmarks
+	$(BIN)/python -m recipes.talks
+
+# Fits the probability that two visits are of one thing, in two minutes.
+likeness: .venv/ready
+	$(BIN)/python -m recipes.likeness
 
 # Fits the tracker's parameters on the development scenes in LONGWATCH_DATA, in about five minutes.
 tracker: .venv/ready

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from longwatch.asking.calibration import Calibration
-from longwatch.library.search.meaning import _embedded
+from longwatch.library.meanings import embedded
 from tests.asking.scripted import Agreeable, MarkedTagger
 from tests.support import scenery, with_square, write
-from tests.synonyms import embed_synonyms
+from tests.synonyms import SynonymReader, embed_synonyms
 
 pytest_plugins = ["tests.llm.chat_server"]
 
@@ -40,7 +40,8 @@ def synonyms(request, monkeypatch):
     """Unless a test runs real weights, meanings come from a short list of synonyms."""
     if not request.node.get_closest_marker("weights"):
         monkeypatch.setattr("longwatch.library.meanings.embed", embed_synonyms)
-    _embedded.cache_clear()
+        monkeypatch.setattr("longwatch.models.reader.Reader", SynonymReader)
+    embedded.cache_clear()
 
 
 @pytest.fixture(scope="session")

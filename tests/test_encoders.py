@@ -13,10 +13,11 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from longwatch.models import EMBEDDING_MODEL
+from longwatch.models import EMBEDDING_MODEL, READER, load
 from longwatch.models.embedder import Embedder
 from longwatch.models.embedder.generic import TransformersModel
 from longwatch.models.embedder.siglip import is_plain_siglip
+from longwatch.models.reader import Reader
 from longwatch.models.sentences import SentenceEncoder
 from longwatch.nn.detr import Detr
 from tests.library.models import save
@@ -50,7 +51,7 @@ def test_real_siglip_equals_transformers_so_that_older_libraries_still_match():
     assert_same_embeddings(EMBEDDING_MODEL, 0.9995)
 
 
-@pytest.mark.parametrize("family", ["Bert", "XLMRoberta"])
+@pytest.mark.parametrize("family", ["Bert", "XLMRoberta", "MPNet"])
 def test_a_sentence_encoder_equals_transformers(tmp_path, family):
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 24, "num_attention_heads": 2}
@@ -60,11 +61,17 @@ def test_a_sentence_encoder_equals_transformers(tmp_path, family):
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.save(str(tmp_path / "tokenizer.json"))
 
-    states, offsets, mask = (encoder := SentenceEncoder(str(tmp_path))).tokens(["a b c a", "c b"])
-    states = encoder.through(1, encoder.through(0, states, mask), mask)
-    expected = network(torch.tensor([[5, 4]])).last_hidden_state
-    torch.testing.assert_close(states[1:, :2], expected)
-    assert mask.tolist() == [[1, 1, 1, 1], [1, 1, 0, 0]] and offsets[1, 1].tolist() == [2, 3]
+    encoder = SentenceEncoder(str(tmp_path))
+    _, states = encoder.states([*map(encoder.tokenizer.encode, ["a " * 60, "c b " * 25])])
+    expected = network(torch.tensor([[5, 4] * 25])).last_hidden_state[0]
+    torch.testing.assert_close(states, expected)
+
+
+@pytest.mark.weights
+def test_the_reader_answers_or_declines():
+    question, passages = "Who built it?", ["It rained.", "The bridge was built by Brunel in 1864."]
+    silent, told = (load(Reader, READER).read(question, each) for each in passages)
+    assert told.answer() == "Brunel" and silent.log_odds < 0 < told.log_odds
 
 
 def as_published(name):

@@ -87,7 +87,10 @@ def _frames(
     talking = itertools.cycle(faces + faces[::-1])
     count, pointer, goal, before = 0, np.array([600.0, 400]), np.array([600.0, 400]), None
     for number, lines, end_s in shots:
-        slide, first = None if number is None else _slide(lecture, look, number, lines), count
+        slide, first = (
+            None if number is None else slide_picture(lecture, look, number, lines),
+            count,
+        )
         while count < end_s * fps:
             face, faded = next(talking), (count - first + 1) / max(look.fade_s * fps, 1)
             picture = face.resize((_WIDTH, _HEIGHT)) if slide is None else slide.copy()
@@ -105,7 +108,7 @@ def _frames(
         before = slide
 
 
-def _slide(lecture: dict[str, Any], look: Look, number: int, lines: int) -> Image.Image:
+def slide_picture(lecture: dict[str, Any], look: Look, number: int, lines: int) -> Image.Image:
     picture, slide = Image.new("RGB", (_WIDTH, _HEIGHT), look.paper), lecture["slides"][number]
     draw, top = ImageDraw.Draw(picture), 40 if number else 160
 

@@ -16,6 +16,10 @@ from .asking.plan import Plan as Plan
 from .asking.plan import Subject as Subject
 from .asking.searching import order as order
 from .asking.searching import search as search
+from .asking.talks.chapters import Chapters as Chapters
+from .asking.talks.chapters import chapters as chapters
+from .asking.talks.outline import Chapter as Chapter
+from .asking.talks.outline import Point as Point
 from .classifying import Classification as Classification
 from .classifying import Embedding as Embedding
 from .classifying import classify as classify
@@ -60,6 +64,8 @@ from .outputs.frames.timeline import timeline as timeline
 from .outputs.lectures import Slide as Slide
 from .outputs.lectures import Slides as Slides
 from .outputs.lectures import slides as slides
+from .outputs.lectures.transcript import Transcript as Transcript
+from .outputs.lectures.transcript import transcript as transcript
 from .outputs.tracks import Digest as Digest
 from .outputs.tracks import Tracks as Tracks
 from .outputs.tracks import digest as digest
@@ -67,7 +73,10 @@ from .outputs.tracks import track as track
 from .sampling import KeyFrame as KeyFrame
 from .tracking import Change as Change
 from .tracking import Track as Track
+from .tracking.types import Stay as Stay
+from .tracking.zones import Zone as Zone
 from .video import Frame as Frame
 from .video import Video as Video
 from .watching import Notice as Notice
+from .watching import follow as follow
 from .watching import watch as watch

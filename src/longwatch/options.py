@@ -8,19 +8,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, TypedDict, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, TypedDict, TypeVar, Union, cast
 
 from longwatch.common.files import AnyPath, Paths
 
 if TYPE_CHECKING:
     from PIL import Image
 
+    from longwatch.asking.plan import Plan
     from longwatch.common.cue import Cue
     from longwatch.common.progress import Progress
     from longwatch.llm import Model
+    from longwatch.tracking.zones import Zone
 
 Keywords = TypeVar("Keywords")
 Boxes = Sequence[str | Sequence[float]]
+Zones = Union[str, "Zone", Sequence[Union[str, "Zone"]], None]
+Rules = Union[str, "Plan", Sequence[Union[str, "Plan"]], None]
 Time = float | str | None
 
 
@@ -55,6 +59,7 @@ class Flag:
 _reading, _sampling, _clock = (partial(Flag, n) for n in ("Reading", "Sampling", "Clock time"))
 _speech, _pictures, _tracks = (partial(Flag, n) for n in ("Speech", "Pictures", "Tracks"))
 _model, _search, _saving = (partial(Flag, n) for n in ("Model", "Search", "Saving"))
+_alerts = partial(Flag, "Alerts")
 
 
 class PartKeywords(TypedDict, total=False):
@@ -105,7 +110,7 @@ class FilterKeywords(TypedDict, total=False):
 class SpeechKeywords(TypedDict, total=False):
     transcribe: Annotated[bool, _speech("Run Whisper on a video that has no subtitles.")]
     speech_model: Annotated[str | None, _speech("Another Whisper than whisper-base.", "NAME")]
-    language: Annotated[str | None, _speech("Such as zh. Otherwise it is detected.", "CODE")]
+    language: Annotated[str | None, _speech("Of speech and slides, such as zh or ru.", "CODE")]
     audio_stream: Annotated[int | None, _speech("Transcribe this one, counted from 0.", "N")]
     subtitle_encoding: Annotated[str | None, _speech("Such as cp1252, if not UTF-8.", "NAME")]
 
@@ -173,7 +178,12 @@ class DirectSearchKeywords(LibraryKeywords, SearchKeywords, total=False):
     check: Annotated[bool, _search("Have a model look at the best hits.", negatable=True)]
 
 
+class ZoneKeywords(TypedDict, total=False):
+    zone: Annotated["Zones", _tracks('A zone: its name, or "NAME=X,Y X,Y X,Y".', "ZONE…")]
+
+
 class DigestKeywords(
+    ZoneKeywords,
     ScanKeywords,
     LabelKeywords,
     EmbeddingKeywords,
@@ -188,6 +198,7 @@ class DigestKeywords(
 
 class TrackKeywords(DigestKeywords, total=False):
     still: Annotated[bool, _tracks("Also list what never moved, such as parked cars.")]
+    like: Annotated[int | None, _tracks("Rank the others by likeness to this one.", "ID")]
     line: Annotated[str | Sequence[float] | None, _tracks("Count its crossings.", "X0,Y0,X1,Y1")]
     csv: Annotated[AnyPath | None, _saving("Save the table.", "OUT.csv")]
     sheet: Annotated[AnyPath | None, _saving("Save a picture of each track.", "OUT.jpg")]
@@ -195,10 +206,20 @@ class TrackKeywords(DigestKeywords, total=False):
 
 
 class SlidesKeywords(SpeechKeywords, ReadingKeywords, DeviceKeywords):
-    """The keywords of `slides`."""
+    """The keywords of `slides` and `transcript`."""
 
 
-class WatchKeywords(AdaptiveKeywords, RateKeywords, FollowingKeywords, total=False):
+class AlertKeywords(ZoneKeywords, total=False):
+    alert: Annotated["Rules", _alerts("Tell me when: someone at the door.", "TEXT…")]
+    notify: Annotated[str | Sequence[str] | None, _alerts("Send alerts through Apprise.", "URL…")]
+
+
+class FollowKeywords(UpdateKeywords, AlertKeywords):
+    """The keywords of `follow`."""
+
+
+class WatchKeywords(AdaptiveKeywords, RateKeywords, FollowingKeywords, AlertKeywords, total=False):
+    keep: Annotated[str | None, _saving("Delete the clips it saved beyond 7d, or 20GB.", "LIMIT")]
     clips: Annotated[AnyPath | None, _saving("Save each event here, as a clip.", "DIR")]
     name: Annotated[str | None, _saving("Start the clips' names with this, not the host.", "NAME")]
     duration: Annotated[Time, _reading("Stop after this long: seconds, or 8h.", "TIME")]
@@ -232,6 +253,11 @@ class ModelChoiceKeywords(ServerKeywords, EmbeddingKeywords, total=False):
     max_tokens: Annotated[int | None, _model("The budget of visual tokens.", "N")]
 
 
+class ChaptersKeywords(SlidesKeywords, ServerKeywords, total=False):
+    read_text: Annotated[bool, _pictures("Read the slides too.")]
+    model: Annotated["AnyPath | Model | None", _model("A large model, for better words.", "NAME")]
+
+
 class EvaluationKeywords(
     LibraryKeywords, ModelChoiceKeywords, ModelKeywords, FilterKeywords, total=False
 ):
@@ -243,7 +269,7 @@ class AnswerKeywords(EvaluationKeywords, total=False):
     speech: Annotated[bool, _speech("Tell the model what is said.", negatable=True)]
 
 
-class AskKeywords(AnswerKeywords, VideosKeywords, total=False):
+class AskKeywords(AnswerKeywords, ZoneKeywords, VideosKeywords, total=False):
     subtitles: Annotated["AnyPath | Sequence[Cue] | None", _speech("Use these instead.", "FILE")]
     progress: "Progress"
 

@@ -14,7 +14,8 @@ class MarkedTagger:
 
     def tag(self, question):
         kind, bar, text = question.partition(" | ")
-        return Tagged(question, kind if bar else "open", re.findall(r"\[(\w+) (.*?)\]", text))
+        spans, of_words = re.findall(r"\[(\w+) (.*?)\]", text), kind in ("said", "mentions")
+        return Tagged(question, kind if bar else "open", spans, of_words=float(of_words))
 
 
 class ColourModel(Model):

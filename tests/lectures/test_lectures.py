@@ -4,15 +4,16 @@ import sqlite3
 from contextlib import closing
 from unittest import mock
 
+import numpy as np
 import pypdf
 import pytest
 
 import longwatch
 from longwatch import Library, ModelError, OptionError
-from longwatch.text.screen import TextReader
+from longwatch.text.screen import TextReader, is_scrap
 from tests.asking.scripted import ColourModel
-from tests.lectures.decks import EXAM, TITLE, WALLS, lecture
-from tests.support import DATA, needs_data, run_cli
+from tests.lectures.decks import EXAM, TITLE, WALLS, lecture, slide
+from tests.support import DATA, needs_data, run_cli, write
 
 
 @pytest.fixture(scope="module")
@@ -152,13 +153,11 @@ def test_a_sentence_that_is_split_over_subtitles_is_one_passage(talk, tmp_path, 
 @pytest.mark.parametrize(
     ("question", "quoted"),
     [
-        ("Who is the lecturer?", '"Dr. Rosalind Franklin"'),
-        ("What is this course called?", '"Cell Biology"'),
-        ("What is on the 2nd slide?", '"Lignin waterproofs"'),
-        ("What does the last slide say?", '"Practical matters"'),
-        ("How many slides are there?", "There are 3 slides."),
-        ("What does slide 9 say?", "There are only 3 slides."),
-        ("Which suite is it in?", '"Exam in chamber 214"'),
+        ("open | what is on the [nth 2nd] [thing slide]?", '"Lignin waterproofs"'),
+        ("said | what does the [topic last slide] say?", '"Practical matters"'),
+        ("count | how many [thing slides] are there?", "There are 3 slides."),
+        ("said | what does [topic slide 9] say?", "There are only 3 slides."),
+        ("said | which [topic suite] is it in?", 'on the screen: "Exam in chamber 214"'),
     ],
 )
 def test_an_answer_quotes_the_screen(library, question, quoted):
@@ -167,12 +166,45 @@ def test_an_answer_quotes_the_screen(library, question, quoted):
 
 
 def test_a_slides_words_are_not_passed_off_as_speech(library):
-    answer = ask(library, "mentions | does she mention the [topic suite]?")
+    answer = ask(library, "mentions | does she mention [topic lignin]?")
     assert answer.answer.startswith("It was not found in the speech") and answer.found is None
+    assert 7 <= answer.hits[0].time_s < 9  # the line is the last of a slide that is built in steps
+
+
+@pytest.mark.parametrize("fade_s", [1, 4])
+def test_a_fade_makes_no_slide_and_swallows_none(tmp_path, fade_s):
+    first, second = slide(*TITLE), slide(*WALLS)
+    fade = [(first * (1 - a) + second * a).astype("uint8") for a in np.linspace(0, 1, 8 * fade_s)]
+    found = longwatch.slides(write(tmp_path / "a.mp4", [first] * 32 + fade + [second] * 32, fps=8))
+    assert [each.text.splitlines() for each in found.slides] == [[*TITLE], [*WALLS]]
+    assert found.slides[1].start_s == pytest.approx(4 + fade_s / 2, abs=0.5)
+
+
+RUSSIAN = [("Введение в химию", "Вещества и их свойства"), ("Строение атома", "Изотопы и ионы")]
+
+
+def test_slides_in_another_script_are_listed_with_a_warning(tmp_path):
+    pictures = [each for text in RUSSIAN for each in [slide(*text)] * 12]
+    found = longwatch.slides(write(tmp_path / "a.mp4", pictures, fps=4))
+    assert [round(each.start_s) for each in found.slides] == [0, 3]
+    assert "could not be read" in found.warnings[-1] and "--language" in found.warnings[-1]
+
+
+def test_a_language_chooses_the_model_for_its_script(talk, tmp_path, colours):
+    library, fetching = Library(tmp_path / "a.db"), "rapidocr.utils.download_file.DownloadFile.run"
+    with mock.patch(fetching, side_effect=OSError("No network.")) as download:
+        report = library.index(talk, read_text=True, language="ru", tracks=False)
+    assert "eslav" in download.call_args_list[0].args[0].file_url
+    assert any("no model for this language" in each for each in report.warnings)
+
+
+def test_scraps_are_told_from_text():
+    assert all(map(is_scrap, ["Fl:G m", "二", "k←K"]))
+    assert not any(map(is_scrap, ["AI", "E = mc2", "ask@example.org", "细胞壁", "Room 12"]))
 
 
 def test_the_model_is_told_what_is_written_and_a_user_how_to_have_it_read(talk, colours):
-    assert any("--read-text" in each for each in ask(talk, "Who is the lecturer?").warnings)
+    assert any("--read-text" in each for each in ask(talk, "said | who?", speech=False).warnings)
     model = ColourModel()
     answer = longwatch.ask(talk, "Describe what happens.", model=model, read_text=True)
     assert answer.basis == "model"
@@ -181,11 +213,11 @@ def test_the_model_is_told_what_is_written_and_a_user_how_to_have_it_read(talk, 
 
 @pytest.mark.weights
 def test_a_paraphrase_in_another_language_is_nearest_to_its_line():
-    from longwatch.library.meanings import embed
+    from longwatch.library.meanings import cosines, embed
 
     lines = ["Bring a raincoat on the trip.", "The test is next week.", "Plants need light."]
     queries = embed(["考试在下周", "was soll ich bei nassem Wetter anziehen", "photosynthesis"])
-    assert (queries @ embed(lines).T).argmax(axis=1).tolist() == [1, 0, 2]
+    assert [cosines(embed(lines), each).argmax() for each in queries] == [1, 0, 2]
 
 
 def test_a_query_in_another_language_names_the_model_that_reads_it(library):

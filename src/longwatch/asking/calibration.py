@@ -22,10 +22,13 @@ from longwatch.llm import Model
 
 FILE = Path(__file__).with_name("calibration.json")
 
-Fit = Literal["picture", "exists", "premise", "computed", "written"]
+Fit = Literal[
+    "picture", "exists", "premise", "computed", "written", "excerpt", "right", "spoken", "said"
+]
 Inputs = Mapping[str, float]
 
 _LEAST = 0.01  # no single piece of evidence is surer than this
+_NINE_IN_TEN = 0.9
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Calibration:
 
     sure: float = 0.8
     weights: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @property
+    def sure_answer(self) -> float:
+        """On new scenes a fit is overconfident, so an answer needs more than a sighting does."""
+        return max(self.sure, _NINE_IN_TEN) if self.weights else self.sure
 
     def probability(self, fit: Fit, inputs: Inputs) -> float:
         weights = self.weights.get(fit, {"evidence": 1.0})

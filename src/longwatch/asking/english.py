@@ -3,12 +3,12 @@
 Only lemminflect's dictionary is used, and not its model for unknown words, which is pickled.
 """
 
-import functools
 import re
 from collections.abc import Sequence
 
 from lemminflect import getAllInflections, getAllLemmas
-from spellchecker import SpellChecker
+
+from longwatch.text.language import is_english, speller
 
 _COMMON = 1e-6  # the share of all text that a word must make up for a typo to be read as it
 # The first of these ends the noun of a phrase, as in "woman in a red coat".
@@ -21,23 +21,8 @@ _UNCOUNTED = frozenset(
 )
 
 
-@functools.cache
-def _speller() -> SpellChecker:
-    return SpellChecker(distance=1)
-
-
 def is_word(word: str) -> bool:
-    return word in _speller() or bool(getAllLemmas(word))
-
-
-def is_common_word(word: str) -> bool:
-    """The speller also knows names, but the dictionary of inflections has few."""
-    return bool(getAllLemmas(word).keys() - {"PROPN"}) or word in ("the", "of", "and", "to", "for")
-
-
-def is_english(text: str) -> bool:
-    words = re.findall(r"[^\W\d_]{3,}|[^\W\d_a-z]+", text.lower())
-    return 2 * sum(map(is_word, words)) >= len(words)
+    return word in speller() or bool(getAllLemmas(word))
 
 
 def corrected(text: str) -> str:
@@ -46,11 +31,11 @@ def corrected(text: str) -> str:
         return text
 
     def mend(match: re.Match[str]) -> str:
-        word, speller = match[0], _speller()
-        near = () if is_word(word) else speller.candidates(word) or ()
+        word, words = match[0], speller()
+        near = () if is_word(word) else words.candidates(word) or ()
         alike = sorted(each for each in near if each[0] == word[0])
-        best = max(alike, key=speller.word_usage_frequency, default=word)
-        return best if speller.word_usage_frequency(best) >= _COMMON else word
+        best = max(alike, key=words.word_usage_frequency, default=word)
+        return best if words.word_usage_frequency(best) >= _COMMON else word
 
     return re.sub(r"\b[a-z]{4,20}\b(?!['’])", mend, text)
 

@@ -21,11 +21,13 @@ from longwatch.common.times import Interval, format_time
 from longwatch.errors import LibraryError
 from longwatch.library import GOOD, Entry, Hit, Library
 from longwatch.library.source import CachedSource, Source
+from longwatch.library.zones import named
 from longwatch.llm import Footage, Model, TimedImage
 from longwatch.options import AskKeywords
 from longwatch.sampling import KeyFrame, SamplingOptions
 from longwatch.scanning import Scan, open_video
 from longwatch.text.screen import ScreenText
+from longwatch.tracking.zones import given_zones
 from longwatch.video.recordings import Recording, RecordingFilter
 
 Timed = TypeVar("Timed", Cue, ScreenText)
@@ -68,6 +70,9 @@ class Evidence:
         self._scans: dict[Path, Scan] = {}
         self.allowed = RecordingFilter()
         self.refresh()
+        self.zones, names = given_zones(options.get("zone"))
+        for name in names:
+            named([*source.library.zones, *self.zones], name)
 
     def refresh(self) -> bool:
         """Take in what has changed since the last question, and say whether anything has."""
@@ -91,10 +96,9 @@ class Evidence:
     def searchable(self) -> Library:
         return self._source.searchable()
 
-    def transcribed(self) -> Library:
-        """With what is said, which is transcribed now if it has to be and may be."""
-        self._source.need("speech", transcribe=True)
-        return self._source.library
+    def with_words(self, transcribe: bool) -> Library:
+        """With what is said and written. It is transcribed now if it has to be, and may be."""
+        return self._source.with_words(transcribe)
 
     @property
     def recordings(self) -> list[Recording]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from longwatch.asking.finding import EVEN, Finding, covered_s
-from longwatch.asking.operators import actions, changes, paths, selection
+from longwatch.asking.operators import actions, changes, paths, places, selection
 from longwatch.asking.operators.things import things
 from longwatch.asking.plan import VERBS, Plan, Subject
 from longwatch.asking.retrieve import Retriever
@@ -24,6 +24,8 @@ def find(subject: Subject, retriever: Retriever, verifier: Verifier) -> Finding:
     )
     if subject.thing and finding.probability < 1 - verifier.calibration.sure:
         return finding
+    if subject.zone and not (subject.becomes or subject.event in ("stop", "rest", "left", "taken")):
+        finding = places.in_zone(finding, subject.zone, retriever)
     if subject.event in ("arrival", "departure", "passing", "stop", "rest"):
         finding = paths.moving(finding, subject.event, retriever)
     if subject.direction:
@@ -34,6 +36,8 @@ def find(subject: Subject, retriever: Retriever, verifier: Verifier) -> Finding:
         finding = changes.becoming(finding, subject.becomes, retriever, verifier)
     elif subject.event in ("left", "taken"):
         finding = changes.moving_a_thing(finding, subject, retriever, verifier)
+    if subject.zone and (subject.becomes or subject.event in ("stop", "rest", "left", "taken")):
+        finding = places.there_and_then(finding, subject.zone)
     is_change = subject.becomes and not subject.becomes.or_is
     if is_change or subject.event not in (None, "passing", "rest"):
         finding = selection.happening_then(finding, retriever)
@@ -46,6 +50,8 @@ def find(subject: Subject, retriever: Retriever, verifier: Verifier) -> Finding:
         claim = Claim(noun or "thing", " ".join(filter(None, [verb, subject.place])), True)
         finding = actions.placed(finding, claim, retriever, verifier)
 
+    if subject.longer_than_s is not None or subject.shorter_than_s is not None:
+        finding = places.lasting(finding, subject, retriever)
     if subject.relation and subject.other:
         other = find(subject.other, retriever, verifier)
         if other.probability < 1 - verifier.calibration.sure:

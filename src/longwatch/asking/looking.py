@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -82,6 +83,11 @@ class Looking:
         self._visual_tokens[view] = session.visual_tokens
         text = "".join(session.reply(history, question, _REPLY_TOKENS)).strip().partition("\n")[0]
         return text, session.certainty or 0.0
+
+    def caption(self, view: View) -> str:
+        """It is right about the gist more often than about the details that it goes on to add."""
+        text, _ = self.reply(view, "Describe this image in one short sentence.")
+        return re.split(r"\. |,? (?:with|and|featuring|while|which) |, \w+(?:ing|ed) ", text)[0]
 
     def margins(self, views: Sequence[View], captions: Sequence[str]) -> np.ndarray:
         """The embedding model's logits, [views, captions]. It is ten times cheaper to ask."""

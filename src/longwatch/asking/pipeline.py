@@ -17,8 +17,9 @@ from longwatch.asking.evidence import Evidence
 from longwatch.asking.finding import Finding
 from longwatch.asking.looking import Looking, UnfitModelError
 from longwatch.asking.periods import Periods
-from longwatch.asking.plan import Plan
+from longwatch.asking.plan import Plan, Subject
 from longwatch.asking.planning import parse
+from longwatch.asking.planning.places import with_zones
 from longwatch.asking.replies import model_words, wording
 from longwatch.asking.replies.from_words import FromWords
 from longwatch.asking.replies.reply import Context, Reply
@@ -30,6 +31,7 @@ from longwatch.asking.witness import Witness
 from longwatch.common.progress import silent
 from longwatch.common.text import valid_text
 from longwatch.errors import ModelError, OptionError, ServerError
+from longwatch.library.zones import named
 from longwatch.llm import Model, Turn
 from longwatch.options import AskKeywords
 from longwatch.video.recordings import Recording, RecordingFilter
@@ -52,7 +54,7 @@ class Pipeline:
         self._plans = options.get("relevance", True)
         self._scan_s = scan_s  # it counts for the first answer
         self._warnings: list[str] = []  # of the question that is being answered
-        self._words = FromWords(source, options, calibration_of(model).sure, self._warnings)
+        self._words = FromWords(source, model, options, self._warnings)
         self.earlier: Plan | None = None  # what a follow-up refers to
         source.allowed = Periods(source.recordings, options).given
 
@@ -74,6 +76,7 @@ class Pipeline:
         """
         asked = checked_question(question, max_tokens)
         self._warnings.clear()
+        self._words.fallback = None
         if self.source.refresh():
             self.__dict__.pop("_verifier", None)  # what it has seen may be of another file
         started, earlier = time.perf_counter(), self.earlier if history else None
@@ -83,7 +86,15 @@ class Pipeline:
         is_free = self.model.is_large or plan.lettered or plan.kind == "describe"
         request = Request(asked, max_tokens, on_text, letters, self._plans and not is_free, alone)
 
-        context, findings, reply = self._reply(plan, request, periods)
+        context, findings, reply = self._reply(plan, request, periods, isinstance(question, str))
+        if self._words.fallback and reply.text and reply.found is False and plan.kind != "exists":
+            reply = self._words.fallback  # what it takes for granted may be only spoken of
+        places = [each.place for each in plan.subjects if each.place]
+        if places and context and not (reply.sure and reply.found):
+            self._warnings.append(
+                f"No zone is named in {places[0]!r}, so it was looked for in the picture, and not "
+                'surely found. Name it with `longwatch zone add`, or --zone "NAME=X,Y X,Y X,Y".'
+            )
         is_written = reply.text is None
         if is_written:
             reply = self._write(plan, context, reply, request, history)
@@ -92,6 +103,8 @@ class Pipeline:
             history.append(Turn(asked, reply.in_words()))
             if on_text:
                 on_text(reply.in_words())
+        if reply.basis in ("speech", "text") and not plan.is_of_speech and plan.kind != "account":
+            plan = replace(plan, kind="said", subjects=[Subject(thing=plan.question or None)])
         self.earlier = plan if plan.subjects and not plan.is_of_speech else earlier
         answer = self._answer(plan, context, reply, is_written, time.perf_counter() - started)
         return replace(answer, events=events_of(plan, findings))
@@ -104,25 +117,32 @@ class Pipeline:
             self.earlier = plan if plan.subjects and not plan.is_of_speech else self.earlier
 
     def _plan(self, question: str | Plan, earlier: Plan | None, periods: Periods) -> Plan:
+        zones = [*self.source.scanned().zones, *self.source.zones]
+        names = {each.name for each in zones}
         if isinstance(question, Plan):
-            return periods.limited(question, RecordingFilter())
+            for subject in (each for root in question.subjects for each in root.descendants()):
+                if subject.zone:
+                    named(zones, subject.zone)
+            return periods.limited(with_zones(question, names), RecordingFilter())
         if not self._plans:
             return periods.limited(Plan(question=question), RecordingFilter())
         self._progress("Planning", 0, None)
-        rest, named = periods.split(question)
+        rest, wanted = periods.split(question)
         duration_s = self.source.duration_s if len(self.source.recordings) == 1 else None
         given = (earlier, self.model, duration_s, self._warnings)
         plan = parse(rest, *given)
         if plan.is_of_speech and len(self.source.recordings) == 1 and rest != question:
-            plan, named = parse(question, *given), RecordingFilter()  # a topic: "Monday"
-        return periods.limited(plan, named)
+            plan, wanted = parse(question, *given), RecordingFilter()  # a topic: "Monday"
+        return periods.limited(with_zones(plan, names), wanted)
 
     def _reply(
-        self, plan: Plan, request: Request, periods: Periods
+        self, plan: Plan, request: Request, periods: Periods, is_typed: bool
     ) -> tuple[Context | None, list[Finding], Reply]:
         """The source is indexed only if need be."""
-        reply = periods.unrecorded(plan) or self._words.reply(plan, request.question)
+        reply = periods.unrecorded(plan) or self._words.reply(plan, is_typed)
         if reply and reply.text:
+            return None, [], reply
+        if reply and reply.moments:  # a large model reads the nearest lines itself
             return None, [], reply
         plan = replace(plan, kind="open", subjects=[]) if reply else plan  # no line answers it
         is_models = plan.lettered and not plan.pick and plan.kind not in ("count", "duration")
@@ -135,7 +155,7 @@ class Pipeline:
             source = self.source
             needs_index = plan.subjects or plan.lettered or plan.kind == "account"
             library = source.searchable() if needs_index else source.scanned()
-            retriever = Retriever(library, source.videos, plan, periods.given)
+            retriever = Retriever(library, source.videos, plan, periods.given, source.zones)
             witness = Witness(self.showing, retriever, self._verifier.looking)
             context = Context(retriever, self._verifier, witness, source.label)
             return context, *replies.from_pictures(context, request.question)
@@ -180,7 +200,7 @@ class Pipeline:
             reply = replies.weighed(context, reply)
             history[-1] = replace(history[-1], answer=reply.text or "")
         elif written.certainty is not None:
-            reply = reply.weighed(written.certainty, calibration_of(self.model).sure)
+            reply = reply.weighed(written.certainty, calibration_of(self.model).sure_answer)
         was_held = written.text is None or written.certainty is not None
         if request.on_text and (rest := reply.in_words() * was_held + citation):
             request.on_text(rest)

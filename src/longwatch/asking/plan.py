@@ -54,6 +54,9 @@ class Subject:
         event: it comes, goes, passes, stops or rests; or it has `left` or `taken` the `object`.
         direction: which way it goes.
         place: where it is or goes, such as `to the door`.
+        zone: the name of a zone that it stands in. Its sightings are then its stays there.
+        longer_than_s, shorter_than_s: bounds on how long it lasts.
+        again: it is the one that was seen at another time, by its clothes and shape.
         relation, other: it is `before`, `after` or `during` the first sighting of another subject.
         nth: which of several, from 1 for the first or from -1 for the last.
         by_event: `nth` goes by when they do it, as in "Which car left first?".
@@ -69,6 +72,10 @@ class Subject:
     becomes: Becomes | None = None
     direction: Direction | None = None
     place: str | None = None
+    zone: str | None = None
+    longer_than_s: float | None = None
+    shorter_than_s: float | None = None
+    again: bool = False
     relation: Literal["before", "after", "during"] | None = None
     other: "Subject | None" = None
     nth: int | None = None

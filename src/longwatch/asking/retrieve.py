@@ -18,10 +18,12 @@ from longwatch.common.times import Interval
 from longwatch.errors import LibraryError
 from longwatch.library import GOOD, Entry, Hit, Hits, Library
 from longwatch.library.search.options import MAX_QUERY_CHARS
+from longwatch.library.zones import for_camera
 from longwatch.options import FilterKeywords, SearchKeywords
 from longwatch.sampling import KeyFrame
 from longwatch.text.screen import ScreenText
 from longwatch.tracking import Track
+from longwatch.tracking.zones import Zone
 from longwatch.video.recordings import RecordingFilter
 
 _MOST_HITS = 64
@@ -32,9 +34,17 @@ _CHANGED, _NEW_SLIDE = 24, 0.12  # grey levels, and the share of pixels that cha
 class Retriever:
     """Looks in the part of each video that a plan asks about, and never beyond `allowed`."""
 
+    trusts_tracks = False  # a person or a car that has no track is not looked for in the frames
+
     def __init__(
-        self, library: Library, videos: Paths, plan: Plan, allowed: RecordingFilter | None = None
+        self,
+        library: Library,
+        videos: Paths,
+        plan: Plan,
+        allowed: RecordingFilter | None = None,
+        zones: Sequence[Zone] = (),
     ) -> None:
+        self._zones = zones  # besides the library's own
         self._library, self._videos, self._allowed = library, videos, allowed or plan.filter
         wanted = self._allowed.and_also(plan.filter)
         self.plan = plan = replace(
@@ -46,7 +56,7 @@ class Retriever:
             raise LibraryError(f"{library.path} has no videos. Add some: `longwatch index`.")
 
     def of(self, plan: Plan) -> "Retriever":
-        return Retriever(self._library, self._videos, plan, self._allowed)
+        return Retriever(self._library, self._videos, plan, self._allowed, self._zones)
 
     def sighting(
         self, row: Track | Hit, probability: float = 1.0, at: float | None = None
@@ -129,7 +139,9 @@ class Retriever:
     def tracks(self, what: str | None = None, still: bool = False) -> list[Track]:
         """With `what`, each has a `score` for that text."""
         what = what and what[:MAX_QUERY_CHARS]
-        tracks = self._library.tracks(self._videos, what, still=still, **self._chosen)
+        tracks = self._library.tracks(
+            self._videos, what, still=still, zones=self._zones, **self._chosen
+        )
         for video in {track.video for track in tracks if track.video}:
             self._entry(video)
         if not self.plan.has_part:
@@ -164,6 +176,14 @@ class Retriever:
         cues = ((video, cue) for video in self.entries for cue in self._library.speech(video))
         lines = (Hit(v, c.start_s, c.start_s, c.end_s, 1.0, "speech", c.text) for v, c in cues)
         return [line for line in lines if self.is_inside(line.video, line.interval)]
+
+    def passages(self, video: Path, source: str) -> tuple[list[Hit], np.ndarray]:
+        """A video's sentences of `speech` or lines of `text`, and their embeddings."""
+        passages, vectors = self._library.passages(video, source)
+        lines = [Hit(video, *each[:3], 1.0, source, each.text) for each in passages]
+        part = self.asked(video) if self.plan.has_window else Interval(-math.inf)
+        inside = [n for n, line in enumerate(lines) if part.gap_s(line.interval) <= 0]
+        return [lines[n] for n in inside], vectors[inside]
 
     def screens(self) -> list[tuple[Path, ScreenText]]:
         """All the text that has been read on the screen."""
@@ -200,6 +220,14 @@ class Retriever:
             for group, ends in zip(groups, itertools.pairwise(starts_s), strict=True):
                 scenes.append(Hit(video, group[len(group) // 2].time_s, *ends, 1.0, "picture"))
         return [scene for scene in scenes if self.is_inside(scene.video, scene.interval)]
+
+    def has_zone(self, video: Path, name: str) -> bool:
+        own = for_camera([*self._library.zones, *self._zones], self._entry(video).recording)
+        return any(each.name.lower() == name.lower() for each in own)
+
+    def looks_of(self, tracks: Sequence[Track]) -> list[np.ndarray]:
+        """What `tracking.likeness` compares."""
+        return self._library.views(tracks)
 
     def is_steady(self, track: Track) -> bool:
         """Its video has no cuts, and its camera stays put."""

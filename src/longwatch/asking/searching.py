@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
-from longwatch.asking import english
 from longwatch.asking.finding import EVEN
 from longwatch.asking.looking import Looking
 from longwatch.asking.verify import Claim, Verifier
@@ -28,6 +27,7 @@ from longwatch.options import (
     only,
     refuse_unknown,
 )
+from longwatch.text.language import is_english
 from longwatch.video.container import check_file
 
 _MULTILINGUAL_MODEL = "google/siglip2-base-patch16-224"
@@ -96,7 +96,7 @@ def _is_unreadable(library: Library, query: str, found: Hits, source: str | None
     """Whether the result rests on what an English model made of another language."""
     if (source or "picture").lower() != "picture" or (found.hits and found.hits[0].text):
         return False
-    return not english.is_english(query) and library.embedding_model == EMBEDDING_MODEL
+    return not is_english(query) and library.embedding_model == EMBEDDING_MODEL
 
 
 def _refuted(
@@ -105,7 +105,7 @@ def _refuted(
     """The good hits that do not show it. If none of the best does, the rest are taken not to."""
     good = [hit for hit in found.hits if hit.score >= GOOD]
     seen = [hit for hit in good if not hit.text]  # words that matched are their own evidence
-    if not (seen and english.is_english(query) and len(query.split()) <= _LONGEST_CHECKED):
+    if not (seen and is_english(query) and len(query.split()) <= _LONGEST_CHECKED):
         return []
     progress("Checking", 0, None)
     verifier = Verifier(Looking(load_model(device=device), library, device, [], progress))

@@ -105,6 +105,11 @@ class Showing:
         lines = self._source.speech(self.shown, hits) if self._speech else []
         notes = Notes(best_lines(lines, speech_allowance(self._model)))
         whole, left_out = self.shown, dict[str, str]()
+        if len(notes.lines) < len(lines):
+            left_out["speech"] = (
+                f"The model was told {len(notes.lines):,} of the {len(lines):,} lines that are "
+                "said or written: those nearest to the question, or to its frames."
+            )
         while True:
             try:
                 written = self._write(request, history, notes, tools)

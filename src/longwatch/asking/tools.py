@@ -83,7 +83,7 @@ class Tools:
 
     def transcript(self, call: _Part) -> str:
         """Read what is said."""
-        lines = self._retriever(call, self._source.transcribed()).lines()
+        lines = self._retriever(call, self._source.with_words(transcribe=True)).lines()
         return self._rows(lines, ("start_s", "text"), [])
 
     def _retriever(self, call: _Part, library: Library | None = None) -> Retriever:

@@ -25,13 +25,31 @@ from longwatch.library.ingest.follow import POLL_S, Follower
 from longwatch.library.ingest.options import IndexOptions, refuse_with_library
 from longwatch.library.ingest.pipeline import ingest
 from longwatch.library.ingest.reader import Job, VideoReader
-from longwatch.library.results import GOOD, Entry, Hits, Indexing, Order, with_clock_times
+from longwatch.library.results import (
+    GOOD,
+    Entry,
+    Hits,
+    Indexing,
+    Order,
+    PastAlert,
+    with_clock_times,
+)
 from longwatch.library.search.options import SOURCES, checked_events, checked_search, checked_text
 from longwatch.library.search.searcher import Searcher
-from longwatch.library.storage.records import PictureSettings, SpeechSettings, VideoRecord
+from longwatch.library.storage.meanings import Passage
+from longwatch.library.storage.parts import pictures_of
+from longwatch.library.storage.places import alerts_in, put_alert
+from longwatch.library.storage.records import (
+    PARTS,
+    Part,
+    PictureSettings,
+    SpeechSettings,
+    VideoRecord,
+)
 from longwatch.library.storage.screens import screens_of
 from longwatch.library.storage.store import Store
 from longwatch.library.storage.tracks import thumbnail_of
+from longwatch.library.zones import Zones, for_camera
 from longwatch.models import EMBEDDING_MODEL
 from longwatch.options import (
     FilterKeywords,
@@ -45,9 +63,11 @@ from longwatch.sampling import KeyFrame, SamplingOptions
 from longwatch.scanning import Scan
 from longwatch.scanning.clips import cut_clips
 from longwatch.text.screen import ScreenText
-from longwatch.text.speech import Cue
+from longwatch.text.speech import Cue, streams_of
 from longwatch.tracking import Track
 from longwatch.tracking.visits import in_clock_order
+from longwatch.tracking.zones import Zone, with_stays
+from longwatch.video.recordings import RecordingFilter
 
 
 class Library:
@@ -74,7 +94,7 @@ class Library:
         self.path = self._store.path
         self._model = model_name(embedding_model)
         self._device, self._lock = device, threading.Lock()
-        self._sources = sources
+        self.zones, self._sources = Zones(self._store), sources
         self._loaded: VideoReader | None = None
         self._searcher = Searcher(self._store, lambda: self._reader().model)
 
@@ -111,10 +131,16 @@ class Library:
                 yield report
                 time.sleep(0 if report.indexed else POLL_S)
 
-    def index_scanned(self, video: Path, scan: Scan | None) -> Indexing:
+    def index_scanned(
+        self,
+        video: Path,
+        scan: Scan | None,
+        parts: frozenset[Part] = PARTS,
+        **options: Unpack[IndexKeywords],
+    ) -> Indexing:
         """Add a clip with the key frames that were picked while it was recorded, if any were."""
-        settings = IndexOptions.of({}).picture_settings(PictureSettings())
-        job = Job(absolute(video), settings, SpeechSettings(), picked=scan)
+        settings = IndexOptions.of(options).picture_settings(PictureSettings())
+        job = Job(absolute(video), settings, SpeechSettings(), parts, picked=scan)
         return ingest(Changes([job]), self._store, self._reader(), silent)
 
     def prepare(self) -> None:
@@ -221,11 +247,13 @@ class Library:
         what: str | None = None,
         *,
         still: bool = False,
+        zones: Sequence[Zone] = (),
         **options: Unpack[FilterKeywords],
     ) -> list[Track]:
         """The stored tracks, by clock time and otherwise video by video.
 
         With `what`, each has a `score` for that text. With `still`, what never moved is listed too.
+        Its stays are those in the library's zones, and in `zones`.
         """
         with self._store.reading():
             records = (chosen := Chosen(self._store, videos, options)).with_neighbours
@@ -235,7 +263,30 @@ class Library:
             (reader := self._reader()).model.check(space)
             tracks = reader.labeller.scored(found, checked_text(what))
         visits = in_clock_order([record.recording for record in records], tracks, chosen.filter)
-        return [each for each in visits if still or not each.still]
+        every = [*self.zones, *zones]
+        own: dict[Path | None, list[Zone]] = {
+            r.video: for_camera(every, r.recording) for r in records
+        }
+        return [with_stays(each, own[each.video]) for each in visits if still or not each.still]
+
+    def views(self, tracks: Sequence[Track]) -> list[np.ndarray]:
+        """What `likeness` compares, for each of these stored tracks."""
+        with self._store.reading():
+            records = self._store.records(each.video for each in tracks if each.video)
+            stored = [each for record in records for each in self._store.tracks(record)]
+        views = {(e.track.video, e.track.best_s, e.track.box): e.described for e in stored}
+        return [views[each.video, each.best_s, each.box] for each in tracks]
+
+    def alerts(self, **options: Unpack[FilterKeywords]) -> list[PastAlert]:
+        """Those that `watch` and `follow` have raised, earliest first."""
+        wanted = RecordingFilter.of(options, self._store.zone())
+        with self._store.reading() as db:
+            found = alerts_in(db, wanted.period)
+        return [each for each in found if not wanted.cameras or each.camera in wanted.cameras]
+
+    def note_alert(self, alert: PastAlert) -> None:
+        with self._store.writing() as db:
+            put_alert(db, alert)
 
     def embed(self, picture: Image.Image) -> np.ndarray:
         model = self._reader().model
@@ -259,6 +310,11 @@ class Library:
         with self._store.reading():
             return self._store.key_frames(self._one(video))
 
+    def embeddings(self, video: AnyPath) -> np.ndarray:
+        """One for each of `key_frames`."""
+        frames = pictures_of(self._store, self._one(video)).frames or []
+        return np.array([each.vector for each in frames], np.float32)
+
     def scan(self, video: AnyPath) -> Scan:
         """All the frames that the sampler picked, of which the key frames are a part."""
         with self._store.reading():
@@ -268,6 +324,15 @@ class Library:
         """A video's subtitles or transcript, in time order."""
         with self._store.reading():
             return self._store.cues(self._one(video).id)
+
+    def subtitles(self, video: AnyPath) -> list[list[Cue]]:
+        """The same, with each stream of subtitles apart."""
+        with self._store.reading():
+            return streams_of(self._store.cues(self._one(video).id, in_time_order=False))
+
+    def passages(self, video: AnyPath, source: str) -> tuple[list[Passage], np.ndarray]:
+        """Its sentences of `speech`, or its lines of `text`, and the embedding of each."""
+        return meanings.with_vectors(self._store, self._one(video).id, source)
 
     def screens(self, video: AnyPath) -> list[ScreenText]:
         """The text on a video's screen, in time order, if it was indexed with `read_text`."""

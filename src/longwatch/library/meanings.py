@@ -1,30 +1,72 @@
 """Cutting speech and screen text into passages, and embedding them."""
 
+import functools
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from longwatch.common.progress import Progress
 from longwatch.errors import ModelError
+from longwatch.library.results import Scope
 from longwatch.library.storage.cues import TABLES
-from longwatch.library.storage.meanings import Passage, count_stored, lacking, put_meanings
+from longwatch.library.storage.meanings import (
+    Passage,
+    count_stored,
+    lacking,
+    put_meanings,
+    stored_passages,
+    vectors_in,
+)
 from longwatch.library.storage.screens import screens_of
 from longwatch.library.storage.store import Store
-from longwatch.models import MEANING_ENCODER, load
-from longwatch.text.screen import ScreenText
-from longwatch.text.speech import Cue
+from longwatch.models import MEANING_ENCODER, QUESTION_ENCODER, load
+from longwatch.text.language import is_english
+from longwatch.text.screen import ScreenText, is_scrap
+from longwatch.text.speech import sentences_of
 
-PAUSE_S = 3.0  # a sentence may run on into a line that starts within this long
-_ENDINGS = tuple(".?!。？！")
-_LONG_CHARS = 100  # captions with no punctuation are cut about here
+ENGLISH = 768  # the width of the English encoder
+_MULTILINGUAL_SCALE = 0.8  # the other encoder's cosines run higher by chance: `make talks`
 _LEAST_LETTERS = 4
 _BATCH = 512  # passages: a few seconds of work, which is the most that an interruption loses
 
 
 def embed(texts: Sequence[str]) -> np.ndarray:
+    """Each text's English embedding, or zeros if it is not English, then its multilingual one."""
     from longwatch.models.sentences import SentenceEncoder
 
-    return load(SentenceEncoder, MEANING_ENCODER).embed(texts)
+    vectors = np.zeros((len(texts), ENGLISH), np.float32)
+    if english := [n for n, text in enumerate(texts) if is_english(text)]:
+        encoder = load(SentenceEncoder, MEANING_ENCODER, fastest=True)
+        vectors[english] = encoder.embed([texts[n] for n in english])
+    return np.hstack([vectors, load(SentenceEncoder, QUESTION_ENCODER).embed(texts)])
+
+
+def cosines(vectors: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Of `embed`'s vectors with one more: by the English part, where both have that."""
+    english = vectors[:, :ENGLISH] @ wanted[:ENGLISH]
+    multilingual = vectors[:, ENGLISH:] @ wanted[ENGLISH:]
+    return np.where(english != 0, english, multilingual * _MULTILINGUAL_SCALE)
+
+
+def pooled(groups: Sequence[np.ndarray]) -> np.ndarray:
+    """For each group of `embed`'s vectors, one that stands for all of it."""
+    parts = np.hsplit(np.array([each.sum(axis=0) for each in groups]), [ENGLISH])
+    return np.hstack([x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-9) for x in parts])
+
+
+def with_vectors(store: Store, video: int, source: str) -> tuple[list[Passage], np.ndarray]:
+    """A video's passages and their meanings, which are worked out now if they are not stored."""
+    with store.reading() as db:
+        for _, vectors in vectors_in(db, source, Scope([video])):
+            if passages := stored_passages(db, video, source):
+                return passages, vectors.reshape(len(passages), -1).astype(np.float32)
+    passages = passages_of(store, video, source)
+    return passages, embedded(tuple(each.text for each in passages))
+
+
+@functools.lru_cache(maxsize=64)
+def embedded(texts: tuple[str, ...]) -> np.ndarray:
+    return embed(texts) if texts else np.zeros((0, 0), np.float32)
 
 
 def add_missing(
@@ -68,24 +110,13 @@ def _add_batches(store: Store, video: int, source: str) -> Iterator[int]:
 def passages_of(store: Store, video: int, source: str) -> list[Passage]:
     with store.reading() as db:
         if source == "speech":
-            found = _spoken(store.cues(video, in_time_order=False))
+            sentences = sentences_of(store.cues(video, in_time_order=False))
+            found = [
+                Passage(each.start_s, each.start_s, each.end_s, each.text) for each in sentences
+            ]
         else:
             found = _written(screens_of(db, video))
     return [each for each in found if sum(map(str.isalpha, each.text)) >= _LEAST_LETTERS]
-
-
-def _spoken(cues: Sequence[Cue]) -> list[Passage]:
-    """A subtitle is often half a sentence, so each runs on to its sentence's end."""
-    passages = []
-    for index, first in enumerate(cues):
-        text, last = first.text, first
-        for cue in cues[index + 1 : index + 4]:
-            is_whole = text.rstrip("\"'”’)]").endswith(_ENDINGS) or len(text) >= _LONG_CHARS
-            if is_whole or not last.start_s <= cue.start_s <= last.end_s + PAUSE_S:
-                break
-            text, last = f"{text} {cue.text}", cue
-        passages.append(Passage(first.start_s, first.start_s, last.end_s, text))
-    return passages
 
 
 def _written(screens: Sequence[ScreenText]) -> list[Passage]:
@@ -93,4 +124,5 @@ def _written(screens: Sequence[ScreenText]) -> list[Passage]:
         Passage(screen.time_s, screen.start_s, screen.end_s, line)
         for screen in screens
         for line in screen.text.splitlines()
+        if not is_scrap(line)
     ]

@@ -136,3 +136,11 @@ class Order:
 
     events: list[Event]
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class PastAlert:
+    time: datetime
+    camera: str
+    rule: str
+    sure: bool

@@ -4,10 +4,12 @@ Files and folders go into a library in the cache, which gets just the parts that
 """
 
 import bisect
+import functools
 import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,15 +28,17 @@ from longwatch.library.ingest.pipeline import ingest
 from longwatch.library.ingest.reader import VideoReader
 from longwatch.library.library import Library
 from longwatch.library.results import Entry, Failure
-from longwatch.library.storage.records import Part, PictureSettings
+from longwatch.library.storage.records import PARTS, Part, PictureSettings, stamp_of
 from longwatch.library.storage.store import Store
 from longwatch.models import EMBEDDING_MODEL, SPEECH_MODEL
 from longwatch.options import EmbeddingKeywords, FilterKeywords, IndexKeywords, only
+from longwatch.video import Video
 from longwatch.video.container import check_file
 from longwatch.video.folders import Walk
 from longwatch.video.recordings import RecordingFilter, named_apart, recording_of
 from longwatch.video.recordings.clock import by_camera, zone_named
 from longwatch.video.recordings.filter import untimed_warning
+from longwatch.video.streams import has_sound
 
 _REACH_S = 60.0  # beyond a period, in case a visit goes on in another file
 
@@ -55,6 +59,10 @@ class Source:
 
     def searchable(self) -> Library:
         """With all that a search looks at."""
+        return self.library
+
+    def with_words(self, transcribe: bool = False) -> Library:
+        """With what is said and written, and the meanings of those."""
         return self.library
 
     def holds(self, path: Path) -> bool:
@@ -108,6 +116,7 @@ class CachedSource(Source):
         # The first sees the videos of other commands too, one of which may have been moved here.
         self._path, self._whole, self._own = path, Store(path), Store(path)
         self._sources = [name for name in sources if name != "text" or options.get("read_text")]
+        self._of_words = [part for part in PARTS & {"speech", "text"} if part in self._sources]
         super().__init__(Library(self._own, **embedding, sources=self._sources))
 
     def need(self, *parts: Part, transcribe: bool = False) -> None:
@@ -125,9 +134,11 @@ class CachedSource(Source):
         self._failures.clear()
 
     def searchable(self) -> Library:
-        self.need(
-            "tracks", "frames", *(each for each in ("speech", "text") if each in self._sources)
-        )
+        self.need("tracks", "frames", *self._of_words)
+        return self.with_words()
+
+    def with_words(self, transcribe: bool = False) -> Library:
+        self.need(*self._of_words, transcribe=transcribe)
         ids = [record.id for record in self._own.records()]
         self._warnings += meanings.add_missing(self._whole, self._progress, ids)
         return self.library
@@ -187,9 +198,10 @@ class CachedSource(Source):
         if not self._fresh:
             self._drop_deleted()
         if transcribe and not self._options.speech.model:
-            silent = [entry.video for entry in self.library.videos() if not entry.lines]
+            unheard = (entry.video for entry in self.library.videos() if not entry.lines)
+            heard = [video for video in unheard if _has_sound(video)]
             speech = replace(self._options.speech, model=SPEECH_MODEL)
-            self._update(silent, replace(self._options, parts=parts, speech=speech))
+            self._update(heard, replace(self._options, parts=parts, speech=speech))
         if self.cues is not None:
             self._whole.lend_speech(self._own.records()[0], self.cues)
 
@@ -213,6 +225,17 @@ class CachedSource(Source):
             raise failure.kind(failure.error)
         if report.indexed:
             make_room(store, self._own.shown)
+
+
+@functools.lru_cache(maxsize=4096)
+def _sound_at(video: Path, stamp: str) -> bool:
+    with suppress(VideoError):
+        return has_sound(Video(video))
+    return False
+
+
+def _has_sound(video: Path) -> bool:
+    return video.exists() and _sound_at(video, stamp_of(video))
 
 
 def open_source(

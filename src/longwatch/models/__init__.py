@@ -9,11 +9,12 @@ from longwatch.models.defaults import (
     LANGUAGE_MODEL,
     MEANING_ENCODER,
     QUESTION_ENCODER,
+    READER,
     SPEECH_MODEL,
 )
 from longwatch.models.loading import load
 
 __all__ = [
     "DETECTOR", "EMBEDDING_MODEL", "LANGUAGE_MODEL", "MEANING_ENCODER", "QUESTION_ENCODER",
-    "SPEECH_MODEL", "load",
+    "READER", "SPEECH_MODEL", "load",
 ]  # fmt: skip

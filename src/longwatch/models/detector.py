@@ -1,5 +1,6 @@
 """An object detector: DETR, or another that transformers has, such as RT-DETR."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from longwatch.nn.detr import Detr
 from longwatch.nn.devices import choose_device
 
 _LEAST_SCORE = 0.5
+_REMEMBERED = 512  # pictures: an alert looks at a visit again and again while it goes on
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 
 _Found = Iterable[tuple[int, float, list[float]]]
@@ -33,6 +35,7 @@ class Detector:
         config = json.loads((folder / "config.json").read_bytes())
         self._names, self._is_detr = config["id2label"], config["model_type"] == "detr"
         self.labels = {name.lower() for name in self._names.values()}
+        self._latest: dict[object, list[tuple[int, float, list[float]]]] = {}
         self._detr = Detr.load(folder, config, self._device)
         if self._detr is None:
             self._load_other(name, folder)
@@ -40,7 +43,10 @@ class Detector:
     @torch.inference_mode()
     def detect(self, image: Image.Image) -> list[Detection]:
         """DETR takes the picture at the size that it is given. Other models have one size."""
-        found = self._by_detr(self._detr, image) if self._detr else self._by_other(image)
+        key = image.size, hashlib.sha256(image.tobytes()).digest()
+        if (found := self._latest.get(key)) is None:
+            found = [*(self._by_detr(self._detr, image) if self._detr else self._by_other(image))]
+            self._latest = dict([*self._latest.items(), (key, found)][-_REMEMBERED:])
         return [Detection(self._names[str(n)].lower(), s, np.array(box)) for n, s, box in found]
 
     def _by_detr(self, detr: Detr, image: Image.Image) -> _Found:

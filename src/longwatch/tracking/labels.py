@@ -14,6 +14,8 @@ from longwatch.common.times import Interval
 from longwatch.sampling import Box
 from longwatch.sampling.regions import crop_to
 from longwatch.tracking import boxes
+from longwatch.tracking.colours import WIDTH
+from longwatch.tracking.likeness import described
 from longwatch.tracking.linking import kind_of
 from longwatch.tracking.nouns import Nouns
 from longwatch.tracking.types import Track
@@ -40,6 +42,14 @@ class EmbeddedTrack:
     track: Track
     vector: np.ndarray  # of the crop of its best view
     thumbnail: bytes = b""  # that crop as a small JPEG
+    views: np.ndarray | None = None  # its good views, as `likeness.described` gives each
+
+    @property
+    def described(self) -> np.ndarray:
+        """Where no views were kept, its best one has to do."""
+        if self.views is not None:
+            return self.views
+        return np.concatenate([self.vector, self.track.colours or np.zeros(WIDTH)])[None]
 
 
 class Labeller:
@@ -66,8 +76,9 @@ class Labeller:
                 label = self.nouns.label(votes, vector)
             if label or not detector or track.travel >= _FAR or not self.nouns.is_scenery(vector):
                 jpeg = thumbnail_jpeg(crop_to(image, box), _THUMBNAIL_SIDE)
-                kept.append(EmbeddedTrack(replace(track, label=label), vector, jpeg))
-        return sorted(kept, key=lambda each: each.track.interval)
+                views = described(vector, image, box)[None]
+                kept.append(EmbeddedTrack(replace(track, label=label), vector, jpeg, views))
+        return sorted(self._with_more_views(video, kept), key=lambda each: each.track.interval)
 
     def named(self, video: Video, track: Track, shown: Interval) -> Track:
         """With its changes labelled, and without those that are a door, a shadow or a person."""
@@ -89,6 +100,17 @@ class Labeller:
         scores = self.nouns.fit(text, vectors, [each.track.label for each in embedded])
         return [replace(e.track, score=score) for e, score in zip(embedded, scores, strict=True)]
 
+    def _with_more_views(self, video: Video, kept: list[EmbeddedTrack]) -> list[EmbeddedTrack]:
+        """How a thing's views differ is what tells two things apart from one."""
+        named = ((n, e.track) for n, e in enumerate(kept) if e.track.label and not e.track.still)
+        wanted = sorted((time_s, n) for n, track in named for time_s in track.views_s[1:])
+        for (time_s, n), frame in zip(wanted, video.frames_at(t for t, _ in wanted), strict=True):
+            image, box = frame.image(), kept[n].track.box_at(time_s)
+            if boxes.size(np.array(box)).all():
+                view = described(self._embed(image, box), image, box)
+                kept[n] = replace(kept[n], views=np.vstack([kept[n].described, view]))
+        return kept
+
     def _still(self, track: Track, image: Image.Image) -> EmbeddedTrack:
         """What stood in the same place in an earlier file is not embedded again."""
         jpeg = thumbnail_jpeg(crop_to(image, track.box), _STILL_THUMBNAIL_SIDE)
@@ -100,7 +122,7 @@ class Labeller:
         return self._stills[-1]
 
     def _embed(self, image: Image.Image, box: Box) -> np.ndarray:
-        return self._embedder().pictures([_alone(image, box)])[0].astype(np.float16)
+        return self._embedder().pictures([alone(image, box)])[0].astype(np.float16)
 
 
 def best_views(
@@ -113,7 +135,7 @@ def best_views(
         yield frame.image(), track.box
 
 
-def _alone(image: Image.Image, box: Box) -> Image.Image:
+def alone(image: Image.Image, box: Box) -> Image.Image:
     """The box on a grey square. A square crop would bring in the colours of its neighbours."""
     low, high = np.reshape(box, (2, 2)) * image.size
     margin = 0.1 * (high - low) + 2

@@ -47,6 +47,15 @@ class Change:
     by: int | None = None
 
 
+@dataclass(frozen=True)
+class Stay:
+    """A track is in the zone with this `name`."""
+
+    name: str
+    start_s: float
+    end_s: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Track:
     """One thing, from when it comes into view until it leaves.
@@ -64,8 +73,9 @@ class Track:
         path: the time, x and y of its centre, at as few points as describe it.
         exited: it was seen to go. Otherwise it was still there at the end, or at a cut.
         still: it never moved, as a parked car does not.
+        zones: its stays in its camera's zones, if that has any.
         crossings: the time and direction of each crossing of the line, if one was given.
-        score: how well it fits the description, from 0 to 1, if one was given.
+        score: how well it fits the description or is like the other track, from 0 to 1.
         clip: the file that it was cut out to.
     """
 
@@ -83,6 +93,7 @@ class Track:
     path: list[tuple[float, float, float]]
     exited: bool
     still: bool = False
+    zones: list[Stay] | None = field(default=None, metadata=ONLY_IF_SET)
     crossings: list[tuple[float, str]] | None = field(default=None, metadata=ONLY_IF_SET)
     score: float | None = field(default=None, metadata=ONLY_IF_SET)
     clip: Path | None = field(default=None, metadata=ONLY_IF_SET)

@@ -43,10 +43,13 @@ class PacketBuffer:
         ):
             self._bytes -= sum(len(data) for _, data in groups.popleft().packets)
 
-    def save(self, start_s: float, path: Path) -> Interval:
-        """From the I-frame before `start_s` until now. Returns its first and last times."""
+    def save(self, start_s: float, path: Path, or_later: bool = False) -> Interval:
+        """From the I-frame before `start_s`, `or_later` one, until now. It returns both ends."""
         groups, start_ms = list(self._groups), round(1000 * start_s) + self.origin_ms
-        if not (earlier := [n for n, group in enumerate(groups) if group.start_ms <= start_ms]):
+        earlier = [
+            n for n, g in enumerate(groups) if g.start_ms <= start_ms or (or_later and not n)
+        ]
+        if not earlier:
             raise VideoError("the stream has sent no I-frame to start it from")
         groups, first_ms = groups[earlier[-1] :], groups[earlier[-1]].start_ms
         keys = {group.start_ms - first_ms for group in groups}

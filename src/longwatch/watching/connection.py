@@ -10,6 +10,7 @@ from longwatch.tracking import Track
 from longwatch.tracking.regions.tracker import Tracker
 from longwatch.video.live import LiveStream
 from longwatch.watching.events import EventDetector, LiveEvent
+from longwatch.watching.lookout import Feed, Lookout
 from longwatch.watching.notice import Notice
 from longwatch.watching.recorder import Recorder
 from longwatch.watching.wall_clock import WallClock
@@ -30,11 +31,12 @@ class Connection:
         tracker: Tracker | None,
         track_ids: Iterator[int],
         recorder: Recorder | None,
+        lookout: Lookout | None,
         before: Notice | None,
     ) -> None:
         self._live, self._opened, self._before = live, opened, before
         self._events, self._recorder = EventDetector(sampler), recorder
-        self._tracker, self._track_ids = tracker, track_ids
+        self._tracker, self._track_ids, self._lookout = tracker, track_ids, lookout
         self._clock: WallClock
         self._offset_s, self._warned = 0.0, dict[str, float]()
 
@@ -53,6 +55,9 @@ class Connection:
                 yield from self._report(self._events.push(time_s, frame))
                 if self._tracker:
                     yield from map(self._track_notice, self._tracker.push(time_s))
+                if self._lookout:
+                    self._lookout.push(time_s, self._events.is_moving, self._feed)
+                    yield from self._lookout.alerts.notices()
                 yield from self._warnings(time_s, late_s)
                 if is_over(self._offset_s + time_s):
                     break
@@ -60,10 +65,18 @@ class Connection:
             cause = str(error)
         if last_s is None:
             raise VideoError(cause or f"{self._live.name} ended before any frame could be decoded.")
+        if self._lookout:
+            self._lookout.end(last_s, self._feed)
         yield from self._report(self._events.finish(last_s))
         if self._tracker:
             yield from map(self._track_notice, self._tracker.finish(last_s))
         return self._notice("lost", last_s, last_s, message=cause)
+
+    @property
+    def _feed(self) -> Feed:
+        assert self._live.buffer is not None
+        zero_s = self._clock.at(0).timestamp()
+        return Feed(self._live.buffer, lambda time_s: zero_s + time_s, zero_s - self._offset_s)
 
     def _begin(self, now: float) -> Iterator[Notice]:
         self._clock = WallClock(0, self._opened, now)

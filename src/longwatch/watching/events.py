@@ -24,6 +24,10 @@ class EventDetector:
     def __init__(self, sampler: AdaptiveSampler) -> None:
         self._sampler, self._activity, self._event = sampler, Activity(_MOTION_LAG_S), LiveEvent()
 
+    @property
+    def is_moving(self) -> bool:
+        return self._sampler.moving
+
     def push(self, time_s: float, picture: Picture) -> LiveEvent | None:
         sampler, activity = self._sampler, self._activity
         self._take(sampler.push(time_s, picture))

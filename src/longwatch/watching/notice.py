@@ -13,7 +13,7 @@ from longwatch.tracking import Track
 class Notice:
     """`start` and `end` are clock times; `start_s` and `end_s` count from the first frame."""
 
-    type: str  # `event`, `track`, `lost` (the stream dropped), `gap` (time missed) or `warning`
+    type: str  # `event`, `track`, `alert`, `rule`, `lost`, `gap` or `warning`
     start: datetime
     end: datetime
     start_s: float
@@ -24,3 +24,12 @@ class Notice:
     clip: Path | None = None  # the file that the event was saved to
     message: str | None = None
     track: Track | None = field(default=None, metadata=ONLY_IF_SET)
+    camera: str | None = field(default=None, metadata=ONLY_IF_SET)
+    rule: str | None = field(default=None, metadata=ONLY_IF_SET)
+    sure: bool | None = field(default=None, metadata=ONLY_IF_SET)
+    picture: Path | None = field(default=None, metadata=ONLY_IF_SET)
+
+    @classmethod
+    def now(cls, type: str, message: str) -> "Notice":
+        """For what belongs to no moment of the footage."""
+        return cls(type, now := datetime.now().astimezone(), now, 0.0, 0.0, message=message)

@@ -20,14 +20,19 @@ from longwatch.common.files import AnyPath, writable_folder
 from longwatch.common.times import parse_time
 from longwatch.errors import OptionError, VideoError
 from longwatch.library import Library
-from longwatch.options import AdaptiveKeywords, WatchKeywords, only, refuse_unknown
+from longwatch.options import AdaptiveKeywords, AlertKeywords, WatchKeywords, only, refuse_unknown
 from longwatch.sampling import AdaptiveSampler, SamplingOptions
 from longwatch.tracking.regions import kernels
 from longwatch.tracking.regions.tracker import Tracker
 from longwatch.video.addresses import URL, with_password, without_secrets
 from longwatch.video.certificates import CertificateError, parse_fingerprint
 from longwatch.video.live import LiveStream
+from longwatch.video.recordings.cameras import plain_name
+from longwatch.watching.cameras import merged, read_cameras
 from longwatch.watching.connection import Connection
+from longwatch.watching.following import has_alerts, zones_for
+from longwatch.watching.keeping import parse_limit
+from longwatch.watching.lookout import Lookout
 from longwatch.watching.notice import Notice
 from longwatch.watching.recorder import Recorder
 
@@ -35,7 +40,7 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 5.0
 
 
 def watch(
-    source: str | io.BufferedIOBase,
+    source: AnyPath | io.BufferedIOBase,
     *,
     library: AnyPath | Library | None = None,
     stop: threading.Event | None = None,
@@ -44,10 +49,32 @@ def watch(
     """Report a stream's events and tracks as they end, until `duration` passes or `stop` is set.
 
     Args:
-        source: an RTSP or HTTP address; `-` for standard input; or an open binary file.
+        source: an RTSP or HTTP address; `-` for standard input; an open binary file; or a `.toml`
+            file that lists several cameras.
         library: add each event to it, as a clip. Without `clips`, those are kept beside it.
     """
     refuse_unknown(WatchKeywords, options)
+    stopped = stop or threading.Event()
+    source = (
+        source
+        if isinstance(source, str) or not isinstance(source, os.PathLike)
+        else os.fspath(source)
+    )
+    if isinstance(source, str) and source.lower().endswith(".toml") and not URL.match(source):
+        file, cameras = read_cameras(Path(source).expanduser(), options)
+        opened = _opened(library or file)
+        streams = {name: _camera(url, opened, stopped, own) for name, (url, own) in cameras.items()}
+        yield from merged(streams, stopped)
+    else:
+        yield from _camera(source, _opened(library), stopped, options)
+
+
+def _camera(
+    source: str | io.BufferedIOBase,
+    library: Library | None,
+    stopped: threading.Event,
+    options: WatchKeywords,
+) -> Iterator[Notice]:
     sampling, tracks = (
         SamplingOptions(**only(AdaptiveKeywords, options)),
         options.get("tracks") is not False,
@@ -56,27 +83,39 @@ def watch(
     if source_fps is not None and not 0.02 <= source_fps <= 1000:
         raise OptionError(f"--source-fps must be from 0.02 to 1000, not {source_fps}.")
     end_s = float("inf") if duration is None else parse_time(duration)
-    source, stopped = _checked(source), stop or threading.Event()
+    source, limit = _checked(source), parse_limit(options.get("keep"))
     trusted = parse_fingerprint(options.get("trust_certificate"))
     if trusted and not (isinstance(source, str) and source.startswith(("rtsps:", "https:"))):
         raise OptionError("--trust-certificate needs an rtsps:// or https:// address.")
-    recorder = _recorder(library, options.get("clips"), options.get("name") or _host(source))
+    if options.get("keep") and not (library or options.get("clips")):
+        raise OptionError("--keep is for saved clips. Give --clips or --library too.")
+    name = options.get("name") or _host(source)
+    recorder = _recorder(library, options.get("clips"), name, limit)
     _warm_up(tracks)
     track_ids = itertools.count(1)
 
     def connect(before: Notice | None) -> Generator[Notice, None, tuple[Notice, bool]]:
         sampler, opened = cast(AdaptiveSampler, sampling.sampler()), time.time()
         tracker = Tracker(sampler, options.get("sensitivity") or 1.0) if tracks else None
-        with closing(LiveStream(source, source_fps, recorder is not None, trusted)) as live:
-            connection = Connection(live, opened, sampler, tracker, track_ids, recorder, before)
+        with closing(LiveStream(source, source_fps, bool(recorder or lookout), trusted)) as live:
+            connection = Connection(
+                live, opened, sampler, tracker, track_ids, recorder, lookout, before
+            )
             lost = yield from connection.notices(lambda t: t >= end_s or stopped.is_set())
         return lost, isinstance(source, str) and not live.has_end
 
+    lookout, lost = None, None
     try:
+        if lookout := _lookout(options, name, library, recorder):
+            yield from lookout.alerts.notices()
         lost = yield from _until_over(connect, end_s, stopped)
     finally:
+        if lookout:
+            lookout.finish(wait=lost is not None)
         if recorder:
             recorder.finish()
+    if lookout:
+        yield from lookout.alerts.notices()
     if recorder:
         yield from (replace(lost, type="warning", message=each) for each in recorder.warnings())
 
@@ -152,10 +191,31 @@ def _host(source: str | io.BufferedIOBase) -> str:
     return found[1] if found else "camera"
 
 
+def _opened(library: AnyPath | Library | None) -> Library | None:
+    return library if library is None or isinstance(library, Library) else Library(library)
+
+
+def _lookout(
+    options: WatchKeywords, camera: str, library: Library | None, recorder: Recorder | None
+) -> Lookout | None:
+    if not has_alerts(options):
+        return None
+    from longwatch.watching.alerts import Alerts
+
+    stored = (
+        z
+        for z in (library.zones if library else ())
+        if plain_name(z.camera or "") == plain_name(camera)
+    )
+    zones = [replace(each, camera=None) for each in zones_for(stored, options)]
+    folder = (recorder.folder, recorder.saved.add) if recorder else (None,)
+    alerts = Alerts(only(AlertKeywords, options), zones, library, *folder)
+    return Lookout(alerts, camera, only(AdaptiveKeywords, options))
+
+
 def _recorder(
-    library: AnyPath | Library | None, clips: AnyPath | None, name: str
+    opened: Library | None, clips: AnyPath | None, name: str, limit: tuple[float, float]
 ) -> Recorder | None:
-    opened = library if library is None or isinstance(library, Library) else Library(library)
     if clips is None and opened is not None:
         file = Path(opened.path or "")
         clips = file.with_name(f"{file.stem}-clips")
@@ -167,4 +227,4 @@ def _recorder(
     ):  # a folder that exists is left as it is; `writable_folder` tells the rest
         for each in (*reversed(folder.parents), folder):
             each.mkdir(mode=0o700, exist_ok=True)
-    return Recorder(writable_folder(folder, "--clips"), name, opened)
+    return Recorder(writable_folder(folder, "--clips"), name, opened, limit)

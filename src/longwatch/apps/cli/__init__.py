@@ -18,11 +18,12 @@ from longwatch.apps.cli import (
     sample,
     search,
     serve,
-    slides,
+    talks,
     track,
     train,
     tune,
     watch,
+    zones,
 )
 from longwatch.apps.cli.options import Command
 from longwatch.apps.cli.output import Notices, fail, progress
@@ -39,11 +40,16 @@ _COMMANDS: dict[Command, tuple[str, ...]] = {
     ask.ask: ('ask lobby.mp4 "Who comes in?"', 'ask recordings/ "When does a van come?"'),
     track.track: ("track door.mp4 --sheet visitors.jpg", 'track road.mp4 --what "a red car"'),
     track.digest: ('digest recordings/ --since "last night" --out night.mp4',),
-    slides.slides: ("slides lecture.mp4 --transcribe --out slides.pdf",),
+    talks.slides: ("slides lecture.mp4 --transcribe --out slides.pdf",),
+    talks.chapters: ("chapters lecture.mp4 --read-text --out notes.md",),
+    talks.transcript: ("transcript lecture.mp4 --out lecture.srt",),
     sample.sample: ("sample lobby.mp4 --max-frames 48 --out frames/",),
     sample.report: ("report lobby.mp4 --out report.html",),
     serve.serve: ("serve recordings/ --library cams.db",),
-    watch.watch: ("watch rtsp://camera/stream --clips events/",),
+    watch.watch: (
+        "watch rtsp://camera/stream --clips events/",
+        'watch rtsp://camera/stream --alert "someone comes"',
+    ),
     serve.mcp: ("mcp recordings/ --library cams.db",),
     library.index: (
         "index recordings/ --library cams.db --follow",
@@ -67,6 +73,7 @@ _COMMANDS: dict[Command, tuple[str, ...]] = {
 for command, examples in _COMMANDS.items():
     lines = "\n\n".join(f"longwatch {example}" for example in examples)
     app.command(examples[0].split()[0], epilog=f"For example:\n\n{lines}")(command)
+app.add_typer(zones.app, name="zone")
 
 
 def _print_version(wanted: bool) -> None:

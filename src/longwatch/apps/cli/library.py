@@ -10,13 +10,22 @@ import typer
 import longwatch
 from longwatch.apps.cli.options import JsonFlag, argument, value, with_options
 from longwatch.apps.cli.output import counted, fail, print_json, progress, show, warn
-from longwatch.common.times import format_time
-from longwatch.options import EmbeddingKeywords, FilterKeywords, UpdateKeywords
+from longwatch.apps.cli.watch import print_message
+from longwatch.common.times import format_clock, format_time
+from longwatch.errors import OptionError
+from longwatch.options import (
+    AlertKeywords,
+    EmbeddingKeywords,
+    FilterKeywords,
+    FollowKeywords,
+    UpdateKeywords,
+    only,
+)
 
 LibraryFile = Annotated[Path, value("FILE", "The library's file.")]
 
 
-@with_options(UpdateKeywords, EmbeddingKeywords, embedding_model="--model")
+@with_options(FollowKeywords, EmbeddingKeywords, embedding_model="--model")
 def index(
     paths: Annotated[list[Path], argument("PATH", "Videos and folders.")],
     library: LibraryFile,
@@ -25,13 +34,15 @@ def index(
     *,
     embedding_model: str | None = None,
     device: str | None = None,
-    **options: Unpack[UpdateKeywords],
+    **options: Unpack[FollowKeywords],
 ) -> None:
     """Add videos to a library, and bring it up to date with their folders."""
     opened = longwatch.Library(library, embedding_model=embedding_model, device=device)
     if follow:
-        return _follow(opened.follow(paths, progress=progress, **options), json)
-    report = opened.index(paths, progress=progress, **options)
+        return _follow(longwatch.follow(opened, paths, progress=progress, **options), json)
+    if only(AlertKeywords, options):
+        raise OptionError("--alert, --notify and --zone are for --follow. Give that too.")
+    report = opened.index(paths, progress=progress, **only(UpdateKeywords, options))
     warn(report.warnings)
     for failure in report.failed:
         fail(failure.error)
@@ -50,10 +61,13 @@ def index(
         raise typer.Exit(2)
 
 
-def _follow(reports: Iterator["longwatch.Indexing"], json: bool) -> None:
+def _follow(reports: Iterator["longwatch.Indexing | longwatch.Notice"], json: bool) -> None:
     """With `json`, each round that changed something is one object on a line of its own."""
     said: list[str] = []
     for report in reports:
+        if isinstance(report, longwatch.Notice):
+            _print_notice(report, json)
+            continue
         progress("Waiting for new files", 0, None)
         notes = [*report.warnings, *(failure.error for failure in report.failed)]
         warn(note for note in notes if note not in said)
@@ -66,6 +80,16 @@ def _follow(reports: Iterator["longwatch.Indexing"], json: bool) -> None:
             for what, videos in done.items():
                 for video in videos:
                     show(f"{what:8} {video}")
+
+
+def _print_notice(notice: "longwatch.Notice", json: bool) -> None:
+    print_message(notice)
+    if json:
+        print_json(notice)
+    elif notice.type == "alert":
+        doubt = "" if notice.sure else " (not sure)"
+        when = f"{format_clock(notice.start)}, {notice.picture}"
+        show(f"Alert    {notice.camera}: {notice.rule}{doubt}, at {when}", style="bold")
 
 
 @with_options(FilterKeywords)

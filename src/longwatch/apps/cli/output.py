@@ -43,6 +43,11 @@ def _printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
 
 
+def note(line: str) -> None:
+    progress.clear()
+    stderr.print(_printable(line))
+
+
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         progress.clear()

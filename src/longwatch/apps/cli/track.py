@@ -101,6 +101,12 @@ def _print_table(result: "Tracks", named: bool) -> None:
 
 def _notes(track: "Track", named: bool) -> list[str]:
     notes = [f"crossed {way} at {_moment(track, t, named)}" for t, way in track.crossings or ()]
+    notes += [
+        f"in {s.name} from {_moment(track, s.start_s, named)} for {s.end_s - s.start_s:.1f} s"
+        for s in track.zones or ()
+    ]
+    if track.score is not None:
+        notes.insert(0, f"score {track.score:.2f}")
     if track.start:
         notes.insert(0, str(track.camera) if named else format_clock(track.start))
     if track.still:

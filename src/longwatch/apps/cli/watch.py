@@ -9,13 +9,13 @@ import typer
 
 import longwatch
 from longwatch.apps.cli.options import argument, value, with_options
-from longwatch.apps.cli.output import print_json, warn
+from longwatch.apps.cli.output import note, print_json, warn
 from longwatch.options import EmbeddingKeywords, WatchKeywords
 
 
 @with_options(WatchKeywords, EmbeddingKeywords)
 def watch(
-    source: Annotated[str, argument("SOURCE", "An rtsp:// or http:// address, or - for stdin.")],
+    source: Annotated[str, argument("SOURCE", "An address, - for stdin, or cameras.toml.")],
     library: Annotated[Path | None, value("FILE", "Add each event to this library.")] = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
     *,
@@ -23,7 +23,7 @@ def watch(
     device: str | None = None,
     **options: Unpack[WatchKeywords],
 ) -> None:
-    """Print a live stream's events and tracks as they end, one line of JSON each."""
+    """Print a live stream's events, tracks and alerts, one line of JSON each."""
     opened, stop = (
         library and longwatch.Library(library, embedding_model=embedding_model, device=device),
         threading.Event(),
@@ -38,4 +38,12 @@ def watch(
         signal.signal(number, finish)
     for notice in longwatch.watch(source, library=opened, stop=stop, **options):
         print_json(notice)
-        warn([notice.message] if notice.message and notice.type != "gap" else [])
+        print_message(notice)
+
+
+def print_message(notice: "longwatch.Notice") -> None:
+    camera = f"{notice.camera}: " if notice.camera else ""
+    if notice.message and notice.type == "rule":
+        note(camera + notice.message)
+    elif notice.message and notice.type != "gap":
+        warn([camera + notice.message])

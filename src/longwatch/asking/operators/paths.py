@@ -64,7 +64,8 @@ def _moving(sighting: Sighting, event: Event, retriever: Retriever) -> Sighting:
         return replace(sighting, hit=part, moment_s=stop[0])
     if event == "departure":
         gone = replace(sighting, moment_s=hit.end_s)
-        return gone.at_most(float(track.exited) if track else EVEN)
+        has_gone = track and (track.exited or hit.end_s < track.end_s)  # if only from a zone
+        return gone.at_most(float(bool(has_gone)) if track else EVEN)
     moment_s = (
         hit.time_s if event == "passing" else hit.start_s
     )  # it passes when it is plain to see

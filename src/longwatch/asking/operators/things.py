@@ -29,10 +29,9 @@ def things(thing: str | None, retriever: Retriever, verifier: Verifier, every: b
         )
     if thing in SCENES:
         return Finding(subject, [*map(sighted, retriever.scenes(SCENES[thing]))], "label")
-    is_trusted = wanted.is_plain and wanted.noun in _TRUSTED
-    if is_trusted:
+    if is_trusted(thing):
         own = [t for t in retriever.tracks(still=True) if is_labelled(t, wanted.noun)]
-        if own:
+        if own or retriever.trusts_tracks:
             return Finding(
                 subject, [sighted(track, _LABELLED) for track in own], "label", retriever.untracked
             )
@@ -81,14 +80,20 @@ def among_frames(
     return seen, len(hits[most:])
 
 
+def is_trusted(thing: str) -> bool:
+    """Whether the detector's label is enough."""
+    wanted = description_of(thing)
+    return wanted.is_plain and wanted.noun in _TRUSTED
+
+
 def is_labelled(track: Track, noun: str | None) -> bool:
     return noun is not None and noun in (track.label, KIND_OF.get(track.label or ""))
 
 
 def _may_be(track: Track, thing: str) -> bool:
     """A trusted label rules out another kind of thing."""
-    is_trusted = KIND_OF.get(track.label or "") in _TRUSTED
-    return not is_trusted or description_of(thing).allows(track.label or "")
+    is_known = KIND_OF.get(track.label or "") in _TRUSTED
+    return not is_known or description_of(thing).allows(track.label or "")
 
 
 def _explains(track: Sighting, frame: Sighting) -> bool:

@@ -6,6 +6,7 @@ from longwatch.asking.plan import MOST_SUBJECTS, SPEECH_KINDS, Plan
 from longwatch.asking.planning.lettered import stem_and_options
 from longwatch.errors import ModelError
 from longwatch.llm import Model
+from longwatch.text.language import is_english
 
 _LONGEST = 400  # characters; a longer question is a brief for a model, and no simple query
 _LEAST_CERTAINTY = 0.2  # above this, doubt about the reading only lowers the confidence
@@ -24,12 +25,16 @@ def parse(
         from longwatch.asking.planning.by_model import plan_by_model
 
         plan = plan_by_model(model, stem, earlier)
-    plan = plan or _by_tagger(stem, bool(options), earlier, duration_s, [] if options else warnings)
+    plan = plan or by_tagger(stem, bool(options), earlier, duration_s, [] if options else warnings)
     return replace(plan, options=options[:MOST_SUBJECTS], lettered=True) if options else plan
 
 
-def _by_tagger(
-    stem: str, has_options: bool, earlier: Plan | None, duration_s: float | None, warnings: list[str]
+def by_tagger(
+    stem: str,
+    has_options: bool,
+    earlier: Plan | None,
+    duration_s: float | None,
+    warnings: list[str],
 ) -> Plan:
     from longwatch.asking import english
     from longwatch.asking.finding import EVEN
@@ -56,7 +61,7 @@ def _by_tagger(
         for tag, words in tagged.spans
         if tag == "clock"
     ]
-    is_readable = tagged.kind in SPEECH_KINDS or english.is_english(typed) or not tagged.spans
+    is_readable = tagged.kind in SPEECH_KINDS or is_english(typed) or not tagged.spans
     try:
         if tagged.kind_probability >= EVEN and tagged.certainty >= _LEAST_CERTAINTY and is_readable:
             plan = plan_of(tagged, earlier, duration_s)

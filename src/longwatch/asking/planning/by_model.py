@@ -27,6 +27,7 @@ PLAN_FORMAT = """A plan is one JSON object, in English. Every word that matters 
   "becomes": a change of state: {"before": ["standing", "sitting"], "after": "lying on the floor"}
   "event": arrival, departure, passing, stop or rest; or left or taken, of an "object"
   "place": "to the door"; "direction": left, right, up, down, towards or away
+  "longer_than_s", "shorter_than_s": how long it lasts; "again": true if it asks for the same one
   "nth": 1 is the first and -1 the last; "stay": longest or shortest
   "relation" (before, after or during) with "other", which is a subject too
   "among": an earlier plan, if it is one of those that answered that plan

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from longwatch.asking.plan import SPEECH_KINDS, Kind, Plan, Subject
 from longwatch.asking.planning.amounts import number_in, seconds_in, unit_in
 from longwatch.asking.planning.subjects import Span, UnreadError, subjects_of
+from longwatch.asking.verify import noun_of
 
 if TYPE_CHECKING:
     from longwatch.asking.planning.tagger import Tagged
@@ -38,6 +39,16 @@ def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float | None) ->
         plan, either="or" in tags, together="together" in tags, distinct="distinct" in tags
     )
 
+    if "again" in tags:
+        if plan.kind != "exists":
+            raise UnreadError
+        someone = subjects_of([("he", "he")], earlier)
+        own = [replace(each, again=True) for each in subjects if each.thing] or someone
+        latest = earlier.subjects[0] if earlier and earlier.subjects else None
+        if latest and len(own) == 1 and not (own[0].among or own[0].nth or plan.has_part):
+            is_meant = noun_of(latest.thing or "") == noun_of(own[0].thing or "")
+            own = [replace(own[0], among=earlier)] if is_meant else own
+        return replace(plan, subjects=[replace(each, again=True) for each in own])
     if "end" in tags and any(each.event in ("departure", "left", "taken") for each in subjects):
         plan = replace(plan, start_s=None)  # "by the end"
     if plan.together and plan.kind == "exists" and len(subjects) == 2 and not subjects[0].other:

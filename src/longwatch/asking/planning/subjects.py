@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from longwatch.asking import english
 from longwatch.asking.plan import Becomes, Direction, Plan, Subject
-from longwatch.asking.planning.amounts import number_in
+from longwatch.asking.planning.amounts import number_in, seconds_in
 from longwatch.asking.verify import description_of
 from longwatch.tracking.descriptions import KIND_OF
 
@@ -28,11 +28,13 @@ _EVENTS = {"in": "arrival", "out": "departure", "by": "passing"}
 _ACTS = {"stops": "stop", "parked": "rest", "puts": "left", "takes": "taken"}
 _SLOTS = {
     "who": ("thing", "anyone", "known", "he", "it"),
-    "does": ("does", *_BECOMES, *_ACTS),
+    "does": ("does", "stays", *_BECOMES, *_ACTS),
     "event": tuple(_EVENTS),
     "way": get_args(Direction),
     "which": ("first", "last", "nth", "longest", "shortest"),
     "where": ("where",),
+    "longer": ("longer",),
+    "shorter": ("shorter",),
     "object": ("object",),
 }
 _SLOT_OF = {tag: slot for slot, tags in _SLOTS.items() for tag in tags}
@@ -93,7 +95,13 @@ def _subject(group: _Group, earlier: Plan | None, previous: Subject | None) -> S
         subject = Subject()
     claims: dict[str, Any] = {}
     for slot, (tag, words) in group.items():
-        if slot == "does":
+        if slot in ("longer", "shorter"):
+            if (length_s := seconds_in(words)) is None:
+                raise UnreadError
+            claims[f"{slot}_than_s"] = length_s
+        elif tag == "stays" and group.keys() & {"longer", "shorter"}:
+            pass  # the bound says all that it does
+        elif slot == "does":
             is_done_to_it = english.is_participle(words) and not _may_be_alive(subject.thing, False)
             claims["action"] = words if is_done_to_it else english.continuous(words)
             claims |= {"becomes": _BECOMES.get(tag), "event": _ACTS.get(tag)}

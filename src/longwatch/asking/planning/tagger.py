@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from longwatch.asking.plan import KINDS
+from longwatch.asking.plan import KINDS, SPEECH_KINDS
 from longwatch.models import QUESTION_ENCODER, load
 from longwatch.models.sentences import SentenceEncoder
 
@@ -32,6 +32,7 @@ TAGS = (
 )  # fmt: skip
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:[-:.]\w+)*|\S")
 
+_OF_WORDS = (*SPEECH_KINDS, "identity")
 _ADAPTED = range(3, 8)  # of the encoder's layers. The last four only pool, and are left out.
 _READ = (1, 4, 7)  # the early ones know the word, and the late ones its meaning here
 _WIDTH, _BOTTLENECK, _HIDDEN = 384, 64, 112
@@ -44,6 +45,7 @@ class Tagged:
     spans: list[tuple[str, str]]  # a tag and its words, in the question's order
     kind_probability: float = 1.0
     certainty: float = 1.0  # the least probability of the kind, a span, or a word outside any
+    of_words: float = 0.0  # the probability that no picture could answer it, but a talk might
 
 
 class Tagger(nn.Module):
@@ -64,7 +66,8 @@ class Tagger(nn.Module):
 
     def forward(self, questions: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Logits [B, kinds] and [B, words, classes], for questions of as many `WORD`s each."""
-        (x, tokens, mask), read = self._encoder.tokens(questions), []
+        encoded = [*map(self._encoder.tokenizer.encode, questions)]
+        (x, tokens, mask), read = self._encoder.first_states(encoded), []
         for layer in range(_ADAPTED.stop):
             x = self._encoder.through(layer, x, mask)
             if layer in _ADAPTED:
@@ -96,7 +99,9 @@ class Tagger(nn.Module):
         # Words that were left out may have mattered.
         outside = 1 - of_tags.sum(1)[[place for place, number in enumerate(path) if not number]]
         certainty = min(float(kind_probability), least, *outside.tolist())
-        return Tagged(question, QUESTION_KINDS[kind], texts, float(kind_probability), certainty)
+        of_words = float(kinds[0].softmax(0)[[*map(KINDS.index, _OF_WORDS)]].sum())
+        name = QUESTION_KINDS[kind]
+        return Tagged(question, name, texts, float(kind_probability), certainty, of_words)
 
 
 @functools.cache

@@ -6,7 +6,16 @@ from dataclasses import replace
 from longwatch.asking.calibration import Fit, log_odds
 from longwatch.asking.execute import execute, find
 from longwatch.asking.finding import EVEN, Finding
-from longwatch.asking.replies import counts, existence, letters, looks, model_words, times, wording
+from longwatch.asking.replies import (
+    counts,
+    existence,
+    letters,
+    looks,
+    model_words,
+    sameness,
+    times,
+    wording,
+)
 from longwatch.asking.replies.account import account
 from longwatch.asking.replies.reply import Context, Reply
 
@@ -45,6 +54,8 @@ def from_pictures(context: Context, question: str) -> tuple[list[Finding], Reply
 
 def _reply_to(context: Context, findings: list[Finding]) -> Reply:
     plan = context.plan
+    if plan.kind == "exists" and any(each.again for each in plan.subjects):
+        return sameness.same_one(context, findings)
     if (
         plan.kind == "exists"
         and findings
@@ -65,6 +76,8 @@ def _reply_to(context: Context, findings: list[Finding]) -> Reply:
         doubt = "There were too many to check them all."
     if plan.kind in ("when", "direction", "who") and len(findings) > 1:
         doubt = "This is only of the first that was asked about."
+    if plan.kind in ("when", "duration") and any(each.ground == "action" for each in findings):
+        doubt = "A picture shows it, but not when it begins or ends."
     if plan.kind != "count":
         findings = [each.surest(context.verifier.calibration.sure) for each in findings]
     answer = _BY_KIND.get(plan.kind)
@@ -81,4 +94,4 @@ def weighed(context: Context, reply: Reply) -> Reply:
     if not context.is_calibrated:
         inputs["evidence"] = min(inputs.get(name, log_odds(1)) for name in ("evidence", "premise"))
     fit: Fit = "written" if reply.basis == "model" else "computed"
-    return reply.weighed(calibration.probability(fit, inputs), calibration.sure)
+    return reply.weighed(calibration.probability(fit, inputs), calibration.sure_answer)

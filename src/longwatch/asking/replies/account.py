@@ -1,6 +1,5 @@
 """What happens: a line for each track, or for each scene where nothing could be followed."""
 
-import re
 from collections import Counter
 
 from longwatch.asking import english
@@ -52,7 +51,7 @@ def account(context: Context) -> Reply:
         if not any(f.probability >= sure and f.hit.video == s.hit.video for f in falls)
     ]
     for each in scenes[:: -(-len(scenes) // _MOST_SCENES) or 1]:
-        lines.append((each, english.sentence(_caption(context, each))))
+        lines.append((each, english.sentence(context.verifier.looking.caption(each.view))))
     if not lines:
         return Reply("Nothing was seen then.", found=False, basis="tracks")
 
@@ -72,14 +71,6 @@ def account(context: Context) -> Reply:
             "Not sure. " + "\n".join([*opening, *told]), sightings, sure=False, basis="model"
         )
     return Reply("\n".join([*opening, *told]), sightings)
-
-
-def _caption(context: Context, scene: Sighting) -> str:
-    """It is right about the gist more often than about the details that it goes on to add."""
-    text, _ = context.verifier.looking.reply(
-        scene.view, "Describe this image in one short sentence."
-    )
-    return re.split(r"\. |,? (?:with|and|featuring|while|which) |, \w+(?:ing|ed) ", text)[0]
 
 
 def _summary(tracked: list[Sighting]) -> str:

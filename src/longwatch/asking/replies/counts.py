@@ -16,6 +16,7 @@ from longwatch.asking.operators.things import SCENES
 from longwatch.asking.plan import Subject
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
+from longwatch.asking.replies.sameness import different_ones
 from longwatch.asking.verify import description_of, noun_of
 from longwatch.common.times import Interval
 from longwatch.library import Hit
@@ -106,7 +107,10 @@ def count_of(context: Context, finding: Finding) -> Count:
         where = f" at once, at most, as at {wording.at(context, latest, latest.start_s)}"
         likely, where = at_once, " then" if plan.is_of_instant else where
     elif plan.distinct and subject.thing not in SCENES:
-        least = min(least, len(at_once))  # any of the others may be one who came back
+        apart, groups = different_ones(context, likely)
+        least, most = min(least, max(apart, len(at_once))), most - len(likely) + groups
+    elif subject == Subject(thing=subject.thing) and subject.thing not in SCENES:
+        least = min(least, different_ones(context, likely)[1])  # someone may have come back
     tracks = [each.track for each in likely if each.track]
     is_unsteady = not all(map(context.retriever.is_steady, tracks))
     doubt = "They are too many to tell apart." if len(at_once) > CROWD else None
@@ -123,7 +127,11 @@ def count_of(context: Context, finding: Finding) -> Count:
         "deed": finding.ground in ("action", "change"),
     }
     count = Count(least, most, likely, where, inputs, doubt)
-    is_one_group = tracks and len(at_once) == len(likely) and not (subject.event or subject.action)
+    is_one_group = (
+        tracks
+        and len(at_once) == len(likely)
+        and not (subject.event or subject.action or subject.zone)
+    )
     is_one_group = (
         is_one_group and len(finding.likely) == len(finding.sightings) and not subject.nth
     )
@@ -136,7 +144,7 @@ def count_of(context: Context, finding: Finding) -> Count:
     other = _in_a_frame(context, group)
     if (
         other.inputs["models agree"]
-        and not (subject.among or subject.place)
+        and not (subject.among or subject.place or subject.zone)
         and not least <= other.least <= most
     ):
         return other

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from longwatch.asking import english
-from longwatch.asking.calibration import Inputs, log_odds
+from longwatch.asking.calibration import Fit, Inputs, log_odds
 from longwatch.asking.finding import EVEN, Finding
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
@@ -16,25 +16,25 @@ def exists(context: Context, findings: list[Finding]) -> Reply:
     if not findings:
         return _by_witness(context) if context.is_calibrated else Reply(None)
     finding = (max if plan.either else min)(findings, key=lambda each: each.probability)
-    inputs = _inputs(context, finding, plan.question or wording.is_there(finding.subject))
-    probability = calibration.probability("exists", inputs)
+    probability = _weighed(context, "exists", finding, plan.question)
     if probability <= EVEN:
         unchecked = sum(each.unchecked for each in findings) if plan.either else finding.unchecked
         return absent(context, replace(finding, unchecked=unchecked), 1 - probability, "No. ")
     seen = [each.surest(calibration.sure) for each in findings if each.likely]
     if not finding.likely:
         doubt = "No one picture shows it."
-        return Reply("Yes.", finding.best, doubt=doubt).weighed(probability, calibration.sure)
+        return Reply("Yes.", finding.best, doubt=doubt).weighed(
+            probability, calibration.sure_answer
+        )
     text = " ".join(["Yes.", *(wording.seen(context, each) for each in seen)])
     sightings = [sighting for each in seen for sighting in each.likely]
     reply = Reply(text, sightings, True, doubt=wording.unidentified(seen))
-    return reply.weighed(probability, calibration.sure)
+    return reply.weighed(probability, calibration.sure_answer)
 
 
 def premise(context: Context, finding: Finding) -> float:
     """Most things that people ask about are there, so this takes less evidence than a yes."""
-    inputs = _inputs(context, finding, wording.is_there(finding.subject))
-    probability = context.verifier.calibration.probability("premise", inputs)
+    probability = _weighed(context, "premise", finding)
     return probability if finding.probability > 0 else min(probability, EVEN - 1e-6)
 
 
@@ -54,7 +54,16 @@ def absent(context: Context, finding: Finding, probability: float, opening: str 
     reply = Reply(
         opening + english.sentence(text + when), nearest, False, doubt=doubt, rests_on_absence=True
     )
-    return reply.weighed(probability, context.verifier.calibration.sure)
+    return reply.weighed(probability, context.verifier.calibration.sure_answer)
+
+
+def _weighed(context: Context, fit: Fit, finding: Finding, question: str = "") -> float:
+    """The witness can see no zone and no stopwatch, so those go by the sightings alone."""
+    subject = finding.subject
+    if subject.zone or subject.longer_than_s or subject.shorter_than_s:
+        return EVEN + (finding.probability - EVEN) * context.plan.certainty
+    inputs = _inputs(context, finding, question or wording.is_there(subject))
+    return context.verifier.calibration.probability(fit, inputs)
 
 
 def _inputs(context: Context, finding: Finding, question: str) -> Inputs:
@@ -92,4 +101,4 @@ def _by_witness(context: Context) -> Reply:
     reply = Reply(
         "Yes." if probability > EVEN else "No.", basis="model", rests_on_absence=probability <= EVEN
     )
-    return reply.weighed(max(probability, 1 - probability), calibration.sure)
+    return reply.weighed(max(probability, 1 - probability), calibration.sure_answer)

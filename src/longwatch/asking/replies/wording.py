@@ -22,6 +22,9 @@ def phrase(subject: Subject) -> str:
     way = subject.direction and WAYS.get(subject.direction, subject.direction)
     words = [subject.thing or "thing", verb or (way and "going"), way]
     words += [subject.object and english.with_article(subject.object), subject.place]
+    words += [subject.zone and f"in the zone {subject.zone!r}", "again" * subject.again]
+    words += [f"for over {length(subject.longer_than_s)}"] if subject.longer_than_s else []
+    words += [f"for under {length(subject.shorter_than_s)}"] if subject.shorter_than_s else []
     words += [f"{subject.relation} {the(subject.other)}"] if subject.other else []
     return " ".join(filter(None, words))
 

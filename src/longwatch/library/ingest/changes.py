@@ -90,7 +90,7 @@ def find_changes(
             job = replace(job, parts=parts, recording=recording, cache_scan=options.is_for_cache)
             changes.jobs.append(job if options.is_for_cache else with_cached_work(job, model))
         elif parts := _outdated(job, record) & options.parts:
-            pictures = replace(record.pictures, text=job.pictures.text)
+            pictures = replace(record.pictures, text=job.pictures.text, script=job.pictures.script)
             done = pictures_of(store, record)
             changes.jobs.append(replace(job, pictures=pictures, parts=parts, done=done))
         elif record.video == video:
@@ -224,7 +224,8 @@ def _outdated(job: Job, record: VideoRecord) -> frozenset[Part]:
     parts = set(record.lacks)
     if job.speech != record.speech:
         parts.add("speech")
-    if job.pictures.text and not record.pictures.text:
+    read = record.pictures
+    if job.pictures.text and not (read.text and read.script == job.pictures.script):
         parts.add("text")
     return frozenset(parts)
 

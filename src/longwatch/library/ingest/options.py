@@ -1,6 +1,7 @@
 """The options of `index`, and how they combine with those that a video was indexed with before."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,7 +9,8 @@ from typing import Any, Self
 from longwatch.errors import OptionError
 from longwatch.library.storage.records import PARTS, TRACKER, Part, PictureSettings, SpeechSettings
 from longwatch.models import DETECTOR, SPEECH_MODEL
-from longwatch.options import IndexKeywords, SamplingKeywords, SpeechKeywords, only, refuse_unknown
+from longwatch.models.ocr import script_of
+from longwatch.options import IndexKeywords, SamplingKeywords, only, refuse_unknown
 from longwatch.sampling.options import SamplingOptions
 from longwatch.text.speech.subtitles import check_encoding
 from longwatch.video.recordings import ClockSettings
@@ -44,7 +46,11 @@ class IndexOptions:
             "detector": detector,
             "text": options.get("read_text") or None,
         }
-        switches = {name: value for name, value in given.items() if value is not None}
+        switches: dict[str, Any] = {
+            name: value for name, value in given.items() if value is not None
+        }
+        if language := options.get("language"):
+            switches["script"] = script_of(language)
         sampling = SamplingOptions(**only(SamplingKeywords, options))
         speech, clock = _speech_settings(options), ClockSettings.of(options)
         return cls(sampling, switches, speech, clock, options.get("exclude"))
@@ -74,7 +80,7 @@ class IndexOptions:
         return replace(settings, sidecars=sidecars, encoding=encoding if sidecars else None)
 
 
-def _speech_settings(options: SpeechKeywords) -> SpeechSettings:
+def _speech_settings(options: IndexKeywords) -> SpeechSettings:
     model, language = options.get("speech_model"), options.get("language")
     stream, encoding = options.get("audio_stream"), options.get("subtitle_encoding")
     if encoding is not None:
@@ -83,10 +89,14 @@ def _speech_settings(options: SpeechKeywords) -> SpeechSettings:
         raise OptionError(f"--audio-stream counts from 0, so it cannot be {stream}.")
     if options.get("transcribe"):
         model = os.fspath(model or SPEECH_MODEL)
-    elif model or language or stream is not None:
-        raise OptionError(
-            "--speech-model, --language and --audio-stream are for --transcribe. Give that too."
-        )
+    elif model or stream is not None:
+        raise OptionError("--speech-model and --audio-stream are for --transcribe. Give that too.")
+    elif language and not options.get("read_text"):
+        raise OptionError("--language is for --transcribe or --read-text. Give one of those too.")
+    else:
+        language = None
+    if (code := options.get("language")) and not re.fullmatch(r"(?i)\s*[a-z]{2,3}\s*", code):
+        raise OptionError(f"There is no language {code!r}. Give --language a code, such as zh.")
     return SpeechSettings({}, model or None, language, stream, encoding)
 
 

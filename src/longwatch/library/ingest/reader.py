@@ -136,7 +136,8 @@ class VideoReader:
                 video.warn("--quick embeds fewer frames, so a search may miss a brief action.")
         if job.reads_text:
             part, times_s = Interval(options.start_s, options.end_s), [p.time_s for p in kept]
-            screens = screen_texts(read_screens(video, part, TextReader(), progress, times_s))
+            settings = replace(settings, script=(reader := TextReader(settings.script)).script)
+            screens = screen_texts(read_screens(video, part, reader, progress, times_s))
 
         warnings, scanned, cues = [*video.warnings], None, None
         if "speech" in job.parts:

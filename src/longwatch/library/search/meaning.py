@@ -1,6 +1,5 @@
 """Search by meaning: how near a query's embedding is to those of what is said and written."""
 
-import functools
 import math
 import re
 
@@ -13,8 +12,8 @@ from longwatch.library.storage.meanings import Passage, lacking, stored_passages
 from longwatch.library.storage.store import Store
 from longwatch.library.storage.words import terms
 
-# Fitted on the tuning lectures of benchmarks/lectures.
-_GOOD_COSINE = {"speech": 0.41, "text": 0.53}  # a title is near to all that is on its topic
+# `make talks` finds these on the development talks.
+_GOOD_COSINE = {"speech": 0.38, "text": 0.42}  # a title is near to all that is on its topic
 _SOFTNESS = 0.1
 _FITTED_PASSAGES = 100
 _LUCK = 0.015  # the best cosine by chance rises so much each time the passages multiply by e
@@ -37,12 +36,16 @@ class Meanings:
         with self._store.reading() as db:
             if not unstored and next(vectors_in(db, source, scope), None) is None:
                 return []
-        (wanted,) = _embedded((query,))  # outside a transaction, since it may load the model
-        cosines = {v: _embedded(tuple(p.text for p in own)) @ wanted for v, own in unstored.items()}
+        (wanted,) = meanings.embedded((query,))  # outside a transaction: it may load the model
+        cosines = {
+            video: meanings.cosines(meanings.embedded(tuple(p.text for p in own)), wanted)
+            for video, own in unstored.items()
+        }
         hits: list[Hit] = []
         with self._store.reading() as db:
             for video, vectors in vectors_in(db, source, scope):
-                cosines[video] = vectors.reshape(-1, len(wanted)).astype(np.float32) @ wanted
+                rows = vectors.reshape(-1, len(wanted)).astype(np.float32)
+                cosines[video] = meanings.cosines(rows, wanted)
             total = max(sum(map(len, cosines.values())), _FITTED_PASSAGES)
             good = _GOOD_COSINE[source] + _LUCK * math.log(total / _FITTED_PASSAGES)
             best = sorted(cosines, key=lambda video: -cosines[video].max(initial=-1))[:count]
@@ -70,11 +73,6 @@ class Meanings:
                         )
                         return {}
         return {video: passages for video, passages in found.items() if passages}
-
-
-@functools.lru_cache(maxsize=64)
-def _embedded(texts: tuple[str, ...]) -> np.ndarray:
-    return meanings.embed(texts)
 
 
 def _is_within(passage: Passage, scope: Scope) -> bool:

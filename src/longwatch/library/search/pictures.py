@@ -15,8 +15,10 @@ from longwatch.library.search.frame_scores import FrameScores, as_logits
 from longwatch.library.search.ordering import first_showings
 from longwatch.library.storage.frames import FrameVectors, cosines
 from longwatch.library.storage.store import Store
-from longwatch.library.storage.tracks import TrackVectors, track_by_id
+from longwatch.library.storage.tracks import TrackVectors, track_by_id, with_ids
 from longwatch.tracking import boxes
+from longwatch.tracking.labels import alone
+from longwatch.tracking.likeness import Likeness, described
 
 # A thing that spans half the picture is found in the whole frame. Its crop adds only a chance to
 # match by luck, which put other clips ahead of the right one.
@@ -37,7 +39,10 @@ class PictureSource:
         with self._store.reading():
             scores = self._scores(vector, scope, isinstance(query, str))
             tracks = self._track_hits(vector, scores, scope, count)
-            return [*scores.hits(count, self._store.path_of), *tracks]
+            frames = scores.hits(count, self._store.path_of)
+        if tracks and not isinstance(query, str):
+            tracks = self._by_likeness(query, tracks, scope)
+        return [*frames, *tracks]
 
     def first(self, texts: Sequence[str], video: int) -> list[tuple[Hit, bool]]:
         """Each text's first showing in a video, and whether it is good enough to count."""
@@ -65,6 +70,25 @@ class PictureSource:
                 if boxes.size(np.array(track.box)).max() < _LARGE:
                     hits.append(Hit(*place, score, "picture", box=track.box))
             return hits[:count]
+
+    def _by_likeness(self, picture: Image.Image, hits: list[Hit], scope: Scope) -> list[Hit]:
+        """The embedding says how many tracks are of that kind, and likeness which come first."""
+        vector = self._model().embed(alone(picture, (0, 0, 1, 1)), self._space())
+        with self._store.reading() as db:
+            every, rows = with_ids(db), TrackVectors.load(db, len(vector), self._tracks)
+            videos = dict(rows.rows[rows.within(scope), :2].astype(int).tolist())
+            if not (own := [id for id in every if id in videos]):
+                return hits
+            likeness = Likeness([each.described for each in every.values()])
+            alike = likeness.scores(
+                described(vector, picture)[None], [every[n].described for n in own]
+            )
+            ranked = []
+            for hit, n in zip(hits, np.argsort(-alike).tolist(), strict=False):
+                track, video = every[own[n]].track, self._store.path_of(videos[own[n]])
+                place = (video, track.best_s, *track.interval)
+                ranked.append(Hit(*place, hit.score, "picture", box=track.box))
+        return ranked
 
     def _space(self) -> EmbeddingSpace:
         if (space := self._store.space()) is None:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from PIL import Image
 
-from longwatch.library.meanings import PAUSE_S
 from longwatch.library.results import Hit, Scope
 from longwatch.library.storage.cues import cues_between, row_count, rows_with, texts_of
 from longwatch.library.storage.screens import screen_with_id
 from longwatch.library.storage.store import Store
 from longwatch.library.storage.words import as_spelt, forms, phrase, spaced, terms
+from longwatch.text.speech.sentences import PAUSE_S
 
 ALL_WORDS, _IN_ORDER, _AS_SPELT = 0.9, 0.96, 0.98  # the first two go by stems
 _MAX_TERMS = 64

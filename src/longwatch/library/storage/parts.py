@@ -110,7 +110,7 @@ def _put_parts(
         db.execute("UPDATE videos SET speech = ?, speech_warnings = ? WHERE id = ?", values)
         store.put_speech(record.id, new.cues)
     if new.screens is not None:
-        pictures = replace(pictures, text=True)
+        pictures = replace(pictures, text=True, script=new.pictures.script)
         put_screens(db, record.id, new.screens)
     (warnings,) = db.execute("SELECT warnings FROM videos WHERE id = ?", [record.id]).fetchone()
     columns = sorted(lacks), asdict(pictures), [*dict.fromkeys(json.loads(warnings) + new.warnings)]

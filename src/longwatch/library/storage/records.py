@@ -34,6 +34,7 @@ class PictureSettings:
     tracks: bool | None = None  # None if it was indexed before there were tracks
     detector: str | None = None  # the one that labels the tracks; empty for no labels
     text: bool = False  # whether the screen is read
+    script: str | None = None  # the model that reads it, if not the usual one
     tracker: int = 1  # the version of the tracker that made the tracks
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from longwatch.library.embedding import EmbeddingSpace
 from longwatch.library.results import Scope
 from longwatch.tracking import Track, packing
+from longwatch.tracking.colours import WIDTH
 from longwatch.tracking.labels import EmbeddedTrack
 
 
@@ -49,18 +50,32 @@ def put_track(
         vector.tobytes(),
         packing.pack(embedded.track),
         embedded.track.still,
+        None if embedded.views is None else embedded.views.astype("<f2").tobytes(),
     ]
-    row = db.execute("INSERT INTO tracks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    row = db.execute("INSERT INTO tracks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
     db.execute("INSERT INTO track_thumbnails VALUES (?, ?)", [row, embedded.thumbnail])
 
 
 def tracks_of(db: sqlite3.Connection, video: int, path: Path) -> list[EmbeddedTrack]:
     """Earliest first, and without their thumbnails."""
-    rows = db.execute("SELECT track, vector FROM tracks WHERE video = ? ORDER BY id", [video])
-    return [
-        EmbeddedTrack(packing.unpack(text, path), np.frombuffer(vector, "<f2"))
-        for text, vector in rows
-    ]
+    rows = db.execute(
+        "SELECT track, vector, views FROM tracks WHERE video = ? ORDER BY id", [video]
+    )
+    return [_embedded(text, best, rest, path) for text, best, rest in rows]
+
+
+def with_ids(db: sqlite3.Connection) -> dict[int, EmbeddedTrack]:
+    """Every track that moved."""
+    rows = db.execute("SELECT id, track, vector, views FROM tracks WHERE NOT still ORDER BY id")
+    return {id: _embedded(*row) for id, *row in rows}
+
+
+def _embedded(
+    text: str, best: bytes, rest: bytes | None, path: Path | None = None
+) -> EmbeddedTrack:
+    vector = np.frombuffer(best, "<f2")
+    views = np.frombuffer(rest, "<f2").reshape(-1, len(vector) + WIDTH) if rest else None
+    return EmbeddedTrack(packing.unpack(text, path), vector, views=views)
 
 
 def track_by_id(db: sqlite3.Connection, id: int) -> Track:

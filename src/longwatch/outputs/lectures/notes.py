@@ -9,7 +9,7 @@ from longwatch.outputs.lectures.deck import Slide
 
 
 def markdown(slides: Sequence[Slide], name: str) -> str:
-    parts = [f"# {_escaped(name)}"]
+    parts = [f"# {escaped(name)}"]
     for number, slide in enumerate(slides, 1):
         times = (
             f"{format_time(start_s, 0)} to {format_time(end_s, 0)}"
@@ -17,10 +17,10 @@ def markdown(slides: Sequence[Slide], name: str) -> str:
         )
         lines = [line for line in slide.text.splitlines() if line != slide.title]
         parts += [
-            f"## {_escaped(heading(slide, number))}",
+            f"## {escaped(heading(slide, number))}",
             f"*{', '.join(times)}*",
-            "\n".join(f"- {_escaped(line)}" for line in lines),
-            slide.speech and f"> {_escaped(slide.speech)}",
+            "\n".join(f"- {escaped(line)}" for line in lines),
+            slide.speech and f"> {escaped(slide.speech)}",
         ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -38,7 +38,7 @@ def heading(slide: Slide, number: int) -> str:
     return slide.title or f"Slide {number}"
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     text = re.sub(r"[\\`*_\[\]#|~$]|^[-+=]", r"\\\g<0>", " ".join(text.split()))
     return re.sub(r"^(\d+)([.)])", r"\1\\\2", html.escape(text, quote=False))
 

@@ -28,14 +28,16 @@ def slides(
         out: a file to write: a searchable `.pdf`, notes in `.md`, or chapters in `.txt`.
     """
     refuse_unknown(SlidesKeywords, options)
-    settings, reader = IndexOptions.of(only(IndexKeywords, options)), TextReader()
+    reading = only(IndexKeywords, {**options, "read_text": True})
+    settings = IndexOptions.of(reading)
+    reader = TextReader(settings.switches.get("script"))
     opened = open_video(absolute(video), settings.sampling)
     path = None if out is None else writable_file(out, "--out", (".pdf", *notes.WRITERS))
     if path is not None and path.suffix.lower() == ".pdf":
         check_pdf()
     part = Interval(settings.sampling.start_s, settings.sampling.end_s)
 
-    source = open_source(video, options, progress)
+    source = open_source(video, {**options, **reading}, progress)
     source.need("speech")
     if not (cues := source.library.speech(video)) and not settings.speech.model:
         opened.warn("There are no subtitles. For what is said over each slide, give --transcribe.")

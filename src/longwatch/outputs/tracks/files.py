@@ -24,7 +24,7 @@ def write_csv(tracks: Sequence[Track], path: Path) -> None:
         partial.open("w", newline="", encoding="utf-8-sig", errors="replace") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow([*(names := _COLUMNS.split()), "camera"])
+        writer.writerow([*(names := _COLUMNS.split()), "camera", "zones"])
         for track in tracks:
             crossings = " ".join(direction for _, direction in track.crossings or ())
             cells = [
@@ -32,6 +32,7 @@ def write_csv(tracks: Sequence[Track], path: Path) -> None:
                 *track.box,
                 crossings,
                 track.camera,
+                "; ".join(dict.fromkeys(stay.name for stay in track.zones or ())),
             ]
             writer.writerow(map(_as_text, cells))
 

@@ -14,12 +14,16 @@ from longwatch.errors import OptionError
 from longwatch.library import GOOD, Library
 from longwatch.library.search.options import checked_text
 from longwatch.library.source import open_source
+from longwatch.library.zones import named
 from longwatch.options import DigestKeywords, FilterKeywords, ScanKeywords, only
 from longwatch.sampling import Box, SamplingOptions
 from longwatch.sampling.regions import crop_to, parse_box
 from longwatch.scanning import open_video
 from longwatch.tracking import Track
 from longwatch.tracking.labels import best_views
+from longwatch.tracking.likeness import Likeness
+from longwatch.tracking.linking import kind_of
+from longwatch.tracking.zones import given_zones
 from longwatch.video.recordings import Recording
 
 _CHOOSING = ("start", "end", "regions")  # in a user's library, these choose among the stored tracks
@@ -32,8 +36,13 @@ class Listing:
         self._videos, self._filter = options.get("videos", ()), only(FilterKeywords, options)
         if self._videos and not isinstance(video, Library):
             raise OptionError("--video chooses among a library's videos. Give --library too.")
+        self._drawn, names = given_zones(options.get("zone"))
         self.source = open_source(video, options, progress, with_library=_CHOOSING)
         self._library, self._progress = self.source.library, progress
+        known = [*self._library.zones, *self._drawn]
+        self._zones = {z.name for z in self._drawn} | {
+            z.name for n in names for z in named(known, n)
+        }
         self._part = SamplingOptions(
             **only(ScanKeywords, options if video is self._library else {})
         )
@@ -56,12 +65,30 @@ class Listing:
                 f"{len(outdated):,} of the videos have tracks of an older kind, which miss much, "
                 f"such as {outdated[0]}. Run `longwatch index` on them."
             )
-        every = self._library.tracks(self._videos, self._what, still=still, **self._filter)
+        every = self._library.tracks(
+            self._videos, self._what, still=still, zones=self._drawn, **self._filter
+        )
         found = [each for each in every if self._is_chosen(each)]
         tracks = [each for each in found if each.score is None or each.score >= GOOD]
         if found and not tracks:
             self.warnings.append(f"None of the {len(found):,} tracks looks like {self._what!r}.")
         return [replace(each, id=number) for number, each in enumerate(tracks, 1)]
+
+    def like(self, tracks: Sequence[Track], id: int) -> list[Track]:
+        """The others of its kind, most alike first. They keep their ids."""
+        if not self._is_embedded:
+            raise OptionError("--like compares pictures. Leave out --no-labels.")
+        if not 1 <= id <= len(tracks):
+            raise OptionError(
+                f"--like takes a track's id, and this list has {len(tracks):,} tracks."
+            )
+        views, kind = self._library.views(tracks), kind_of(tracks[id - 1].label)
+        scores = Likeness(views).scores(views[id - 1], views).round(4).tolist()
+        scored = (replace(each, score=score) for each, score in zip(tracks, scores, strict=True))
+        others = [
+            t for t in scored if t.id != id and (not kind or kind_of(t.label) in (kind, None))
+        ]
+        return sorted(others, key=lambda each: -(each.score or 0))
 
     def pictures(self, tracks: Sequence[Track]) -> Iterator[Image.Image]:
         """The best views of one video's tracks."""
@@ -71,6 +98,8 @@ class Listing:
         return (crop_to(*view) for view in best_views(video, tracks, self._progress))
 
     def _is_chosen(self, track: Track) -> bool:
+        if self._zones and not any(stay.name in self._zones for stay in track.zones or ()):
+            return False
         part, regions = self._part, self._part.given.get("regions")
         if part.given and not (track.end_s > part.start_s and track.start_s < part.end_s):
             return False

@@ -22,7 +22,7 @@ from longwatch.tracking import Change, Track
 
 @dataclass(frozen=True)
 class Tracks:
-    """Earliest first: by the clock, or else video by video.
+    """Earliest first: by the clock, or else video by video. With `like`, most alike first.
 
     `changes` are the things that they left or took. `crossings` counts those of the line in each
     direction.
@@ -57,6 +57,8 @@ def track(
 
     listing = Listing(video, options, progress)
     tracks, warnings, crossings = listing.tracks(bool(options.get("still"))), listing.warnings, None
+    if (like := options.get("like")) is not None:
+        tracks = listing.like(tracks, like)
     if counted:
         tracks = [replace(each, crossings=counted.crossings(each)) for each in tracks]
         counts = Counter(way for each in tracks for _, way in each.crossings or ())

@@ -6,10 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import regex
+
 from longwatch.models.ocr import TextLine
 
 FOOTER = 0.88  # of the height: page numbers and credits begin below this
 _BULLET = re.compile(r"[•·●○◦▪■□►▶➢✓*]\s*|[-–—]\s+")
+_WORD = regex.compile(r"[\p{Pi}\"'(]?(\p{L}[\p{L}\p{M}\d'’/-]+|\d+)[\p{Pf}\"').,:;?!…]*")
 _WORD_GAP = 0.6  # of a line's height; boxes that are further apart are in different columns
 _LIKE_SIZE = 0.85
 
@@ -52,8 +55,21 @@ def titles(slides: Sequence[Sequence[TextLine]]) -> list[str]:
     for lines in slides:
         usable = [line for line in lines if line.top < FOOTER and len(line.text) > 1]
         usable = [line for line in usable if line.height < 2 * (line.right - line.left)]
+        usable = [line for line in usable if not is_scrap(line.text)]
+        usable = [line for line in usable if _is_mostly_words(line.text)] or usable
         found.append(_title([line for line in usable if line.text not in banners] or usable))
     return found
+
+
+def is_scrap(text: str) -> bool:
+    """It has no word and no number, as when a logo or a pattern has been read."""
+    return not (any(map(_WORD.fullmatch, text.split())) or regex.search(r"\d|\p{L}{4}", text))
+
+
+def _is_mostly_words(text: str) -> bool:
+    """A formula, or the cropped screenshot of a program, is not."""
+    parts = text.split()
+    return 2 * sum(len(each) for each in parts if _WORD.fullmatch(each)) > sum(map(len, parts))
 
 
 def _title(lines: Sequence[TextLine]) -> str:

@@ -12,13 +12,13 @@ import numpy as np
 
 from longwatch.common.cache import Cache
 from longwatch.common.progress import Progress, silent
-from longwatch.common.times import Interval
+from longwatch.common.times import Interval, format_time
 from longwatch.models.ocr import TextLine, TextReader
 from longwatch.text.screen.layout import FOOTER, rows
 from longwatch.text.screen.stills import STEP_S, Still, find_stills, is_same_picture, taken_away
 from longwatch.video import Video
 
-_STILLS_VERSION = 1  # raise it when a change to `find_stills` outdates cached ones
+_STILLS_VERSION = 2  # raise it when a change to `find_stills` outdates cached ones
 _OF_A_STILL = ("start_s", "end_s", "time_s", "luma", "restless")
 _MOVING_STEP_S = 20.0  # a moving picture is read at least this often
 _LEAST_MOVING_STEP_S = 2.0
@@ -35,12 +35,15 @@ class Screen:
     time_s: float
     lines: list[TextLine]
     still: Still | None = None  # None where the picture moves
+    is_illegible: bool = False  # most of its text could not be read
 
     def contains(self, other: "Screen") -> bool:
         """Whether all of the other's text and figures are here too."""
-        own = _letters(" ".join(line.text for line in self.lines))
-        if not all(_is_in(line.text, own) for line in other.body):
-            return False
+        for line in other.body:  # from one still to the next, a line stays where it is
+            level = (e for e in self.lines if e.top < line.bottom and line.top < e.bottom)
+            there = level if self.still and other.still else self.lines
+            if not _is_in(line.text, _letters(" ".join(each.text for each in there))):
+                return False
         if self.still is None or other.still is None:
             return bool(other.body)
         ignored = self.still.restless | other.still.restless
@@ -81,10 +84,29 @@ def read_screens(
         same = (
             s for s in read if s.still and screen.still and is_same_picture(s.still, screen.still)
         )
-        before = next(same, None)
-        lines = before.lines if before else rows(reader.read(frame.image(), cache))
-        read.append(replace(screen, lines=lines))
+        if before := next(same, None):
+            read.append(replace(screen, lines=before.lines, is_illegible=before.is_illegible))
+        else:
+            boxes = reader.read(frame.image(), cache)
+            lines = rows([each for each in boxes if each.text])
+            is_illegible = bool(screen.still) and _is_illegible(boxes)
+            read.append(replace(screen, lines=lines, is_illegible=is_illegible))
+    video.warn(*reader.warnings)
+    if illegible := [each for each in read if each.is_illegible]:
+        video.warn(
+            f"The text of {len(illegible):,} of the {len(read):,} screens could not be read, the "
+            f"first at {format_time(illegible[0].start_s, 0)}. If its script is not Latin, Chinese "
+            "or Japanese, give --language its code, such as ru."
+        )
     return join_steps(read)
+
+
+def _is_illegible(boxes: Sequence[TextLine]) -> bool:
+    """A pattern may pass for one line of text, or for a few short ones."""
+    lost = [b for b in boxes if not b.text and b.right - b.left > 2 * b.height]
+    read = [box for box in boxes if box.text]
+    lost_width, read_width = (sum(b.right - b.left for b in own) for own in (lost, read))
+    return len(lost) > 1 and lost_width > read_width
 
 
 def _stills(video: Video, part: Interval, progress: Progress) -> tuple[list[Still], float]:

@@ -38,7 +38,7 @@ def showings(screens: Sequence[Screen]) -> list[list[Screen]]:
     """For each slide, the screens that show it. Where no still has text, the stills are shots."""
     slides = [screen for screen in screens if _is_slide(screen)]
     found: list[list[Screen]] = []
-    for screen in slides if any(screen.body for screen in slides) else ():
+    for screen in slides if any(each.body or each.is_illegible for each in slides) else ():
         earlier = next((each for each in found if _is_return(fullest(each), screen)), None)
         if earlier is None:
             found.append([screen])
@@ -50,7 +50,8 @@ def showings(screens: Sequence[Screen]) -> list[list[Screen]]:
 def _is_slide(screen: Screen) -> bool:
     if screen.still is None:
         return len(screen.body) >= _LEAST_LINES_WHILE_MOVING
-    return bool(screen.body) or screen.still.restless.mean() <= _MOST_RESTLESS_WITHOUT_TEXT
+    has_text = bool(screen.body) or screen.is_illegible
+    return has_text or screen.still.restless.mean() <= _MOST_RESTLESS_WITHOUT_TEXT
 
 
 def _is_return(earlier: Screen, screen: Screen) -> bool:

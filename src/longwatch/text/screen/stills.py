@@ -9,6 +9,7 @@ import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # which loads a module only when it is used
@@ -21,7 +22,8 @@ _RESTLESS = 0.25  # the share of those samples
 _MOST_RESTLESS = 0.4  # of the picture; more than this is a film, and not a speaker in a corner
 _LEAST_DETAIL = 20  # pixels; a picture with fewer is blank
 _LEAST_S = 0.9  # a slide that is flicked past is not shown
-_LONGEST_TRANSITION_S = 3.0
+_LONGEST_TRANSITION_S = 3.0  # of movement; a fade may take any time
+_DRIFT = 2  # samples before and after, over which a fade shows that is too slow for one step
 
 
 @dataclass(eq=False)
@@ -43,18 +45,20 @@ class Still:
 def find_stills(samples: Iterable[tuple[float, np.ndarray]]) -> list[Still]:
     """From (time, luma thumbnail) every `STEP_S`. The gaps between stills are moving pictures."""
     stills: list[Still] = []
-    for time_s, luma, restless in _steady(samples):
+    moving_s: dict[Still, float] = {}  # for how long the picture moved just before each
+    for time_s, luma, restless, before_s in _steady(samples):
         still = stills[-1] if stills else None
         if still is None or not _extend(still, time_s, luma, restless):
             if still and still.end_s - still.start_s < _LEAST_S:
-                stills.pop()
+                before_s += moving_s.pop(stills.pop()) + still.end_s - still.start_s
             stills.append(still := Still(time_s - STEP_S, time_s, time_s, luma, restless))
+            moving_s[still] = before_s
         still.recent_s.append(time_s)
         # A late frame has the last strokes of a pen, but the very last may have begun to fade.
         still.time_s, still.end_s = still.recent_s[0], time_s + STEP_S
     stills = [still for still in stills if still.end_s - still.start_s >= _LEAST_S]
     for first, second in itertools.pairwise(stills):
-        if second.start_s - first.end_s <= _LONGEST_TRANSITION_S:
+        if min(second.start_s - first.end_s, moving_s[second]) <= _LONGEST_TRANSITION_S:
             first.end_s = second.start_s = (first.end_s + second.start_s - STEP_S) / 2
     return stills
 
@@ -85,37 +89,60 @@ def _extend(still: Still, time_s: float, luma: np.ndarray, restless: np.ndarray)
     return True
 
 
+class _Sample(NamedTuple):
+    time_s: float
+    luma: np.ndarray
+    moved: np.ndarray
+    turned: np.ndarray  # it moved, and the other way than last time, which no fade does
+    near: np.ndarray  # near to such a pixel
+
+
 def _steady(
     samples: Iterable[tuple[float, np.ndarray]],
-) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
-    """The samples that are like the one before, except in the mask that comes with each."""
-    ahead: deque[tuple[float, np.ndarray, np.ndarray, np.ndarray]] = deque()
-    behind: deque[np.ndarray] = deque()
-    moves_ahead = moves_behind = np.int16(0)  # for each pixel, how often it moved
+) -> Iterator[tuple[float, np.ndarray, np.ndarray, float]]:
+    """The samples that are like the one before, except in the mask that comes with each.
 
-    def take() -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
-        nonlocal moves_ahead, moves_behind
-        time_s, luma, moved, near = ahead[0]
-        sides = [(moves_ahead, len(ahead)), (moves_behind, len(behind))]
-        often = [moves > _RESTLESS * count for moves, count in sides if count >= _AROUND / 4]
+    Last in each is for how long the picture has moved since the one before, other than by fading.
+    """
+    ahead, behind = deque[_Sample](), deque[_Sample]()
+    turns_ahead = turns_behind = np.int16(0)  # for each pixel, how often it turned
+    moving_s = 0.0
+
+    def take() -> Iterator[tuple[float, np.ndarray, np.ndarray, float]]:
+        nonlocal turns_ahead, turns_behind, moving_s
+        time_s, luma, moved, turned, near = ahead[0]
+        sides = [(turns_ahead, len(ahead)), (turns_behind, len(behind))]
+        often = [turns > _RESTLESS * count for turns, count in sides if count >= _AROUND / 4]
         restless = _boxed(np.logical_and.reduce(often) if often else np.zeros_like(near))
+        if len(behind) >= _DRIFT < len(ahead):
+            moved = moved | _drifting(behind[-_DRIFT].luma, luma, ahead[_DRIFT].luma)
         if not _without_pointers(moved & ~restless).any():
-            yield time_s, luma, restless
-        ahead.popleft()
-        behind.append(near)
-        moves_ahead, moves_behind = moves_ahead - near, moves_behind + near
+            yield time_s, luma, restless, moving_s
+            moving_s = 0.0
+        elif _without_pointers(turned & ~restless).any():
+            moving_s += STEP_S
+        behind.append(ahead.popleft())
+        turns_ahead, turns_behind = turns_ahead - near, turns_behind + near
         if len(behind) > _AROUND:
-            moves_behind = moves_behind - behind.popleft()
+            turns_behind = turns_behind - behind.popleft().near
 
+    way = np.zeros(1)
     for (_, before), (time_s, luma) in itertools.pairwise(samples):
-        moved = np.abs(luma - before) > _MOVED
-        near = scipy.ndimage.maximum_filter(moved, 7) if moved.any() else moved
-        ahead.append((time_s, luma, moved, near))
-        moves_ahead = moves_ahead + near
+        moved = np.abs(step := luma - before) > _MOVED
+        turned, way = moved & (step * way < 0), np.where(moved, step, way)
+        near = scipy.ndimage.maximum_filter(turned, 7) if turned.any() else turned
+        ahead.append(_Sample(time_s, luma, moved, turned, near))
+        turns_ahead = turns_ahead + near
         if len(ahead) > _AROUND:
             yield from take()
     while ahead:
         yield from take()
+
+
+def _drifting(before: np.ndarray, luma: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The pixels that have changed and go on changing the same way. At a cut they do only one."""
+    first, second = luma - before, after - luma
+    return (first * second > 0) & (np.minimum(np.abs(first), np.abs(second)) > _MOVED / 2)
 
 
 def _boxed(restless: np.ndarray) -> np.ndarray:

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from longwatch.common.times import Interval
 from longwatch.sampling import Box
-from longwatch.tracking import boxes
+from longwatch.tracking import boxes, colours
 from longwatch.tracking.chains.flow import carry
 from longwatch.tracking.chains.schedule import Schedule
 from longwatch.video import Frame, Video
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
 
 _DETECTOR_PIXELS = 640 * 480  # with fewer, DETR overcounts; more take longer and find little more
 _FLOW_PIXELS = 480 * 360
-_BANDS, _COLUMNS, _BINS = 4, 12, 16  # of a box from top to bottom; across it; of a histogram
-_LAB_LOW, _LAB_SPAN = np.array([0, 98, 98]), np.array([255, 60, 60])  # clothes are seldom vivid
 # The flow of these tiles, less that of the things, is the camera's own.
 _TILES = np.array([[x, y, x + 1, y + 1] for x in range(4) for y in range(3)]) / (4, 3, 4, 3)
 
@@ -89,10 +86,10 @@ def _look(
     image = whole.resize(_scaled(whole, view, _DETECTOR_PIXELS), box=edges)
     found = [each for each in detect(image) if (boxes.size(each.box.clip(0, 1)) > 0).all()]
     places = np.reshape([each.box for each in found], (-1, 4)).clip(0, 1)
-    colours = np.reshape([_colours(image, box) for box in places], (-1, 3 * _BANDS * _BINS))
+    coloured = np.reshape([colours.colours_of(image, box) for box in places], (-1, colours.WIDTH))
     labels, scores = [each.label for each in found], np.array([each.score for each in found])
     behind = _passage(times_s[::-1], pictures[::-1], places)
-    return Look(times_s[-1], labels, scores, places, colours, np.zeros(len(found)), behind, behind)
+    return Look(times_s[-1], labels, scores, places, coloured, np.zeros(len(found)), behind, behind)
 
 
 def _with_ahead(look: Look, times_s: list[float], pictures: list[np.ndarray]) -> Look:
@@ -120,18 +117,6 @@ def _scaled(image: Image.Image, view: Box, pixels: int) -> tuple[int, int]:
 def _flow_size(image: Image.Image, view: Box) -> tuple[int, int]:
     own_pixels = boxes.area(np.array(view)) * image.width * image.height
     return _scaled(image, view, min(round(own_pixels), _FLOW_PIXELS))
-
-
-def _colours(image: Image.Image, box: np.ndarray) -> np.ndarray:
-    """The square roots of Lab histograms, so that a product is Bhattacharyya's coefficient."""
-    inner = boxes.around(boxes.centre(box), boxes.size(box) * (0.7, 0.95)) * (image.size * 2)
-    crop = image.resize((_COLUMNS, 9 * _BANDS), Image.Resampling.NEAREST, tuple(inner))
-    levels = (cv2.cvtColor(np.asarray(crop), cv2.COLOR_RGB2LAB) - _LAB_LOW) / _LAB_SPAN
-    # A pixel is shared between two bins, and counts most in the middle, where the thing is.
-    shares = 1 - abs(levels.clip(0, 1)[..., None] * (_BINS - 1) - np.arange(_BINS))
-    weighted = shares.clip(0) * np.hanning(_COLUMNS + 2)[1:-1, None, None]
-    counts = weighted.reshape(_BANDS, -1, 3 * _BINS).sum(axis=1).ravel()
-    return np.sqrt(counts / counts.sum())
 
 
 def _stirring(before: np.ndarray, after: np.ndarray, box: np.ndarray) -> float:

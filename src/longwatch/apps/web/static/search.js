@@ -44,7 +44,7 @@ class Search {
 function hitCard(hit) {
   const box = hit.box && [hit.time_s, ...hit.box].join();
   const node = card({
-    changes: toVideo(hit.video_id, { t: hit.source === "text" ? hit.start_s : hit.time_s, box }),
+    changes: toVideo(hit.video_id, { t: hit.time_s, box }),
     picture: hit.source === "text" ? `frame?time_s=${hit.time_s}&side=288` : `thumbnail?time_s=${hit.time_s}`,
     box: hit.box,
     heading: `${formatTime(hit.start_s, 0)}–${formatTime(hit.end_s, 0)} · ${SOURCES[hit.source]}`,

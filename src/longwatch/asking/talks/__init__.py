@@ -1,0 +1,1 @@
+"""Questions that speech or the screen's text answers, and a talk's chapters."""

@@ -1,0 +1,80 @@
+"""Each event once, though the footage that shows it is looked at many times."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from longwatch.asking.finding import Sighting
+from longwatch.common.times import Interval
+from longwatch.tracking import boxes
+
+_LONGEST_GAP_S = 3.0  # a thing may be missed or hidden for this long
+_AT_THE_END_S = 1.0  # one that was seen this near to the end of the footage is still there
+_SAME_PLACE = 0.3  # an IoU
+
+
+@dataclass
+class Episode:
+    """One thing that a rule holds of. Its times are Unix times."""
+
+    interval: Interval
+    latest: Sighting
+    origin_s: float  # of the latest sighting's video
+    goes_on: bool = False
+    is_told: bool = False
+
+
+class Episodes:
+    """Those of one rule on one camera."""
+
+    def __init__(self, least_s: float) -> None:
+        self._least_s, self._open = least_s, list[Episode]()
+
+    @property
+    def due_s(self) -> float | None:
+        """When one that still goes on will have lasted long enough, even if nothing moves."""
+        waiting = (each for each in self._open if each.goes_on and not each.is_told)
+        return min((each.interval.start_s + self._least_s for each in waiting), default=None)
+
+    def new(self, found: Sequence[tuple[Sighting, float]], shown: Interval) -> Iterator[Episode]:
+        """Take in the sightings in `shown`, each with its video's origin. Yield what is new."""
+        seen: dict[int, list[Interval]] = {}
+        for sighting, origin_s in sorted(found, key=lambda each: each[0].hit.start_s + each[1]):
+            own = Interval(origin_s + sighting.hit.start_s, origin_s + sighting.hit.end_s)
+            # Two that are in view together are two.
+            free = [e for e in self._open if all(own.gap_s(o) >= 0 for o in seen.get(id(e), ()))]
+            near = [each for each in free if _continues(each, sighting, own, origin_s, shown)]
+            if near:
+                episode = max(near, key=lambda each: _overlap(each, sighting, own, origin_s))
+                ends_s = [*episode.interval, *own]
+                episode.interval = Interval(min(ends_s), max(ends_s))
+                episode.latest, episode.origin_s = sighting, origin_s
+            else:
+                self._open.append(episode := Episode(own, sighting, origin_s))
+            seen.setdefault(id(episode), []).append(own)
+        for each in self._open:
+            each.goes_on = id(each) in seen and each.interval.end_s >= shown.end_s - _AT_THE_END_S
+            if id(each) in seen and not each.is_told and np.ptp(each.interval) >= self._least_s:
+                each.is_told = True
+                yield each
+        self._open = [e for e in self._open if e.interval.end_s >= shown.start_s - _LONGEST_GAP_S]
+
+
+def _continues(
+    episode: Episode, sighting: Sighting, own: Interval, origin_s: float, shown: Interval
+) -> bool:
+    """Footage in which nothing moves is not looked at, and whoever stood there still does."""
+    if episode.interval.gap_s(own) <= _LONGEST_GAP_S:
+        return True
+    has_waited = episode.goes_on and own.start_s <= shown.start_s + _LONGEST_GAP_S
+    return has_waited and _overlap(episode, sighting, own, origin_s) >= _SAME_PLACE
+
+
+def _overlap(episode: Episode, sighting: Sighting, own: Interval, origin_s: float) -> float:
+    """Of their boxes, at the last moment that both were seen."""
+    if not (episode.latest.track and sighting.track):
+        return _SAME_PLACE
+    time_s = min(episode.interval.end_s, own.end_s)
+    earlier = episode.latest.track.box_at(time_s - episode.origin_s)
+    return boxes.iou(np.array(earlier), np.array(sighting.track.box_at(time_s - origin_s)))

@@ -1,0 +1,117 @@
+"""A live camera's alerts: while something moves, the last seconds are indexed again and again.
+
+The detector remembers its latest pictures, so each round pays only for those that are new. One
+thread does the work of all cameras, which therefore share the models.
+"""
+
+import itertools
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from PIL import Image
+
+from longwatch.errors import VideoError
+from longwatch.library import Library
+from longwatch.models import DETECTOR, load
+from longwatch.options import AdaptiveKeywords
+from longwatch.video.packet_buffer import PacketBuffer
+
+if TYPE_CHECKING:
+    from longwatch.watching.alerts import Alerts
+
+_LEAD_S = 1.5  # of footage before a movement, in which what is then taken is still there
+_FIRST_LOOK_S, _ROUND_S = 0.5, 0.8  # after a movement begins, and between rounds
+_SETTLED_S = 3.0  # after it has ended, so that what was left can be seen
+_LONGEST_S, _OVERLAP_S = 30.0, 5.0  # of the footage of one round; and shared with the next
+_MOST_WAITING, _BEHIND = 500, 3  # finished stretches of one camera
+
+_worker = ThreadPoolExecutor(1, "longwatch-alerts")
+
+
+class Feed(NamedTuple):
+    """A connection: its latest packets, the Unix time of its seconds, and that of the first."""
+
+    buffer: PacketBuffer
+    unix: Callable[[float], float]
+    zero_s: float
+
+
+class Lookout:
+    def __init__(self, alerts: "Alerts", camera: str, sampling: AdaptiveKeywords) -> None:
+        from longwatch.models.detector import Detector
+
+        self.alerts, self._camera, self._sampling = alerts, camera, sampling
+        self._folder = tempfile.TemporaryDirectory(prefix="longwatch-")
+        self._library, self._numbers = Library(None), itertools.count()
+        self._library.prepare()
+        load(Detector, DETECTOR, device=None).detect(Image.new("RGB", (640, 480)))
+        self._waiting: list[Future[None]] = []
+        self._is_behind = False
+        self._from_s: float | None = None  # where the stretch that is under way begins
+        self._moved_s = self._looked_s = 0.0
+
+    def push(self, time_s: float, is_moving: bool, feed: Feed) -> None:
+        """Call it for every frame."""
+        is_due = feed.unix(time_s) >= self.alerts.due_s(self._camera) and self._is_idle
+        if is_moving or time_s == 0 or (is_due and self._from_s is None):
+            self._moved_s = time_s
+            if self._from_s is None:
+                self._from_s, self._looked_s = (
+                    max(time_s - _LEAD_S, 0),
+                    time_s - _ROUND_S + _FIRST_LOOK_S,
+                )
+        if self._from_s is None:
+            return
+        has_ended = time_s - self._moved_s >= _SETTLED_S
+        is_last = has_ended or time_s - self._from_s >= _LONGEST_S
+        if is_last or (time_s - self._looked_s >= _ROUND_S and self._is_idle):
+            self._look(time_s, feed)
+        if is_last:
+            self._from_s = None if has_ended else time_s - _OVERLAP_S
+
+    def end(self, time_s: float, feed: Feed) -> None:
+        """Call it when a connection ends."""
+        if self._from_s is not None:
+            self._look(time_s, feed)
+        self._from_s = None
+
+    def finish(self, wait: bool) -> None:
+        for each in self._waiting:
+            if wait or not each.cancel():
+                each.result()
+        self.alerts.finish()
+        self._folder.cleanup()
+
+    @property
+    def _is_idle(self) -> bool:
+        return all(each.done() for each in self._waiting)
+
+    def _look(self, time_s: float, feed: Feed) -> None:
+        self._looked_s, self._waiting = time_s, [e for e in self._waiting if not e.done()]
+        if (is_behind := len(self._waiting) >= _BEHIND) and not self._is_behind:
+            self.alerts.warn(
+                "The models have fallen behind, so alerts are late until they catch up."
+            )
+        self._is_behind = is_behind or (self._is_behind and bool(self._waiting))
+        path = Path(self._folder.name, f"waiting-{next(self._numbers)}{feed.buffer.suffix}")
+        try:
+            if len(self._waiting) >= _MOST_WAITING:
+                raise VideoError("the models are too far behind")
+            first_s, _ = feed.buffer.save(self._from_s or 0, path, or_later=True)
+        except (VideoError, OSError) as error:
+            return self.alerts.warn(f"The last seconds were not checked for alerts: {error}.")
+        self._waiting.append(_worker.submit(self._check, path, feed.unix(first_s), feed.zero_s))
+
+    def _check(self, saved: Path, origin_s: float, zero_s: float) -> None:
+        """Each round's clip takes the place of the last, in the folder and in the library."""
+        parts = frozenset(["scan", "tracks", *["frames"] * self.alerts.needs_pictures])
+        try:
+            clip = saved.replace(saved.with_stem("latest")).resolve()
+            for failure in self._library.index_scanned(clip, None, parts, **self._sampling).failed:  # type: ignore[arg-type]
+                raise VideoError(failure.error)
+            self.alerts.check(self._library, [clip], self._camera, origin_s, zero_s)
+        except Exception as error:  # whatever it is, the camera must still be watched
+            self.alerts.warn(f"The last seconds were not checked for alerts: {error}")
