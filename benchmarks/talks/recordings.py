@@ -19,7 +19,7 @@ from benchmarks.lectures.films import LOOKS, slide_picture
 from longwatch import Interval, Library, Video
 from longwatch.models.hub import fetch
 
-HERE, FOLDER = Path(__file__).parent, MADE / "talks"
+HERE, FOLDER = Path(__file__).parent, MADE.resolve() / "talks"
 _VOICES = [
     "en/en_US/ljspeech/medium/en_US-ljspeech-medium",
     "en/en_US/john/medium/en_US-john-medium",

@@ -49,7 +49,7 @@ def chat(hall, colours, shared_cache, monkeypatch):
         ("count | how many [anyone people] [until in the first 10 seconds]?", "1 person,"),
         ("count | how many [anyone people] [early in the 1st half]?", "2 people,"),
         ("count | most [anyone people] [together at once]?", "2 people at once, at most, as at 0:18"),
-        ("count | how many [distinct different] [anyone people]?", "2 to 3 people"),
+        ("count | how many [distinct different] [anyone people]?", "3 people"),
         ("count | [anyone people] [start in the first frame]?", "None."),
         ("exists | were there [over more than three] [anyone people]?", "No. 3 people"),
         ("exists | were there [least twenty five] [anyone people]?", "No. 3 people"),
@@ -241,10 +241,10 @@ def test_speech_is_quoted_with_its_time(colours, tmp_path):
     video = filmed(tmp_path / "talk.mp4", 2)
     chat = Conversation(video, model=ColourModel(), eager=False, transcribe=False)
     assert chat.ask("said | what is said?").answer == "Not sure. No speech was found."
-    srt(tmp_path / "talk.srt", (0, 1, "Now, the deadline."), (1, 2, "It is on Friday."))
+    srt(tmp_path / "talk.srt", (0, 1, "Now, the medic."), (1, 2, "It is on Friday."))
     chat = Conversation(video, model=ColourModel(), eager=False)
-    answer = chat.ask("said | what about [topic the deadline]?")
-    assert answer.answer == '0:00.0  "Now, the deadline."\n0:01.0  "It is on Friday."'
+    answer = chat.ask("said | what about [topic the physician]?")
+    assert answer.answer == 'Friday.\n0:00.0  "Now, the medic."\n0:01.0  "It is on Friday."'
     assert answer.basis == "speech" and not chat.model.sessions
     assert chat.ask("mentions | is [topic monday] mentioned?").found is False
 

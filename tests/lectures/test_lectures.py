@@ -200,7 +200,7 @@ def test_a_language_chooses_the_model_for_its_script(talk, tmp_path, colours):
 
 def test_scraps_are_told_from_text():
     assert all(map(is_scrap, ["Fl:G m", "二", "k←K"]))
-    assert not any(map(is_scrap, ["AI", "E = mc2", "ask@example.org", "细胞壁", "Room 12"]))
+    assert not any(map(is_scrap, ["AI", "E = mc²", "C++", "ask@example.org", "细胞壁", "Room 12"]))
 
 
 def test_the_model_is_told_what_is_written_and_a_user_how_to_have_it_read(talk, colours):

@@ -132,3 +132,12 @@ def test_the_real_models_read_a_real_talk():
     assert any(105 <= hit.start_s <= 120 for hit in joined.hits)
     assert not chat.ask("How much does the software cost?").found
     assert chat.ask("Split this into chapters").basis == "speech"
+
+
+def test_crosstalk_ends_no_talk_and_a_bare_question_is_not_refused(talk):
+    with talk.with_suffix(".srt").open("a") as file:
+        file.write("\n0:01 --> 0:09\nSo that is all settled by now. Any questions?\n")
+    assert longwatch.chapters(talk).chapters[-1].lines[-1].text == ROOMS[-1]
+    assert longwatch.ask(talk, "mentions | does anyone speak?", model=ColourModel()).found
+    lesson = longwatch.ask(talk, "account | sum up lecture 5", model=ColourModel())
+    assert "Its topics are" in lesson.answer

@@ -19,6 +19,7 @@ CUES = [Cue(n, n + 1, "Call a medic." if n == 7 else f"Line number {n}.") for n 
 def store(tmp_path, monkeypatch):
     monkeypatch.setattr(meanings, "_BATCH", 4)
     with closing(Store(shutil.copy(Path(__file__).with_name("format-4.db"), tmp_path))) as store:
+        meanings.add_missing(store, silent)
         store.put_speech(store.records()[0].id, CUES)
         yield store
 

@@ -107,3 +107,10 @@ def test_a_library_of_format_5_keeps_its_changes_and_still_things(tmp_path):
     assert [each.type for each in result.changes] == ["left"] and result.warnings == []
     assert [each.still for each in result.tracks] == [True, False, True]
     assert library.videos()[0].tracks == 1
+
+
+def test_a_library_of_format_6_keeps_its_zones_alerts_and_views(tmp_path):
+    library = Library(shutil.copy(Path(__file__).with_name("format-6.db"), tmp_path))
+    (visit,) = track(library, zone="door").tracks
+    assert [len(each) for each in library.views([visit])] == [3]
+    assert [each.rule for each in library.alerts()] == ["someone at the door"]

@@ -135,6 +135,7 @@ def test_routes_and_tools(videos, server):
         ("learning.evaluation.journal", "evaluation/format-{}"),
         ("outputs.frames.export", "scanning/format-{}"),
         ("llm.smolvlm.adapter", "tuning/format-{}"),
+        ("watching.keeping", "watching/format-{}.saved"),
     ],
 )
 def test_every_version_of_every_format_has_a_sample(module, sample):

@@ -12,8 +12,8 @@ from longwatch.tracking.colours import WIDTH
 from longwatch.tracking.likeness import Likeness
 from tests.asking.scripted import ColourModel
 from tests.library.models import COLOURS
-from tests.support import run_cli
-from tests.tracking.stage import Figure, filmed
+from tests.support import run_cli, write
+from tests.tracking.stage import Figure, filmed, pictures
 
 DOOR, YARD = "0,0.5 0.25,0.5 0.25,1 0,1", "0.75,0.5 1,0.5 1,1 0.75,1"
 # Red comes from the right and waits at the door. Blue stays in the yard. Red comes back.
@@ -120,3 +120,31 @@ def test_likeness_ignores_what_varies_within_a_track():
     tracks, again = ([*things + 3 * light * rng.normal(size=(40, n, 1))] for n in (3, 1))
     measure = Likeness(tracks)
     assert [measure.scores(each, tracks).argmax() for each in again] == [*range(40)]
+
+
+def test_only_the_bare_name_is_the_zone(library):
+    for place, is_zone in (
+        ("at our door", True),
+        ("at the back door", False),
+        ("behind the door", False),
+    ):
+        (subject,) = ask(library, f"exists | [anyone anyone] [where {place}]?").plan.subjects
+        assert (subject.zone == "Door") == is_zone
+
+
+def test_now_is_the_end_of_the_last_file_and_files_may_overlap(tmp_path, colours):
+    shown = [
+        *pictures(24, Figure("red", (2, 330, 120), (5, 50, 120), (14, 50, 120), (15, -10, 120)))
+    ]
+    for second in (0, 7, 14):
+        write(
+            tmp_path / f"door_2026-03-05_22-00-{second:02}.mp4", shown[10 * second :][:100], fps=10
+        )
+    (library := Library(None)).index(tmp_path)
+    now = ask(
+        library, "exists | is [anyone anyone] [where at the door] [end now]?", zone=f"door={DOOR}"
+    )
+    assert now.found is False
+    assert longwatch.track(library, like=1).tracks == [] and library.track_thumbnail(
+        library.tracks()[0]
+    )

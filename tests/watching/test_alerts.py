@@ -14,7 +14,7 @@ import pytest
 import longwatch
 from longwatch import Library, Notice, OptionError, watch
 from longwatch.watching.keeping import Saved, parse_limit
-from tests.support import write
+from tests.support import ROOT, write
 from tests.tracking.stage import Figure, filmed, pictures
 from tests.watching.cameras import Camera, encoded
 
@@ -177,3 +177,23 @@ def test_keep_bounds_the_clips_and_the_library(tmp_path):
     ]
     assert len(clips) > 2 and [each for each in clips if each.exists()] == clips[-1:]
     assert [each.video for each in library.videos()] == clips[-1:]
+
+
+def test_a_list_of_format_1_is_read(tmp_path):
+    shutil.copy(ROOT / "tests/watching/format-1.saved", tmp_path / ".door.saved")
+    (clip := tmp_path / "door_2026-03-05_22-00-00.mp4").write_bytes(b"clip")
+    os.utime(clip, (1, 1))
+    assert Saved(tmp_path, "door", parse_limit("7d")).trim() == [clip]
+
+
+def test_passers_by_are_events_of_their_own_and_no_long_stay():
+    passing = [Figure("red", (t, -10, 120), (t + 3, 330, 120)) for t in (2, 7, 12)]
+    rules = ["exists | [anyone anyone]", "exists | [anyone anyone] [longer for 8 s]"]
+    assert [each.rule for each in alerts(watch(piped(18, *passing), alert=rules))] == rules[:1] * 3
+
+
+def test_whoever_was_there_and_goes_has_not_come():
+    going = Figure("red", (0, 100, 120), (6, 100, 120), (8, -10, 120))
+    coming = Figure("blue", (14, 330, 120), (17, -10, 120))
+    told = alerts(watch(piped(20, going, coming), alert="exists | [anyone someone] [in comes]"))
+    assert [round(each.start_s) for each in told] == [14]

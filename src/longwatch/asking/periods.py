@@ -14,7 +14,7 @@ from longwatch.errors import OptionError
 from longwatch.options import FilterKeywords
 from longwatch.video.recordings import Recording, RecordingFilter, named_apart
 from longwatch.video.recordings.cameras import plain_name
-from longwatch.video.recordings.clock import by_camera, zone_named
+from longwatch.video.recordings.clock import JOIN_S, by_camera, zone_named
 from longwatch.video.recordings.spoken import Calendar, period_in
 
 
@@ -43,6 +43,12 @@ class Periods:
     def limited(self, plan: Plan, named: RecordingFilter) -> Plan:
         """What the question names replaces what a follow-up has kept, within what was given."""
         own = named if named.has_period else plan.filter
+        seen = [r.covered.end_s for r in self._timed if self.given.and_also(named).has_camera(r)]
+        if len(seen) > 1 and (plan.start_s or 0) < 0 and plan.end_s is None and not own.has_period:
+            # "Now" and "the last minute" are those of the recordings, and not of each file.
+            end_s = min(max(seen), self.given.period.end_s)
+            ends = (datetime.fromtimestamp(end_s + s, self._zone) for s in (plan.start_s or 0, 0))
+            own, plan = RecordingFilter(next(ends), next(ends)), replace(plan, start_s=None)
         since, until = (
             t and (t if t.tzinfo else t.replace(tzinfo=self._zone)) for t in (own.since, own.until)
         )
@@ -94,7 +100,8 @@ class Periods:
         """Such a camera has several files, and none of them goes on from the one before."""
         named = (r for r in self._timed if wanted.has_camera(r) and not r.is_timed_by_metadata)
         return any(
-            len(own) > 1 and not any(b.continues(a) for a, b in itertools.pairwise(own))
+            len(own) > 1
+            and all(a.covered.gap_s(b.covered) > JOIN_S for a, b in itertools.pairwise(own))
             for own in by_camera(named)
         )
 

@@ -31,7 +31,7 @@ from longwatch.asking.witness import Witness
 from longwatch.common.progress import silent
 from longwatch.common.text import valid_text
 from longwatch.errors import ModelError, OptionError, ServerError
-from longwatch.library.zones import named
+from longwatch.library.zones import for_camera, named
 from longwatch.llm import Model, Turn
 from longwatch.options import AskKeywords
 from longwatch.video.recordings import Recording, RecordingFilter
@@ -117,13 +117,8 @@ class Pipeline:
             self.earlier = plan if plan.subjects and not plan.is_of_speech else self.earlier
 
     def _plan(self, question: str | Plan, earlier: Plan | None, periods: Periods) -> Plan:
-        zones = [*self.source.scanned().zones, *self.source.zones]
-        names = {each.name for each in zones}
         if isinstance(question, Plan):
-            for subject in (each for root in question.subjects for each in root.descendants()):
-                if subject.zone:
-                    named(zones, subject.zone)
-            return periods.limited(with_zones(question, names), RecordingFilter())
+            return self._with_zones(periods.limited(question, RecordingFilter()))
         if not self._plans:
             return periods.limited(Plan(question=question), RecordingFilter())
         self._progress("Planning", 0, None)
@@ -133,7 +128,16 @@ class Pipeline:
         plan = parse(rest, *given)
         if plan.is_of_speech and len(self.source.recordings) == 1 and rest != question:
             plan, wanted = parse(question, *given), RecordingFilter()  # a topic: "Monday"
-        return periods.limited(with_zones(plan, names), wanted)
+        return self._with_zones(periods.limited(plan, wanted))
+
+    def _with_zones(self, plan: Plan) -> Plan:
+        """Only those of the cameras that it asks about count."""
+        every = [*self.source.scanned().zones, *self.source.zones]
+        cameras = filter(plan.filter.has_camera, self.source.recordings if every else ())
+        zones = [zone for each in cameras for zone in for_camera(every, each)]
+        for subject in (each for each in plan.subjects if each.zone and not each.among):
+            named(zones, subject.zone or "")
+        return with_zones(plan, {each.name for each in zones})
 
     def _reply(
         self, plan: Plan, request: Request, periods: Periods, is_typed: bool
@@ -178,7 +182,7 @@ class Pipeline:
         history: list[Turn],
     ) -> Reply:
         """The model answers in its own words, from the frames that it has been shown."""
-        if context and plan.lettered:
+        if (context and plan.lettered) or (reply.moments and not context):
             self.showing.show(reply.moments, exactly=request.alone, question=request.question)
         elif not (context and context.witness.was_shown):
             is_follow_up = history and plan.kind not in ("describe", "account")  # such as "Why?"

@@ -185,6 +185,10 @@ class Retriever:
         inside = [n for n, line in enumerate(lines) if part.gap_s(line.interval) <= 0]
         return [lines[n] for n in inside], vectors[inside]
 
+    def streams(self, video: Path) -> int:
+        """How many sets of subtitles it has."""
+        return len(self._library.subtitles(video))
+
     def screens(self) -> list[tuple[Path, ScreenText]]:
         """All the text that has been read on the screen."""
         videos = (video for video, entry in self.entries.items() if entry.screens)

@@ -14,7 +14,7 @@ from PIL import Image
 
 from longwatch.common.files import AnyPath, Paths, absolute, as_list, writable_folder
 from longwatch.common.progress import Progress, silent
-from longwatch.errors import LibraryError, OptionError
+from longwatch.errors import OptionError
 from longwatch.library import meanings
 from longwatch.library.chosen import Chosen
 from longwatch.library.embedding import model_name
@@ -48,7 +48,7 @@ from longwatch.library.storage.records import (
 )
 from longwatch.library.storage.screens import screens_of
 from longwatch.library.storage.store import Store
-from longwatch.library.storage.tracks import thumbnail_of
+from longwatch.library.storage.tracks import stored_as, thumbnail_of
 from longwatch.library.zones import Zones, for_camera
 from longwatch.models import EMBEDDING_MODEL
 from longwatch.options import (
@@ -65,6 +65,7 @@ from longwatch.scanning.clips import cut_clips
 from longwatch.text.screen import ScreenText
 from longwatch.text.speech import Cue, streams_of
 from longwatch.tracking import Track
+from longwatch.tracking.labels import EmbeddedTrack
 from longwatch.tracking.visits import in_clock_order
 from longwatch.tracking.zones import Zone, with_stays
 from longwatch.video.recordings import RecordingFilter
@@ -273,9 +274,10 @@ class Library:
         """What `likeness` compares, for each of these stored tracks."""
         with self._store.reading():
             records = self._store.records(each.video for each in tracks if each.video)
-            stored = [each for record in records for each in self._store.tracks(record)]
-        views = {(e.track.video, e.track.best_s, e.track.box): e.described for e in stored}
-        return [views[each.video, each.best_s, each.box] for each in tracks]
+            stored: dict[Path | None, list[EmbeddedTrack]] = {
+                r.video: self._store.tracks(r) for r in records
+            }
+        return [stored_as(each, stored.get(each.video, ())).described for each in tracks]
 
     def alerts(self, **options: Unpack[FilterKeywords]) -> list[PastAlert]:
         """Those that `watch` and `follow` have raised, earliest first."""
@@ -302,9 +304,10 @@ class Library:
     def track_thumbnail(self, track: Track) -> bytes:
         """A small JPEG of a stored track's best view. It needs no video file."""
         with self._store.reading() as db:
-            if jpeg := thumbnail_of(db, self._one(str(track.video)).id, track):
-                return jpeg
-        raise LibraryError("The track's video was indexed again just now. Try again.")
+            record = self._one(str(track.video))
+            jpeg = thumbnail_of(db, record.id, track)
+            own = None if jpeg else stored_as(track, self._store.tracks(record))
+            return jpeg or (own and thumbnail_of(db, record.id, own.track)) or b""
 
     def key_frames(self, video: AnyPath) -> list[KeyFrame]:
         with self._store.reading():

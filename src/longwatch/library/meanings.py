@@ -26,7 +26,7 @@ from longwatch.text.speech import sentences_of
 
 ENGLISH = 768  # the width of the English encoder
 _MULTILINGUAL_SCALE = 0.8  # the other encoder's cosines run higher by chance: `make talks`
-_LEAST_LETTERS = 4
+_LEAST_LETTERS, _NEIGHBOURS = 4, 4
 _BATCH = 512  # passages: a few seconds of work, which is the most that an interruption loses
 
 
@@ -35,7 +35,9 @@ def embed(texts: Sequence[str]) -> np.ndarray:
     from longwatch.models.sentences import SentenceEncoder
 
     vectors = np.zeros((len(texts), ENGLISH), np.float32)
-    if english := [n for n, text in enumerate(texts) if is_english(text)]:
+    # One sentence of French can pass for English, but not with its neighbours.
+    around = (" ".join(texts[max(n - _NEIGHBOURS, 0) : n + _NEIGHBOURS]) for n in range(len(texts)))
+    if english := [n for n, own in enumerate(around) if is_english(texts[n]) and is_english(own)]:
         encoder = load(SentenceEncoder, MEANING_ENCODER, fastest=True)
         vectors[english] = encoder.embed([texts[n] for n in english])
     return np.hstack([vectors, load(SentenceEncoder, QUESTION_ENCODER).embed(texts)])
@@ -116,7 +118,13 @@ def passages_of(store: Store, video: int, source: str) -> list[Passage]:
             ]
         else:
             found = _written(screens_of(db, video))
-    return [each for each in found if sum(map(str.isalpha, each.text)) >= _LEAST_LETTERS]
+    return [each for each in found if _says_something(each.text)]
+
+
+def _says_something(text: str) -> bool:
+    """A price does, and a bare page number does not."""
+    has_number = any(map(str.isdigit, text)) and not text.isdigit()
+    return has_number or sum(map(str.isalpha, text)) >= _LEAST_LETTERS
 
 
 def _written(screens: Sequence[ScreenText]) -> list[Passage]:

@@ -5,6 +5,8 @@ import re
 
 from spellchecker import SpellChecker
 
+_FEW = 20  # words; among so few, names and terms may well be half
+
 
 @functools.cache
 def speller() -> SpellChecker:
@@ -13,4 +15,5 @@ def speller() -> SpellChecker:
 
 def is_english(text: str) -> bool:
     words = re.findall(r"[^\W\d_]{3,}|[^\W\d_a-z]+", text.lower())
-    return 2 * sum(word in speller() for word in words) >= len(words)
+    least = 1 / 2 if len(words) < _FEW else 2 / 3
+    return sum(word in speller() for word in words) >= least * len(words)

@@ -77,7 +77,7 @@ class Alerts:
 
         A notice's `start_s` counts from `zero_s`.
         """
-        retriever = Retriever(library, videos, Plan(kind="exists"), zones=self.zones)
+        retriever = Retriever(library, videos, Plan(kind="when"), zones=self.zones)
         retriever.trusts_tracks, warnings = True, list[str]()
         last = retriever.entries[videos[-1]].recording
 

@@ -1,16 +1,18 @@
 """Each event once, though the footage that shows it is looked at many times."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from longwatch.asking.finding import Sighting
+from longwatch.asking.operators.paths import side_at
 from longwatch.common.times import Interval
 from longwatch.tracking import boxes
 
 _LONGEST_GAP_S = 3.0  # a thing may be missed or hidden for this long
 _AT_THE_END_S = 1.0  # one that was seen this near to the end of the footage is still there
+_MOST_MISSES = 3  # stretches of footage in which a thing at rest may be hidden, or dazzled
 _SAME_PLACE = 0.3  # an IoU
 
 
@@ -23,6 +25,7 @@ class Episode:
     origin_s: float  # of the latest sighting's video
     goes_on: bool = False
     is_told: bool = False
+    missed_in: set[int] = field(default_factory=set)  # the starts of the stretches that lack it
 
 
 class Episodes:
@@ -54,27 +57,42 @@ class Episodes:
                 self._open.append(episode := Episode(own, sighting, origin_s))
             seen.setdefault(id(episode), []).append(own)
         for each in self._open:
-            each.goes_on = id(each) in seen and each.interval.end_s >= shown.end_s - _AT_THE_END_S
+            if id(each) in seen:
+                each.goes_on, each.missed_in = (
+                    each.interval.end_s >= shown.end_s - _AT_THE_END_S,
+                    set(),
+                )
+            else:
+                each.missed_in.add(round(shown.start_s))
+                each.goes_on &= len(each.missed_in) <= _MOST_MISSES
             if id(each) in seen and not each.is_told and np.ptp(each.interval) >= self._least_s:
                 each.is_told = True
                 yield each
-        self._open = [e for e in self._open if e.interval.end_s >= shown.start_s - _LONGEST_GAP_S]
+        recent_s = shown.start_s - _LONGEST_GAP_S
+        self._open = [e for e in self._open if e.goes_on or e.interval.end_s >= recent_s]
 
 
 def _continues(
     episode: Episode, sighting: Sighting, own: Interval, origin_s: float, shown: Interval
 ) -> bool:
-    """Footage in which nothing moves is not looked at, and whoever stood there still does."""
-    if episode.interval.gap_s(own) <= _LONGEST_GAP_S:
-        return True
-    has_waited = episode.goes_on and own.start_s <= shown.start_s + _LONGEST_GAP_S
-    return has_waited and _overlap(episode, sighting, own, origin_s) >= _SAME_PLACE
+    gap_s, earlier, track = episode.interval.gap_s(own), episode.latest.track, sighting.track
+    if gap_s > _LONGEST_GAP_S:  # what stood there still does, if nothing has moved since
+        was_there = own.start_s <= shown.start_s + _LONGEST_GAP_S or (track and track.still)
+        is_in_place = _overlap(episode, sighting, own, origin_s) >= _SAME_PLACE
+        return bool(episode.goes_on and was_there and is_in_place)
+    has_left = earlier and earlier.exited and episode.origin_s + earlier.end_s <= own.start_s
+    if earlier and has_left and side_at(earlier, earlier.end_s):
+        return False
+    return _overlap(episode, sighting, own, origin_s, widened=2.0) > 0
 
 
-def _overlap(episode: Episode, sighting: Sighting, own: Interval, origin_s: float) -> float:
+def _overlap(
+    episode: Episode, sighting: Sighting, own: Interval, origin_s: float, widened: float = 1.0
+) -> float:
     """Of their boxes, at the last moment that both were seen."""
     if not (episode.latest.track and sighting.track):
         return _SAME_PLACE
     time_s = min(episode.interval.end_s, own.end_s)
     earlier = episode.latest.track.box_at(time_s - episode.origin_s)
-    return boxes.iou(np.array(earlier), np.array(sighting.track.box_at(time_s - origin_s)))
+    pair = np.array([earlier, sighting.track.box_at(time_s - origin_s)])
+    return boxes.iou(*boxes.around(boxes.centre(pair), widened * boxes.size(pair)))

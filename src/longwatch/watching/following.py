@@ -1,5 +1,6 @@
 """`follow`: a recorder's folder, indexed as its files arrive, with alerts."""
 
+import logging
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
@@ -53,6 +54,8 @@ def follow(
             yield report
     finally:
         alerts.finish()
+        for notice in (each for each in alerts.notices() if each.type == "warning"):
+            logging.getLogger(__name__).warning("%s", notice.message)  # nothing can be yielded now
 
 
 def has_alerts(options: AlertKeywords) -> bool:

@@ -15,7 +15,9 @@ from pathlib import Path
 from longwatch.common.files import write_text
 from longwatch.errors import OptionError
 
-_HEADER = json.dumps({"format": "longwatch-saved", "version": 1})
+VERSION = 1
+
+_HEADER = json.dumps({"format": "longwatch-saved", "version": VERSION})
 _SECONDS = {"min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _SECONDS |= {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _BYTES = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}

@@ -7,6 +7,7 @@ thread does the work of all cameras, which therefore share the models.
 import itertools
 import tempfile
 from collections.abc import Callable
+from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -79,9 +80,9 @@ class Lookout:
         self._from_s = None
 
     def finish(self, wait: bool) -> None:
-        for each in self._waiting:
-            if wait or not each.cancel():
-                each.result()
+        if not wait and (dropped := sum(each.cancel() for each in self._waiting[1:])):
+            self.alerts.warn(f"Stopped before {dropped:,} stretches had been checked for alerts.")
+        futures.wait(self._waiting if wait else self._waiting[:1])
         self.alerts.finish()
         self._folder.cleanup()
 

@@ -14,6 +14,7 @@ from longwatch.watching.notice import Notice
 
 _MOST_WAITING = 10_000
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 30.0
+_WITH_PICTURE_S = 4.0  # later tries leave it out, in case that is what is refused
 _AT_THE_END_S = 10.0
 
 
@@ -59,7 +60,7 @@ class Receiver:
                 alert, wait_s = self._waiting.get(timeout=1), _FIRST_WAIT_S
             except queue.Empty:
                 continue
-            while not self._notify(alert):
+            while not self._notify(alert, with_picture=wait_s <= _WITH_PICTURE_S):
                 if wait_s == _FIRST_WAIT_S:
                     self._warn(
                         f"{self._name} did not take an alert. It will be tried until it does."
@@ -69,11 +70,11 @@ class Receiver:
                 wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
             self._waiting.task_done()
 
-    def _notify(self, alert: Notice) -> bool:
+    def _notify(self, alert: Notice, with_picture: bool) -> bool:
         doubt = "" if alert.sure else " (not sure)"
         body = f"{alert.camera}: {alert.rule}{doubt}, at {format_clock(alert.start)}"
         has_picture = self._service.attachment_support and alert.picture and alert.picture.exists()
-        picture = str(alert.picture) if has_picture else None
+        picture = str(alert.picture) if has_picture and with_picture else None
         return bool(self._apprise.notify(body, "longwatch", body_format="text", attach=picture))
 
 

@@ -19,7 +19,7 @@ from longwatch.watching.events import LiveEvent
 from longwatch.watching.keeping import Saved
 
 _BACKLOG = 500  # clips
-_TRIM_EVERY_S = 60.0
+_TRIM_EVERY_S, _FORGET_EVERY_S = 60.0, 3600.0  # forgetting rewrites the whole library
 _CATCH_UP = "Run `longwatch index` on its folder later."
 
 
@@ -30,8 +30,9 @@ class Recorder:
         self, folder: Path, name: str, library: Library | None, limit: tuple[float, float]
     ) -> None:
         self.folder, self._library = folder.resolve(), library
-        self._name = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:60] or "camera"
-        self.saved = Saved(self.folder, self._name, limit)
+        self.name = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:60] or "camera"
+        self.saved = Saved(self.folder, self.name, limit)
+        self._gone, self._forgot = set[Path](), time.monotonic()
         self._jobs: queue.Queue[tuple[Path, Scan | None] | None] = queue.Queue(_BACKLOG)
         self._warnings: queue.SimpleQueue[str] = queue.SimpleQueue()
         if library is not None:  # a wrong model or file fails now, not at the first event
@@ -40,7 +41,7 @@ class Recorder:
         self._thread.start()
 
     def save(self, event: LiveEvent, start: datetime, buffer: PacketBuffer) -> Path:
-        path = free_name(self.folder, f"{self._name}_{start:%Y-%m-%d_%H-%M-%S}", buffer.suffix)
+        path = free_name(self.folder, f"{self.name}_{start:%Y-%m-%d_%H-%M-%S}", buffer.suffix)
         first_s, last_s = buffer.save(event.interval.start_s, path)
         self.saved.add(path)
         picks = [replace(pick, time_s=round(pick.time_s - first_s, 3)) for pick in event.picks]
@@ -63,21 +64,22 @@ class Recorder:
         self._thread.join()
 
     def _work(self) -> None:
-        """Old clips go between two jobs, and not while one of them is waiting to be indexed."""
         trimmed = -math.inf
         while True:
             try:
                 if (job := self._jobs.get(timeout=_TRIM_EVERY_S)) is None:
-                    return self._trim()
+                    return self._trim(is_last=True)
                 self._index(*job)
             except queue.Empty:
                 pass
-            if self._jobs.empty() and time.monotonic() - trimmed >= _TRIM_EVERY_S:
+            if time.monotonic() - trimmed >= _TRIM_EVERY_S:
                 trimmed = time.monotonic()
                 self._trim()
 
     def _index(self, path: Path, scan: Scan | None) -> None:
         assert self._library is not None
+        if path in self._gone:
+            return
         try:
             causes = [failure.error for failure in self._library.index_scanned(path, scan).failed]
         except Exception as error:  # whatever it is, the camera must still be watched
@@ -85,11 +87,13 @@ class Recorder:
         for cause in causes:
             self._warnings.put(f"{path} is not in the library: {cause} {_CATCH_UP}")
 
-    def _trim(self) -> None:
+    def _trim(self, is_last: bool = False) -> None:
         try:
-            gone, library = set(self.saved.trim()), self._library
-            indexed = [each.video for each in library.videos()] if gone and library else []
-            if library and (own := [*gone.intersection(indexed)]):
-                library.remove(own)
+            self._gone.update(self.saved.trim())
+            if is_last or time.monotonic() - self._forgot >= _FORGET_EVERY_S:
+                gone, self._gone, self._forgot = self._gone, set(), time.monotonic()
+                indexed = self._library.videos() if gone and self._library else []
+                if self._library and (own := [e.video for e in indexed if e.video in gone]):
+                    self._library.remove(own)
         except (OSError, LongwatchError) as error:
             self._warnings.put(f"Old clips could not be cleared away: {error}")

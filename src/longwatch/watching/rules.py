@@ -15,6 +15,7 @@ from longwatch.asking.verify import Verifier
 from longwatch.errors import OptionError
 
 _LONGEST = 400
+_AT_ONCE_S = 0.3
 _EXAMPLE = 'Say what would be seen, such as "someone at the door" or "a parcel is taken".'
 
 
@@ -57,7 +58,15 @@ class Rule:
     def sightings(self, retriever: Retriever, verifier: Verifier) -> list[Sighting]:
         subjects = [replace(each, longer_than_s=None) for each in self.plan.subjects]
         findings = execute(replace(self.plan, subjects=subjects), retriever, verifier)
-        likely = [each for finding in findings for each in finding.likely]
+        earliest = min(retriever.entries.values(), key=lambda each: each.recording.origin_s)
+        begun_s = retriever.whole(earliest.video).order[1] + _AT_ONCE_S
+        likely = [
+            each
+            for finding in findings
+            for each in finding.likely
+            # What is there from the start, and then moves off, has not come.
+            if finding.subject.event != "arrival" or each.order[1] > begun_s
+        ]
         if (least := self.plan.least or 1) > 1:
             group = most_at_once(likely)
             return sorted(group, key=lambda each: each.hit.start_s)[least - 1 : least]

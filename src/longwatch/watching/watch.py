@@ -108,10 +108,10 @@ def _camera(
     try:
         if lookout := _lookout(options, name, library, recorder):
             yield from lookout.alerts.notices()
-        lost = yield from _until_over(connect, end_s, stopped)
+        lost = yield from _until_over(connect, end_s, stopped, lookout)
     finally:
         if lookout:
-            lookout.finish(wait=lost is not None)
+            lookout.finish(wait=lost is not None and not stopped.is_set())
         if recorder:
             recorder.finish()
     if lookout:
@@ -124,6 +124,7 @@ def _until_over(
     connect: Callable[[Notice | None], Generator[Notice, None, tuple[Notice, bool]]],
     end_s: float,
     stopped: threading.Event,
+    lookout: Lookout | None,
 ) -> Generator[Notice, None, Notice]:
     """A first connection that fails is a mistake. Any later one is tried again for ever."""
     try:
@@ -143,6 +144,7 @@ def _until_over(
         yield (lost := replace(lost, message=lost.message or "The server closed the stream."))
         since, wait_s, told = time.monotonic(), _FIRST_WAIT_S, None
         while not stopped.wait(wait_s) and lost.end_s + time.monotonic() - since < end_s:
+            yield from lookout.alerts.notices() if lookout else ()
             try:
                 lost, endless = yield from connect(lost)
                 break
@@ -187,7 +189,9 @@ def _warm_up(tracks: bool) -> None:
 
 
 def _host(source: str | io.BufferedIOBase) -> str:
-    found = isinstance(source, str) and re.match(r"\w+://(?:.*@)?([^/?]*)", source, re.S)
+    """What follows an @ in a query may be the rest of a password."""
+    is_plain = isinstance(source, str) and not re.search(r"\?.*=.*@", source, re.S)
+    found = is_plain and re.match(r"\w+://(?:.*@)?([^/?]*)", str(source), re.S)
     return found[1] if found else "camera"
 
 
@@ -202,11 +206,9 @@ def _lookout(
         return None
     from longwatch.watching.alerts import Alerts
 
-    stored = (
-        z
-        for z in (library.zones if library else ())
-        if plain_name(z.camera or "") == plain_name(camera)
-    )
+    names = {plain_name(camera), plain_name(recorder.name if recorder else camera)}
+    every = library.zones if library else ()
+    stored = (z for z in every if plain_name((z.camera or "").rpartition("/")[2]) in names)
     zones = [replace(each, camera=None) for each in zones_for(stored, options)]
     folder = (recorder.folder, recorder.saved.add) if recorder else (None,)
     alerts = Alerts(only(AlertKeywords, options), zones, library, *folder)

@@ -1,5 +1,6 @@
 """Where a track stands, and for how long."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,9 +14,10 @@ _EDGE_S = 0.5  # what is in view this near to the footage's start or end may hav
 
 
 def in_zone(finding: Finding, name: str, retriever: Retriever) -> Finding:
-    """A track counts once, from when it first came in. `lasting` looks at each stay."""
-    seen = (next(_stays(s, name, retriever), None) or s.at_most(0) for s in finding.sightings)
-    return finding.of(seen, "path")
+    """A track counts once, from when it first came in, unless the times of its stays are wanted."""
+    most = None if _wants_each_stay(retriever) else 1
+    stays = ([*_stays(s, name, retriever)][:most] or [s.at_most(0)] for s in finding.sightings)
+    return finding.of(itertools.chain(*stays), "path")
 
 
 def there_and_then(finding: Finding, name: str) -> Finding:
@@ -34,6 +36,9 @@ def there_and_then(finding: Finding, name: str) -> Finding:
 def lasting(finding: Finding, subject: Subject, retriever: Retriever) -> Finding:
     def fit(sighting: Sighting) -> float:
         length_s, track = sighting.length_s, sighting.track
+        if finding.ground == "action":  # a picture does not tell how long that went on
+            is_too_short = track and track.end_s - track.start_s <= (subject.longer_than_s or 0)
+            return 0.0 if track and track.exited and is_too_short else EVEN
         if subject.shorter_than_s is not None and length_s >= subject.shorter_than_s:
             return 0.0
         is_whole = track and track.exited and abs(sighting.hit.start_s) > _EDGE_S
@@ -43,10 +48,15 @@ def lasting(finding: Finding, subject: Subject, retriever: Retriever) -> Finding
 
     def best(sighting: Sighting) -> Sighting:
         is_of_stay = subject.zone and sighting.track and not (subject.becomes or subject.action)
+        is_of_stay = is_of_stay and not _wants_each_stay(retriever)
         stays = [*_stays(sighting, subject.zone or "", retriever)] if is_of_stay else []
         return max((s.at_most(fit(s)) for s in stays or [sighting]), key=lambda s: s.probability)
 
     return finding.of(map(best, finding.sightings), "path")
+
+
+def _wants_each_stay(retriever: Retriever) -> bool:
+    return retriever.plan.kind in ("when", "duration")
 
 
 def _stays(sighting: Sighting, name: str, retriever: Retriever) -> Iterator[Sighting]:

@@ -28,6 +28,12 @@ def number_in(text: str) -> int | None:
     return int(numbers[0]) if len(numbers) == 1 else None
 
 
+def count_in(text: str) -> int | None:
+    """Of "the three main points", but not of "lecture 5" or "ten minutes"."""
+    counted = re.findall(r"\b(\d{1,3}) (?:[a-z]+ ){0,2}?([a-z]+s)\b", _in_digits(text))
+    return next((int(number) for number, noun in counted if not unit_in(noun)), None)
+
+
 def unit_in(text: str) -> str | None:
     return next(("".join(each) for each in _UNIT.findall(text)), None)
 

@@ -6,6 +6,9 @@ from dataclasses import replace
 
 from longwatch.asking.plan import Plan, Subject
 
+_WITHIN = "(in|into|inside|within|at|on|onto|to|up to|by|near|around|round|through|across|over)"
+_THE = "(the|my|our)"
+
 
 def with_zones(plan: Plan, names: Collection[str]) -> Plan:
     if not names or plan.is_of_speech:
@@ -18,10 +21,9 @@ def _placed(subject: Subject, names: Collection[str]) -> Subject:
     subject = replace(subject, other=subject.other and _placed(subject.other, names))
     for name in sorted(names, key=len, reverse=True) if not subject.zone else ():
         spelt = "[-_ ]?".join(map(re.escape, re.split("[-_ ]", name)))
-        # It must end the phrase: the door is not the "door mat".
-        ending = re.compile(rf"(?<!\w){spelt}$", re.I)
-        if ending.search(subject.place or ""):
+        # Nothing else may qualify it: the door is not "the back door", or "away from the door".
+        if re.fullmatch(rf"(?i)({_WITHIN} )?({_THE} )?{spelt}", subject.place or ""):
             return replace(subject, place=None, zone=name)
-        if ending.search(subject.action or "") and subject.thing:
+        if re.search(rf"(?i) {_WITHIN} ({_THE} )?{spelt}$", subject.action or "") and subject.thing:
             return replace(subject, zone=name)
     return subject

@@ -1,6 +1,7 @@
 """How many, between bounds. What was followed is counted by its tracks, and the rest in a frame."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from longwatch.asking import english
@@ -16,7 +17,7 @@ from longwatch.asking.operators.things import SCENES
 from longwatch.asking.plan import Subject
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
-from longwatch.asking.replies.sameness import different_ones
+from longwatch.asking.replies.sameness import camera_of, different_ones
 from longwatch.asking.verify import description_of, noun_of
 from longwatch.common.times import Interval
 from longwatch.library import Hit
@@ -108,7 +109,8 @@ def count_of(context: Context, finding: Finding) -> Count:
         likely, where = at_once, " then" if plan.is_of_instant else where
     elif plan.distinct and subject.thing not in SCENES:
         apart, groups = different_ones(context, likely)
-        least, most = min(least, max(apart, len(at_once))), most - len(likely) + groups
+        together = max(Counter(camera_of(context, each) for each in at_once).values())
+        least, most = min(least, max(apart, together)), most - len(likely) + groups
     elif subject == Subject(thing=subject.thing) and subject.thing not in SCENES:
         least = min(least, different_ones(context, likely)[1])  # someone may have come back
     tracks = [each.track for each in likely if each.track]

@@ -31,7 +31,8 @@ _NO_REQUESTS = (
 )
 _POSSIBLE = 0.15  # from this probability on, it is worth transcribing, or quoting the nearest line
 _UNSAID = 0.8  # below this, "not said" is only "not sure"
-_FEW_LINES, _MOST_MATCHES = 12, 1000
+_SAME_MEANING = 0.6  # a cosine; below it, a line may only be on a related topic
+_MOST_MATCHES = 1000
 
 
 class FromWords:
@@ -57,11 +58,14 @@ class FromWords:
         except ModelError as error:  # someone offline with only a language model gets an answer
             self._warnings.append(f"What is said or written was not searched. {error}")
             return Reply(None) if plan.is_of_speech else None
-        if reply or not (plan.is_of_speech or plan.kind == "identity"):
-            return reply
-        if not source.has_text:
+        is_for_words = plan.is_of_speech or plan.kind == "identity"
+        if not source.has_text and (
+            not reply.found and plan.kind != "account" if reply else is_for_words
+        ):
             when = "" if source.can_transcribe else " when you index"
             self._warnings.append(f"The screen was not read. Give --read-text{when}.")
+        if reply or not is_for_words:
+            return reply
         if plan.kind == "identity":
             return Reply(_UNTOLD, sure=False, basis="search")
         if plan.kind == "said" and (plan.subjects or plan.certainty < fits.fitted().sure):
@@ -73,6 +77,8 @@ class FromWords:
         source, hears = self._source, self._options.get("speech", True)
         of_words = self._of_words(plan)
         is_of_all = plan.kind == "account" and not plan.subjects
+        if is_of_all and (len(source.recordings) > 1 or plan.is_of_instant):
+            return None
         library = source.with_words(transcribe=hears and (of_words > _POSSIBLE or is_of_all))
         retriever = Retriever(library, source.videos, plan)
         entries = retriever.entries.values()
@@ -85,18 +91,35 @@ class FromWords:
         if "text" in sources and (reply := of_slides(plan, retriever, source.label)):
             return reply
         topic = " ".join(each.thing for each in plan.subjects if each.thing) * plan.is_of_speech
-        if plan.is_of_speech and not topic and (reply := self._all_of_it(retriever, sources)):
-            return reply
+        if (
+            plan.is_of_speech
+            and not topic
+            and (plan.has_window or plan.certainty >= fits.fitted().sure)
+        ):
+            return self._all_of_it(retriever, sources)
         matches = _matches(topic, retriever, sources)
         if plan.kind == "mentions" and matches:
             is_heard = any(each.source == "speech" for each in matches)
             opening = "Yes." if is_heard else "It was not found in the speech, but it is shown."
             return quoted(opening, matches, source.label, is_heard or None)
-        if plan.kind == "describe" and of_words < EVEN:
+        if not (plan.question or topic) or (plan.kind == "describe" and of_words < EVEN):
             return None
         asks_where = plan.kind in ASKING_WHERE
-        readings = read(plan.question or topic, retriever, sources, asks_where)
-        return self._weighed(plan, readings, matches, of_words) if readings else None
+        try:
+            readings = read(plan.question or topic, retriever, sources, asks_where)
+        except ModelError as error:
+            if not matches:
+                raise
+            self._warnings.append(f"Only exact words were looked for. {error}")
+            return quoted("", matches, source.label)
+        reply = self._weighed(plan, readings, matches, of_words) if readings else None
+        is_unheard = not source.can_transcribe and any(not each.lines for each in entries)
+        if reply and reply.found is False and (is_unheard or not hears):
+            text = (
+                "Not sure. It was not found, but some speech is missing. Index with --transcribe."
+            )
+            return Reply(text, sure=False, basis="speech")
+        return reply
 
     def _of_words(self, plan: Plan) -> float:
         least = plan.certainty * (plan.is_of_speech or plan.kind == "identity")
@@ -104,17 +127,15 @@ class FromWords:
             return least
         return max(tagger.load_tagger().tag(plan.question.lower()[:400]).of_words, least)
 
-    def _all_of_it(self, retriever: Retriever, sources: list[str]) -> Reply | None:
-        """With no topic, it asks what is said at some time, or in a clip that says little."""
+    def _all_of_it(self, retriever: Retriever, sources: list[str]) -> Reply:
+        """With no topic, it asks what is said or written at some time, or at all."""
         lines = retriever.lines() if "speech" in sources else []
-        if not lines and "text" in sources:
-            lines = [line for each in retriever.screens() for line in written(*each)]
-        if not retriever.plan.has_window and len(lines) > _FEW_LINES:
-            return None
-        opening = "Yes." * (retriever.plan.kind == "mentions")
+        if "text" in sources and (retriever.plan.has_window or not lines):
+            lines += [line for each in retriever.screens() for line in written(*each)]
         if not lines:
-            return Reply("Nothing is said then.", found=False, basis="speech")
-        return quoted(opening, lines, self._source.label, None)
+            return Reply("Not sure. No words were found then.", sure=False, basis="speech")
+        is_yes = retriever.plan.kind == "mentions" and lines[0].source == "speech"
+        return quoted("Yes." * is_yes, lines, self._source.label, is_yes or None)
 
     def _weighed(
         self, plan: Plan, readings: list[Reading], matches: list[Hit], of_words: float
@@ -129,6 +150,9 @@ class FromWords:
         unsaid = 1 - unsaid
         if is_spoken and right < calibration.sure and self._model.is_large:
             return Reply(None, moments=[line for each in readings for line in each.excerpt.lines])
+        if not best.was_read:  # in another language, likeness is all that there is
+            right, unsaid = float(best.excerpt.cosines.max() >= _SAME_MEANING) * calibration.sure, 0
+        right = right if plan.is_of_speech or plan.kind == "identity" else min(right, spoken)
         if unsaid >= _UNSAID and not matches:
             text = "No. That is not said." if plan.kind == "mentions" else "Not said."
             text += " Nothing was found that answers it." * (plan.kind != "mentions")
@@ -142,6 +166,7 @@ class FromWords:
         opening = english.sentence(fact) if fact and plan.kind not in ASKING_WHERE else ""
         if is_spoken and right >= calibration.sure:
             reply = quoted("Yes." if plan.kind == "mentions" else opening, lines, name_of)
+            reply = replace(reply, found=None) if plan.kind == "exists" else reply
             return reply.weighed(right, calibration.sure)
         opening = f"Best guess: {opening}" if opening else "This comes nearest:"
         reply = quoted(f"Not sure. {opening}", lines, name_of, None)

@@ -17,6 +17,7 @@ from longwatch.text.screen import ScreenText, is_scrap
 NameOf = Callable[[Path], str]
 
 _MOST_LINES = 40
+_OF_TEXT = ("said", "open", "count", "when", "account")
 
 
 def quoted(opening: str, lines: Sequence[Hit], name_of: NameOf, found: bool | None = True) -> Reply:
@@ -40,23 +41,26 @@ def written(video: Path, screen: ScreenText, titles: bool = False) -> list[Hit]:
 
 def of_slides(plan: Plan, retriever: Retriever, name_of: NameOf) -> Reply | None:
     """Slides are sightings like any other, so a plan can count them, or pick the nth."""
-    if len(plan.subjects) != 1 or (subject := plan.subjects[0]).action or plan.kind == "colour":
+    if len(plan.subjects) != 1 or (subject := plan.subjects[0]).action or plan.kind not in _OF_TEXT:
         return None
     words = [*map(english.singular, re.findall(r"\w+", (subject.thing or "").lower()))]
     if "slide" not in words:
         return None
     firsts = {(v, s.slide): (v, s) for v, s in reversed(retriever.screens()) if s.slide}
     slides, rest = [firsts[key] for key in sorted(firsts)], " ".join(words)
-    nth = subject.nth or number_in(rest) or (-1 if "last" in words else None)
+    is_numbered = len({*words} - {"the", "number", "no"}) == 2  # as "slide 3" is
+    nth = subject.nth or (is_numbered and (number_in(rest) or -("last" in words)))
     if not slides or (nth and (plan.has_window or len({video for video, _ in slides}) > 1)):
         return None
     if nth and abs(nth) > len(slides):
         return Reply(f"There are only {len(slides)} slides.", found=False, basis="text")
     if nth:
-        return quoted("", written(*slides[nth - (nth > 0)]), name_of)
+        video, slide = slides[nth - (nth > 0)]
+        opening = f"It comes up at {format_time(slide.start_s)}." * (plan.kind == "when")
+        return quoted(opening, written(video, slide), name_of)
     if plan.kind == "count" and words == ["slide"]:
         opening = "There is 1 slide." if len(slides) == 1 else f"There are {len(slides)} slides."
         return quoted(opening, [line for each in slides for line in written(*each, True)], name_of)
-    if plan.has_window and words == ["slide"] and plan.kind in ("said", "open", "describe"):
+    if plan.has_window and words == ["slide"] and plan.kind in ("said", "open"):
         return quoted("", [line for each in slides for line in written(*each)], name_of, None)
     return None

@@ -62,13 +62,20 @@ def different_ones(context: Context, sightings: Sequence[Sighting]) -> tuple[int
     return len(apart), len(groups)
 
 
+def camera_of(context: Context, sighting: Sighting) -> object:
+    """Without clock times, nothing says that two files are from one camera."""
+    recording = context.retriever.entries[sighting.hit.video].recording
+    return recording.camera if recording.start else recording.video
+
+
 def _chances(context: Context, sightings: Sequence[Sighting]) -> np.ndarray:
     """Two that are in view together are two. Between cameras, nothing was fitted."""
     tracks = [each.track for each in sightings if each.track]
     views, chances = context.retriever.looks_of(tracks), np.zeros((len(tracks),) * 2)
     whole = [context.retriever.sighting(each) for each in tracks]
+    cameras = [camera_of(context, each) for each in whole]
     for a, b in itertools.combinations(range(len(tracks)), 2):
-        if tracks[a].camera != tracks[b].camera:
+        if cameras[a] != cameras[b]:
             chances[a, b] = chances[b, a] = EVEN
         elif not whole[a].overlaps(whole[b]):
             chances[a, b] = chances[b, a] = probability_of_same(views[a], views[b])

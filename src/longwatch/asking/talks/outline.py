@@ -80,8 +80,9 @@ def outline(retriever: Retriever, video: Path, sources: Sequence[str]) -> Outlin
 def spoken(retriever: Retriever, video: Path) -> tuple[list[Hit], np.ndarray]:
     """The sentences of the first stream of subtitles, since the others say the same again."""
     lines, vectors = retriever.passages(video, "speech")
-    restarts = (n for n in range(1, len(lines)) if lines[n].end_s < lines[n - 1].start_s)
-    count = next(restarts, len(lines))
+    steps_s = np.diff([line.start_s for line in lines])
+    restarts = np.argsort(steps_s)[: max(retriever.streams(video) - 1, 0)]
+    count = min((n + 1 for n in restarts.tolist() if steps_s[n] < 0), default=len(lines))
     return lines[:count], vectors[:count]
 
 

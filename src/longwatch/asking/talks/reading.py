@@ -26,6 +26,10 @@ class Reading:
     inputs: Inputs
     probability: float
 
+    @property
+    def was_read(self) -> bool:
+        return self.inputs["evidence"] != _UNREAD / 2
+
     def fact_and_lines(self) -> tuple[str | None, list[Hit]]:
         """The reader's words count only as the excerpt has them, so that it can invent none."""
         excerpt, words = self.excerpt, (self.answer() or "").rstrip(".")

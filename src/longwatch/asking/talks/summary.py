@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from longwatch.asking.finding import Sighting
-from longwatch.asking.planning.amounts import number_in
+from longwatch.asking.planning.amounts import count_in
 from longwatch.asking.replies.quotes import quoted
 from longwatch.asking.replies.reply import Reply
 from longwatch.asking.retrieve import Retriever
@@ -14,6 +14,7 @@ from longwatch.common.times import format_time
 from longwatch.llm import Model
 
 _MOST_POINTS = 20
+_LEAST_LINES = 10  # a caller at a door says less, and then what happens is what is seen
 
 
 def summary(
@@ -23,8 +24,9 @@ def summary(
     plan, (video, *others) = retriever.plan, retriever.entries
     if others or plan.is_of_instant or not (found := outline(retriever, video, sources)):
         return None
-    count = None if plan.has_window else number_in(plan.question.lower())
-    if count and count <= _MOST_POINTS and not model.is_large:
+    if len(found.lines) < _LEAST_LINES:
+        return None
+    if (count := count_in(plan.question.lower())) and count <= _MOST_POINTS:
         return quoted("", main_lines(found.lines, found.vectors, None, count), lambda _: "", None)
     found = rewritten(found, model, warnings) if model.is_large else found
     rows, cited = [found.summary], []

@@ -19,6 +19,7 @@ from longwatch.library.storage.tracks import TrackVectors, track_by_id, with_ids
 from longwatch.tracking import boxes
 from longwatch.tracking.labels import alone
 from longwatch.tracking.likeness import Likeness, described
+from longwatch.tracking.linking import kind_of
 
 # A thing that spans half the picture is found in the whole frame. Its crop adds only a chance to
 # match by luck, which put other clips ahead of the right one.
@@ -77,8 +78,11 @@ class PictureSource:
         with self._store.reading() as db:
             every, rows = with_ids(db), TrackVectors.load(db, len(vector), self._tracks)
             videos = dict(rows.rows[rows.within(scope), :2].astype(int).tolist())
-            if not (own := [id for id in every if id in videos]):
+            best = next((e.track for e in every.values() if e.track.box == hits[0].box), None)
+            if best is None:  # it never moved
                 return hits
+            kinds = {id: kind_of(each.track.label) for id, each in every.items() if id in videos}
+            own = [id for id, kind in kinds.items() if kind == kind_of(best.label)]
             likeness = Likeness([each.described for each in every.values()])
             alike = likeness.scores(
                 described(vector, picture)[None], [every[n].described for n in own]

@@ -1,15 +1,17 @@
 """Tracks into a library's tables, and out again."""
 
 import sqlite3
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from longwatch.errors import LibraryError
 from longwatch.library.embedding import EmbeddingSpace
 from longwatch.library.results import Scope
-from longwatch.tracking import Track, packing
+from longwatch.tracking import Track, boxes, packing
 from longwatch.tracking.colours import WIDTH
 from longwatch.tracking.labels import EmbeddedTrack
 
@@ -90,3 +92,12 @@ def thumbnail_of(db: sqlite3.Connection, video: int, track: Track) -> bytes | No
     )
     rows = db.execute(query, [video, track.start_s]).fetchall()
     return next((jpeg for text, jpeg in rows if packing.unpack(text).box == track.box), None)
+
+
+def stored_as(track: Track, stored: Iterable[EmbeddedTrack]) -> EmbeddedTrack:
+    """A visit may be cut or joined where files meet, but its best view is in a stored part."""
+    then = [each for each in stored if each.track.start_s <= track.best_s <= each.track.end_s]
+    fits = [boxes.iou(np.array(e.track.box_at(track.best_s)), np.array(track.box)) for e in then]
+    if not any(fits):
+        raise LibraryError("The track's video was indexed again just now. Try again.")
+    return then[int(np.argmax(fits))]

@@ -62,8 +62,8 @@ def titles(slides: Sequence[Sequence[TextLine]]) -> list[str]:
 
 
 def is_scrap(text: str) -> bool:
-    """It has no word and no number, as when a logo or a pattern has been read."""
-    return not (any(map(_WORD.fullmatch, text.split())) or regex.search(r"\d|\p{L}{4}", text))
+    """It has no word, number or formula, as when a logo or a pattern has been read."""
+    return not (any(map(_WORD.fullmatch, text.split())) or regex.search(r"[\d=+&(]|\p{L}{4}", text))
 
 
 def _is_mostly_words(text: str) -> bool:

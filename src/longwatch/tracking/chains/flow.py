@@ -1,7 +1,6 @@
 """Carrying boxes from picture to picture, by the Lucas–Kanade flow of points inside them."""
 
 import itertools
-import warnings
 from collections.abc import Sequence
 
 import cv2
@@ -74,5 +73,7 @@ def _growth(points: np.ndarray, moved: np.ndarray) -> np.ndarray:
 
 
 def _median(values: np.ndarray) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all may be lost
-        return np.nanmedian(values, axis=1)
+    """Along the second axis, of those that are not NaN. It is NaN where all are."""
+    ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1, keepdims=True)
+    middles = (np.take_along_axis(ordered, n, axis=1) for n in ((count - 1) // 2, count // 2))
+    return (next(middles) + next(middles))[:, 0] / 2
