@@ -25,7 +25,7 @@ from benchmarks.scoreboard.scenes import SPLIT, rows_of
 WHOLE = "yard=0,0 1,0 1,1 0,1"
 ROOM, ROAD = "fixed_camera/one-by-one-person-detection.mp4", "fixed_camera/car-detection.mp4"
 _NEAR_S = 3.0  # between an alert's own start and the label's
-_QUIET_S = 600
+_QUIET_S = 420
 
 
 def as_camera(video: Path, *filters: str) -> Path:
@@ -99,7 +99,7 @@ def false_alerts() -> None:
     def rows() -> Iterator[list[object]]:
         for name, path, crossings in scenes:
             with as_camera(path).open("rb") as file:
-                notices = longwatch.watch(file, alert=["someone in the yard", "a car"], zone=WHOLE)
+                notices = longwatch.watch(file, alert="someone in the yard", zone=WHOLE)
                 told = [
                     longwatch.Interval(n.start_s, n.end_s) for n in notices if n.type == "alert"
                 ]

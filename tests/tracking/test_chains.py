@@ -76,7 +76,8 @@ def test_each_shot_and_each_change_gets_a_look(cuts_s, starts_s):
 
 
 @pytest.mark.parametrize(("type", "shown_s"), [("left", (8, 99)), ("taken", (0, 8))])
-def test_a_thing_that_is_left_or_taken(tmp_path, type, shown_s):
+@pytest.mark.parametrize("file_s", [18, 3])
+def test_a_thing_that_is_left_or_taken(tmp_path, type, shown_s, file_s):
     def with_parcel(time_s, picture):
         if shown_s[0] <= time_s < shown_s[1]:
             picture[96:112, 154:170] = (240, 150, 200)
@@ -88,9 +89,13 @@ def test_a_thing_that_is_left_or_taken(tmp_path, type, shown_s):
             yield picture
 
     courier = Figure("red", (3, -15, 90), (7, 162, 90), (9, 162, 90), (13, 335, 90), size=(30, 70))
-    result = track(write(tmp_path / "a.mp4", shown(), fps=10))
+    frames = [*shown()]
+    for start_s in range(0, 18, file_s):
+        name = f"door_{START + timedelta(seconds=start_s):%Y%m%d_%H%M%S}.mp4"
+        write(tmp_path / name, frames[10 * start_s :][: 10 * file_s], fps=10)
+    result = track(tmp_path)
     ((change,), (by,)) = result.changes, result.tracks
-    assert (change.type, change.by) == (type, by.id) and 6 <= change.time_s <= 10
+    assert (change.type, change.by) == (type, by.id) and 6 <= change.time.second <= 10
     assert np.multiply(change.box, (320, 180) * 2) == pytest.approx((154, 96, 170, 112), abs=3)
 
 

@@ -17,10 +17,10 @@ from scipy import ndimage
 from longwatch.common.times import Interval
 from longwatch.sampling import Box
 from longwatch.tracking import boxes
+from longwatch.tracking.history import History
 from longwatch.tracking.linking import LIVING, kind_of
 from longwatch.tracking.timetable import Timetable
 from longwatch.tracking.types import Change, Track
-from longwatch.video import Video
 
 _SIZE = (320, 180)
 _STEP_S, _SAMPLES = 0.5, 4  # of the pictures that stand for before, and for after
@@ -33,9 +33,11 @@ _SAME_TEXTURE = 0.7  # light leaves the scene's own detail, and a thing hides it
 _LEAST_VISIT_S = 1.0  # no one puts a thing down, or picks it up, in less
 
 
-def with_changes(video: Video, tracks: Sequence[Track], shots: Sequence[Interval]) -> list[Track]:
-    """The tracks, each with what it left or took. The camera must be fixed in `shots`."""
-    movers = [each for each in tracks if _travels(each)]
+def with_changes(video: History) -> list[Track]:
+    """Its visits, each with what it left or took that was not found in an earlier file."""
+    tracks, shots = video.visits, video.shots
+    movers = [each for each in tracks if _travels(each) and each.end_s > 0]
+    known = [(each, change) for each in tracks for change in each.changes]
     hiding = Timetable(t for t in tracks if _travels(t) or kind_of(t.label) in LIVING)
     found: list[tuple[Track, Change, np.ndarray]] = []
     stills = Timetable(each for each in tracks if each.still)
@@ -46,11 +48,13 @@ def with_changes(video: Video, tracks: Sequence[Track], shots: Sequence[Interval
     kept: list[tuple[Track, Change]] = []
     for track, change, pair in found:
         rivals = (
-            c for t, c in kept if c.type == change.type and t.interval.gap_s(track.interval) < 2
+            c
+            for t, c in known + kept
+            if c.type == change.type and t.interval.gap_s(track.interval) < 2
         )
         if not any(boxes.iou(np.array(each.box), np.array(change.box)) > 0.3 for each in rivals):
             kept.append((track, replace(change, time_s=_moment(video, track, change, pair))))
-    places = np.reshape([change.box for _, change in kept], (-1, 4))
+    places = np.reshape([change.box for _, change in known + kept], (-1, 4))
 
     def is_the_thing(track: Track) -> bool:
         return not _travels(track) and bool((boxes.ious(np.array(track.box), places) > 0.5).any())
@@ -66,7 +70,7 @@ def _travels(track: Track) -> bool:
 
 
 def _compared(
-    video: Video, tracks: Sequence[Track], hiding: Timetable, shots: Sequence[Interval]
+    video: History, tracks: Sequence[Track], hiding: Timetable, shots: Sequence[Interval]
 ) -> Iterator[tuple[Track, np.ndarray, np.ndarray]]:
     """Each visit, with the scene before and after it. One pass holds only the pictures in use."""
     times_of, ending_at = {}, defaultdict(list)
@@ -152,7 +156,7 @@ def _standing_out(picture: np.ndarray, pixels: np.ndarray, ring: np.ndarray) -> 
     return float((foreign + 2) * (np.abs(_edges(picture)[:, outline]).sum(axis=0).mean() + 2))
 
 
-def _moment(video: Video, track: Track, change: Change, pair: np.ndarray) -> float:
+def _moment(video: History, track: Track, change: Change, pair: np.ndarray) -> float:
     """While the track was at the place: when the thing is first seen there, or last."""
     times_s = _times_at(track, change.box).tolist()
     (thing, empty), is_own = pair, np.isfinite(pair[0, 0])

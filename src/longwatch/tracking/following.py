@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from longwatch.common.progress import Progress
-from longwatch.common.times import Interval
+from longwatch.common.times import Interval, format_time
 from longwatch.options import Boxes
 from longwatch.sampling import Box, SamplingOptions
 from longwatch.sampling.regions import parse_box, view_of, watched_mask
 from longwatch.tracking import boxes
 from longwatch.tracking.chains.looks import Look, looks_of
 from longwatch.tracking.chains.schedule import STEP_S, schedules
-from longwatch.tracking.chains.tracks import moves_by_itself, tracks_of
+from longwatch.tracking.chains.tracks import LEAST_STIRRING, moves_by_itself, tracks_of
 from longwatch.tracking.linking import joined
 from longwatch.tracking.parameters import CROWD, Parameters
 from longwatch.tracking.regions.doubts import cuts_warning
@@ -42,11 +42,25 @@ def follow(
 ) -> tuple[list[Track], list[str]]:
     """The tracks, and warnings. Those that have no label yet are unknown to the detector."""
     view, tracks, parameters = view_for(options), list[Track](), Parameters()
-    in_view = Timetable(each.within(view) for each in regions)
+    in_view, glimpsed_s = Timetable(each.within(view) for each in regions), list[float]()
+
+    def noted(look: Look) -> Look:
+        people = [n for n, label in enumerate(look.labels) if label == "person"]
+        if (look.stirring[people] >= LEAST_STIRRING).any():
+            glimpsed_s.append(look.time_s)
+        return look
+
     for shot, looks in shots_of(video, motion, regions, options, detector, progress):
-        tracks += (each.out_of(view) for each in tracks_of(shot, looks, in_view, parameters))
+        own = tracks_of(shot, map(noted, looks), in_view, parameters)
+        tracks += (each.out_of(view) for each in own)
     tracks = fused(tracks, regions, motion)
-    return tracks, _warnings(tracks, motion)
+    warnings = _warnings(tracks, motion)
+    if len(glimpsed_s) > 1 and all(each.label != "person" for each in tracks):
+        warnings.append(
+            f"There may be people, first at {format_time(glimpsed_s[0])}, who were too unclear "
+            "to follow."
+        )
+    return tracks, warnings
 
 
 def shots_of(

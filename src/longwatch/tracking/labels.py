@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from longwatch.common.progress import Progress
-from longwatch.common.times import Interval
 from longwatch.sampling import Box
 from longwatch.sampling.regions import crop_to
 from longwatch.tracking import boxes
 from longwatch.tracking.colours import WIDTH
+from longwatch.tracking.history import History
 from longwatch.tracking.likeness import described
 from longwatch.tracking.linking import kind_of
 from longwatch.tracking.nouns import Nouns
@@ -80,9 +80,9 @@ class Labeller:
                 kept.append(EmbeddedTrack(replace(track, label=label), vector, jpeg, views))
         return sorted(self._with_more_views(video, kept), key=lambda each: each.track.interval)
 
-    def named(self, video: Video, track: Track, shown: Interval) -> Track:
+    def named(self, video: History, track: Track) -> Track:
         """With its changes labelled, and without those that are a door, a shadow or a person."""
-        changes = []
+        changes, shown = [], video.extent
         for change in track.changes:
             time_s = track.end_s + 1 if change.type == "left" else track.start_s - 1
             (frame,) = video.frames_at([min(max(time_s, shown.start_s), shown.end_s - 1e-3)])

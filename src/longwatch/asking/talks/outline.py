@@ -72,7 +72,9 @@ def outline(retriever: Retriever, video: Path, sources: Sequence[str]) -> Outlin
         if not title or title in (each.title for each in chapters):
             title = title_of(*own, of_talk)
         chapters.append(Chapter(start_s, end_s, title, points_of(*own, of_talk), own[0]))
-    (gist,) = main_lines(lines, vectors, None, 1)
+    gist = lines[
+        int(meanings.cosines(vectors[parts[0]], of_talk).argmax())
+    ]  # it says what is to come
     covered = f"Its topics are: {'; '.join(each.title for each in chapters)}."
     return Outline(f"{english.sentence(gist.text or '')} {covered}", chapters, lines, vectors)
 

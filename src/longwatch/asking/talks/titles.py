@@ -14,6 +14,7 @@ from longwatch.text.language import is_english, speller
 
 _CANDIDATES, _LONGEST_PHRASE = 24, 3
 _FUNCTION_WORD = 2e-4  # of all English text: a commoner word names no topic
+_NAME = 1e-5  # a rarer word that has no inflections is a name or a term
 _LIKE_THE_REST = 0.4  # how much it counts against a phrase or a line that it fits the whole talk
 _REPEATS = 0.5  # and that it is like one already chosen
 _LEAST_CHARS = 50  # a shorter sentence seldom stands alone
@@ -63,7 +64,7 @@ def _phrases(text: str) -> Iterator[str]:
         kinds = getAllLemmas(plain := word.lower())
         is_telling = word.isalpha() and len(word) > 2
         is_telling = is_telling and speller().word_usage_frequency(plain) < _FUNCTION_WORD
-        is_noun = "NOUN" in kinds or not kinds
+        is_noun = "NOUN" in kinds if kinds else speller().word_usage_frequency(plain) < _NAME
         run = run if before == " " else []
         word = plain if kinds and word.istitle() and before != " " else word
         run = [*run, word][-_LONGEST_PHRASE:] if is_telling and (is_noun or "ADJ" in kinds) else []

@@ -30,9 +30,11 @@ from longwatch.scanning.passes import Pass
 from longwatch.scanning.scan import Scan, open_video
 from longwatch.text.screen import TextReader, read_screens, screen_texts
 from longwatch.text.speech import Cue, subtitles_of
+from longwatch.tracking.history import History
 from longwatch.tracking.labels import Labeller
 from longwatch.video import Video
 from longwatch.video.recordings import ClockSettings, Recording
+from longwatch.video.recordings.clock import JOIN_S
 
 if TYPE_CHECKING:
     from longwatch.models.whisper import Whisper
@@ -73,6 +75,7 @@ class VideoReader:
         self.model = EmbeddingModel(model, device)
         self.labeller = Labeller(lambda: self.model.embedder)
         self._ends: dict[Path, Pass] = {}  # for each camera, where its latest scan stopped
+        self._histories: dict[Path, History] = {}  # and the tracks of its latest files
 
     def prepare(self, jobs: Sequence[Job]) -> EmbeddingSpace | None:
         """Load what `jobs` need, so that a bad model fails once and before any work."""
@@ -127,7 +130,11 @@ class VideoReader:
         elif tracks is None and "tracks" in job.parts:
             detector = load_detector(settings.detector, self.model.device, video)
             settings = settings if detector else replace(settings, detector="")
-            tracks, notes = read_tracks(video, scan, options, detector, self.labeller, progress)
+            given = (options, detector, self.labeller, progress, self._history_before(job))
+            tracks, notes, history = read_tracks(video, scan, *given)
+            self._histories = dict(
+                [*self._histories.items(), (job.video, history)][-_MOST_CAMERAS:]
+            )
         if job.reads_text or (frames is None and "frames" in job.parts):
             kept = choose_picks(scan, options, [e.track for e in tracks or () if not e.track.still])
         if frames is None and "frames" in job.parts:
@@ -147,6 +154,13 @@ class VideoReader:
         parts = (scanned, tracks, frames, cues, screens)
         of_speech = video.warnings[len(warnings) :]
         return IndexedVideo(job.video, settings, job.speech, *parts, warnings, of_speech, notes)
+
+    def _history_before(self, job: Job) -> History:
+        history = self._histories.pop(job.previous.video, None) if job.previous else None
+        goes_on = history and job.previous and abs(history.end_s - job.previous.before_s) <= JOIN_S
+        return (
+            history if history and goes_on and "start" not in job.pictures.sampling else History()
+        )
 
     def _speech(
         self, video: Video, options: SamplingOptions, settings: SpeechSettings, progress: Progress

@@ -21,6 +21,7 @@ from longwatch.scanning import cached_scan
 from longwatch.scanning.lead_in import Joins, Previous
 from longwatch.scanning.passes import Pass
 from longwatch.scanning.scan import open_video, scan
+from longwatch.tracking.history import History
 from longwatch.video.container import decode_on_one_thread
 
 # Starting a process takes about as long as scanning this much.
@@ -55,7 +56,8 @@ class ScanRequest:
         ):
             from longwatch.tracking.changes import with_changes
 
-            tracks = with_changes(video, found.tracks, found.motion.fixed_shots())
+            shots, end_s = found.motion.fixed_shots(), found.motion.extent.end_s
+            tracks = with_changes(History([(0.0, video)], shots, found.tracks, end_s))
             found = replace(found, tracks=tracks)
         return ScannedFile(stamp, digest, found)
 

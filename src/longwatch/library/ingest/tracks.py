@@ -8,6 +8,7 @@ from longwatch.errors import ModelError
 from longwatch.models import DETECTOR, load
 from longwatch.sampling import SamplingOptions
 from longwatch.scanning import Scan
+from longwatch.tracking.history import History
 from longwatch.tracking.labels import EmbeddedTrack, Labeller
 from longwatch.video import Video
 
@@ -37,18 +38,25 @@ def read_tracks(
     detector: "Detector | None",
     labeller: Labeller,
     progress: Progress,
-) -> tuple[list[EmbeddedTrack], list[str]]:
-    """And where following them made no sense."""
+    history: History,
+) -> tuple[list[EmbeddedTrack], list[str], History]:
+    """And where following them made no sense. `history` is that of the files just before it."""
     assert scan.tracks is not None and scan.motion is not None
     if detector is None:
-        return labeller.examine(video, scan.tracks, None, progress), scan.track_warnings
+        return labeller.examine(video, scan.tracks, None, progress), scan.track_warnings, History()
     from longwatch.tracking.changes import with_changes
     from longwatch.tracking.following import follow, is_crowded
 
     tracks, warnings = follow(video, scan.motion, scan.tracks, options, detector, progress)
     embedded = labeller.examine(video, tracks, detector, progress)
     if is_crowded(tracks):  # someone whom the detector missed would pass for a thing that was left
-        return embedded, warnings
-    tracks = with_changes(video, [each.track for each in embedded], scan.motion.fixed_shots())
-    named = (labeller.named(video, each, scan.motion.extent) for each in tracks)
-    return [replace(e, track=track) for e, track in zip(embedded, named, strict=True)], warnings
+        return embedded, warnings, History()
+    tracks, shots = [each.track for each in embedded], scan.motion.fixed_shots()
+    history = history.followed_by(video, tracks, shots, scan.motion.extent.end_s)
+    found = [labeller.named(history, each) for each in with_changes(history)]
+    for n, (each, new) in enumerate(zip(embedded, found[len(found) - len(tracks) :], strict=True)):
+        own = replace(each.track, changes=new.changes, still=new.still or each.track.still)
+        embedded[n] = replace(each, track=own)
+    pairs = zip(history.visits, found, strict=True)
+    visits = [replace(old, changes=[*old.changes, *new.changes]) for old, new in pairs]
+    return embedded, warnings, replace(history, visits=visits)

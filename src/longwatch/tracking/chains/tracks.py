@@ -18,7 +18,7 @@ from longwatch.tracking.types import Track
 
 _SELF_MOVING = ("person", "animal", "vehicle", "cycle")
 _LEAST_TRAVEL = 0.25  # in its own sizes. A detector's boxes tremble by less.
-_LEAST_STIRRING = 0.08  # someone who stays in one place still stirs this much, and a dummy does not
+LEAST_STIRRING = 0.08  # someone who stays in one place still stirs this much, and a dummy does not
 _FLOW_ROWS = 2
 
 
@@ -60,7 +60,7 @@ def _track(chains: Sequence[Chain], shot: Interval, regions: Timetable) -> Track
     track = _described(Track.of(rows, end_s, end_s < shot.end_s), chains)
     travel = np.cumsum([np.zeros(4), *(step for each in chains for step in each.steps)], axis=0)
     stirring = np.median(np.concatenate([each.stirring for each in chains]))
-    is_alive = kind_of(track.label) in LIVING and stirring >= _LEAST_STIRRING
+    is_alive = kind_of(track.label) in LIVING and stirring >= LEAST_STIRRING
     return replace(track, still=not (is_alive or np.ptp(travel, axis=0).max() >= _LEAST_TRAVEL))
 
 
