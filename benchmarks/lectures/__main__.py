@@ -161,8 +161,8 @@ def speed(name: str, tally: Tally) -> None:
     )
     reader = TextReader()
     pictures = [frame.image() for frame in longwatch.Video(path).frames_at(range(30, 3600, 60))]
-    reader.read(pictures[0])
-    naive_s = 60 * _timed(lambda: [reader.read(picture) for picture in pictures])[0]
+    reader._read(pictures[0])
+    naive_s = 60 * _timed(lambda: [reader._read(picture) for picture in pictures])[0]
     own_s, found = _timed(lambda: longwatch.slides(path).slides)
     print(
         f"An hour: {own_s:.0f} s for {len(found)} of {len(slides)} slides, against {naive_s:.0f} s"
@@ -218,7 +218,7 @@ def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def _folder() -> Path:
-    (folder := MADE / "lectures").mkdir(parents=True, exist_ok=True)
+    (folder := MADE.resolve() / "lectures").mkdir(parents=True, exist_ok=True)
     return folder
 
 

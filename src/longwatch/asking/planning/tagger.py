@@ -29,6 +29,7 @@ TAGS = (
     "first", "last", "nth", "longest", "shortest", "least", "most", "over", "under", "exactly",
     "several", "nobody", "together", "distinct", "before", "after", "during",
     "at", "from", "until", "final", "start", "end", "early", "late", "clock",
+    "stays", "longer", "shorter", "again",
 )  # fmt: skip
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:[-:.]\w+)*|\S")
 

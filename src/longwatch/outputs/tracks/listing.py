@@ -88,6 +88,8 @@ class Listing:
         others = [
             t for t in scored if t.id != id and (not kind or kind_of(t.label) in (kind, None))
         ]
+        if not others:
+            self.warnings.append(f"Track {id} is the only one of its kind.")
         return sorted(others, key=lambda each: -(each.score or 0))
 
     def pictures(self, tracks: Sequence[Track]) -> Iterator[Image.Image]:
