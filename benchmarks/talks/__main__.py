@@ -56,15 +56,25 @@ def answers(split: str, tally: Tally) -> None:
             )
             tally.add('unanswered: "not said"', is_unsaid)
             tally.add("baseline: refused", not top_hit(question))
+
+
+def routing(split: str, tally: Tally) -> None:
+    """Most of these questions about the picture share their nouns with the speech."""
+    model = load_model()
+    for talk in talks(split):
         for question in talk.script["of_the_picture"]:
-            with mock.patch(
-                "longwatch.asking.evidence.Evidence.scanned", side_effect=StopIteration
+            with (
+                mock.patch("longwatch.asking.replies.from_pictures", side_effect=StopIteration),
+                mock.patch("longwatch.asking.pipeline.Pipeline._write", side_effect=StopIteration),
             ):
                 try:
-                    miss = question, ask(question).answer
+                    answer = longwatch.ask(
+                        library(split), question, videos=[talk.path], model=model
+                    )
                 except StopIteration:
-                    miss = None
-            tally.add("a question of the picture goes to the pictures", not miss, miss)
+                    answer = None
+            tally.add("it goes to the pictures", not answer, (question, answer and answer.answer))
+            tally.add("the words give it a sure answer", bool(answer and answer.sure))
 
 
 def search(split: str, tally: Tally) -> None:
@@ -146,7 +156,7 @@ def _plain(text: str) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (answers, search, chapters, hour)}
+    parts = {part.__name__: part for part in (answers, routing, search, chapters, hour)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("split", choices=("development", "held_out", "real"))
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))

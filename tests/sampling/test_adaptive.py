@@ -201,7 +201,7 @@ def test_misuse_is_refused():
     sampler.push(1.0, STAGE)
     for time_s, picture, message in [
         (1.0, STAGE, "must rise"),
-        (2, STAGE / 255, "uint8"),
+        (2, STAGE / 1.0, "uint8"),
         (2, np.ones(4), "mixture"),
     ]:
         with pytest.raises(OptionError, match=message):

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import longwatch
 from longwatch import OptionError
 from longwatch.sampling import SamplingOptions
+from longwatch.sampling.types import signal_of
+from tests.support import scenery
 
 VECTOR = np.ones(2)
 
@@ -53,3 +56,12 @@ def test_cosine_follows_the_published_rule():
 def test_bad_options(options, message):
     with pytest.raises(OptionError, match=message):
         SamplingOptions(**options)
+
+
+def test_tensors_with_channels_first_and_floats_give_the_same_signal():
+    tensor = torch.from_numpy(picture := scenery()).permute(2, 0, 1)
+    for form in (tensor, (tensor / 255).requires_grad_(), picture / 255):
+        np.testing.assert_array_equal(signal_of(form), signal_of(picture))
+    assert signal_of((tensor[:1] / 255).bfloat16()).shape == signal_of(picture).shape
+    with pytest.raises(OptionError, match="not normalised"):
+        signal_of((tensor / 255 - 0.45) / 0.22)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 from PIL import Image
@@ -14,11 +15,16 @@ from longwatch.errors import OptionError
 from longwatch.video import Frame, thumbnail_of_rgb
 from longwatch.video.thumbnail import WHOLE
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1, as fractions of the upright frame."""
 
-Picture = Frame | Image.Image | np.ndarray
-"""An array is [H, W, 3] or [H, W] uint8, or a 1-D vector of the caller's own features."""
+Picture = Union[Frame, Image.Image, np.ndarray, "Tensor"]
+"""[H, W, 3], [3, H, W] or [H, W], in uint8 or from 0 to 1; or a vector of the caller's features."""
+
+_OVERSHOOT = 0.25  # bicubic resizing leaves values this far beyond 0 and 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,14 +94,26 @@ def signal_of(picture: Picture, view: Box = WHOLE) -> np.ndarray:
     """A [3, 90, 160] thumbnail of `view` in a picture, or a copy of a feature vector."""
     if isinstance(picture, Frame):
         return picture.thumbnail(view)
-    pixels = np.asarray(picture.convert("RGB") if isinstance(picture, Image.Image) else picture)
+    pixels = _as_array(picture)
     if pixels.ndim == 1 and pixels.size and np.isfinite(pixels).all():
         return pixels.astype(np.float32)
-    if pixels.ndim == 2:
-        pixels = np.broadcast_to(pixels[..., None], (*pixels.shape, 3))
+    given = f"{pixels.dtype} {list(pixels.shape)}"
+    if pixels.ndim == 3 and pixels.shape[0] in (1, 3) and pixels.shape[2] not in (1, 3):
+        pixels = pixels.transpose(1, 2, 0)
+    if pixels.ndim == 2 or pixels.shape[2:] == (1,):
+        pixels = np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3))
+    if pixels.dtype.kind == "f" and (np.abs(pixels - 0.5) <= 0.5 + _OVERSHOOT).all():
+        pixels = (255 * pixels.clip(0, 1)).round().astype(np.uint8)
     if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
         raise OptionError(
-            "A frame must be [H, W, 3] or [H, W] uint8, or a 1-D vector of finite features; "
-            f"got {np.asarray(picture).dtype} {list(np.shape(picture))}."  # type: ignore[arg-type]
+            "A frame must be [H, W, 3], [3, H, W] or [H, W], in uint8 or in floats from 0 to 1 "
+            f"that are not normalised; or a 1-D vector of finite features. This is {given}."
         )
     return thumbnail_of_rgb(pixels, view)
+
+
+def _as_array(picture: Any) -> np.ndarray:
+    """A torch tensor is known by its methods, since sampling must not import torch."""
+    if hasattr(picture, "detach"):
+        return (picture.float() if picture.is_floating_point() else picture).numpy(force=True)
+    return np.asarray(picture.convert("RGB") if isinstance(picture, Image.Image) else picture)
