@@ -132,7 +132,7 @@ def some_of(items: Sequence[str]) -> str:
 
 
 def moments(context: Context, sightings: Sequence[Sighting]) -> str:
-    return some_of([at(context, each.hit, each.moment_s) for each in sightings])
+    return some_of([*dict.fromkeys(at(context, each.hit, each.moment_s) for each in sightings)])
 
 
 def seen(context: Context, finding: Finding) -> str:
