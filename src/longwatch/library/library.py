@@ -141,8 +141,12 @@ class Library:
     ) -> Indexing:
         """Add a clip with the key frames that were picked while it was recorded, if any were."""
         settings = IndexOptions.of(options).picture_settings(PictureSettings())
-        job = Job(absolute(video), settings, SpeechSettings(), parts, picked=scan)
-        return ingest(Changes([job]), self._store, self._reader(), silent)
+        job, reader = (
+            Job(absolute(video), settings, SpeechSettings(), parts, picked=scan),
+            self._reader(),
+        )
+        reader.labeller.only_labels = "frames" not in parts  # nothing will be searched for
+        return ingest(Changes([job]), self._store, reader, silent)
 
     def prepare(self) -> None:
         """Load the model and try the file now, so that a mistake does not wait for a video."""

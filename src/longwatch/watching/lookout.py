@@ -48,7 +48,7 @@ class Lookout:
         self._folder = tempfile.TemporaryDirectory(prefix="longwatch-")
         self._library, self._numbers = Library(None), itertools.count()
         self._library.prepare()
-        load(Detector, DETECTOR, device=None).detect(Image.new("RGB", (640, 480)))
+        load(Detector, DETECTOR, device=None).detect(Image.new("RGB", (640, 480)))  # it warms up
         self._waiting: list[Future[None]] = []
         self._is_behind = False
         self._from_s: float | None = None  # where the stretch that is under way begins

@@ -42,8 +42,8 @@ def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float | None) ->
     if "again" in tags:
         if plan.kind != "exists":
             raise UnreadError
-        someone = subjects_of([("he", "he")], earlier)
-        own = [replace(each, again=True) for each in subjects if each.thing] or someone
+        meant = subjects_of([("he", "he")], earlier)
+        own = [replace(each, again=True) for each in subjects if each.thing] or meant
         if len(moments := [each for each in spans if each[0] in ("at", "start", "end")]) == 2:
             one = Subject(thing=own[0].thing)
             then = (
