@@ -1,8 +1,10 @@
 import pytest
 import torch
 import torch.nn.functional as F
+from safetensors.torch import save_file
 
 from longwatch.nn import products
+from longwatch.nn.weights import BFloat16Weights, Weights
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
@@ -28,3 +30,11 @@ def test_attention_equals_torchs(dtype, tolerance):
     found = products.attention(q.to(dtype), k.to(dtype), v.to(dtype)).float()
     expected = F.scaled_dot_product_attention(q, k, v)
     torch.testing.assert_close(found, expected, atol=tolerance, rtol=0)
+
+
+def test_a_weight_that_is_rounded_is_read_through_a_mapping_of_its_own(tmp_path):
+    save_file({"a.weight": torch.randn(8, 4)}, tmp_path / "model.safetensors")
+    weights, x = Weights.load(tmp_path, torch.device("cpu"), torch.float32), torch.randn(2, 4)
+    assert weights.under("a").borrowed("weight").data_ptr() != weights["a.weight"].data_ptr()
+    found = BFloat16Weights.of(weights).linear("a", x).float()
+    torch.testing.assert_close(found, weights.linear("a", x), atol=0.1, rtol=0)

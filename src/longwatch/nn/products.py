@@ -2,17 +2,20 @@
 
 import torch
 import torch.nn.functional as F
+from llvmlite.binding import get_host_cpu_name
 from torch import Tensor, nn
 
-# Torch sends float32 products to MKL, which leaves AVX-512 unused on AMD's CPUs. There, oneDNN is
-# twice as fast, once there are enough rows to pay for rearranging the weights.
-HAS_WIDE_PRODUCTS = (
+_HAS_AVX512 = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
+# Torch sends float32 products to MKL, which uses AVX-512 only on Intel's CPUs. On AMD's oneDNN is
+# twice as fast, once there are enough rows to pay for rearranging the weights. On Intel's it is
+# half as fast. Timing the two would let the rounding of results differ from one run to the next.
+HAS_WIDE_PRODUCTS = _HAS_AVX512 and get_host_cpu_name().startswith("znver")
 _MIN_ROWS = 16
 _FEW_ROWS = 80  # with so few, as in one query, MKL is a quarter faster with the weights on the left
 # On a CPU with instructions for them, products in bfloat16 are several times as fast again.
-HAS_BFLOAT16_UNITS = HAS_WIDE_PRODUCTS and torch.cpu._is_avx512_bf16_supported()
+HAS_BFLOAT16_UNITS = _HAS_AVX512 and torch.cpu._is_avx512_bf16_supported()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

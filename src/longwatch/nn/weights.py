@@ -7,6 +7,7 @@ from typing import Self
 
 import torch
 import torch.nn.functional as F
+from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -27,23 +28,27 @@ class Weights:
 
     product_dtype = torch.float32
 
-    def __init__(self, tensors: dict[str, Tensor], prefix: str = "") -> None:
-        self._tensors, self._prefix = tensors, prefix
+    def __init__(
+        self, tensors: dict[str, Tensor], prefix: str = "", files: Mapping[str, Path] | None = None
+    ) -> None:
+        self._tensors, self._prefix, self._files = tensors, prefix, files or {}
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, dtype: torch.dtype) -> Self:
-        files = sorted(folder.glob("*.safetensors"))
-        return cls({k: v.to(device, dtype) for path in files for k, v in load_file(path).items()})
+        """On a CPU, a tensor of the right type is mapped, and takes memory only once it is used."""
+        loaded = {path: load_file(path) for path in sorted(folder.glob("*.safetensors"))}
+        tensors = {k: v.to(device, dtype) for own in loaded.values() for k, v in own.items()}
+        return cls(tensors, files={name: path for path, own in loaded.items() for name in own})
 
     @classmethod
     def of(cls, weights: "Weights") -> Self:
-        return cls(dict(weights._tensors))
+        return cls(dict(weights._tensors), files=weights._files)
 
     def fingerprint(self) -> str:
         return fingerprint_of(self._tensors)
 
     def under(self, name: str) -> Self:
-        return type(self)(self._tensors, f"{self._prefix}{name}.")
+        return type(self)(self._tensors, f"{self._prefix}{name}.", self._files)
 
     def fastest(self) -> "Weights":
         """These weights, multiplied in bfloat16 if they are on a CPU that has units for it."""
@@ -63,6 +68,13 @@ class Weights:
             raise ModelError(f"The model's weights lack {self._prefix}{name}. Download it again.")
         return self._tensors[self._prefix + name]
 
+    def borrowed(self, name: str) -> Tensor:
+        """A tensor to make a smaller one from. Its own mapping, and so its memory, ends with it."""
+        if (path := self._files.get(self._prefix + name)) is None or not path.exists():
+            return self[name]
+        with safe_open(path, "pt") as file:
+            return file.get_tensor(self._prefix + name).to(self[name])
+
     def linear(self, name: str, x: Tensor) -> Tensor:
         return linear(x, self[f"{name}.weight"], self._tensors.get(f"{self._prefix}{name}.bias"))
 
@@ -80,7 +92,7 @@ class BFloat16Weights(Weights):
         key = self._prefix + name
         if f"{key}.bfloat16" not in self._tensors:
             with torch.inference_mode(False):  # so that an adapter can be trained through it
-                self._tensors[f"{key}.bfloat16"] = self[f"{name}.weight"].bfloat16()
+                self._tensors[f"{key}.bfloat16"] = self.borrowed(f"{name}.weight").bfloat16()
         bias = self._tensors.get(f"{key}.bias")
         bias = None if bias is None else bias.bfloat16()
         return F.linear(x.bfloat16(), self[f"{name}.bfloat16"], bias)

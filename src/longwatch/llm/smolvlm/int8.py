@@ -21,7 +21,7 @@ class Int8Weights(Weights):
     def linear(self, name: str, x: Tensor) -> Tensor:
         key = self._prefix + name
         if f"{key}.int8" not in self._tensors:
-            weight = self[f"{name}.weight"]
+            weight = self.borrowed(f"{name}.weight")
             rounded, scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight))
             _round(weight.numpy(), rounded.numpy(), scales.numpy())
             self._tensors.update({f"{key}.int8": rounded, f"{key}.scales": scales})
