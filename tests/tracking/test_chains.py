@@ -146,3 +146,9 @@ def test_tracks_of_the_older_kind_are_named_and_renewed(tmp_path):
         db.execute("UPDATE videos SET pictures = json_remove(pictures, '$.tracker')")
     assert library.videos()[0].tracks_outdated and not library.index(video).skipped
     assert not library.videos()[0].tracks_outdated and len(library.tracks()) == 1
+
+
+def test_someone_who_runs_in_and_stands_is_not_taken_for_a_fixture(colours, tmp_path):
+    runner = Figure("red", (2, -10, 120), (3, 50, 120), (9, 50, 120))
+    video = write(tmp_path / "a.mp4", [*pictures(6, runner, fps=25)], fps=25)
+    assert [each.label for each in longwatch.track(video).tracks] == ["person"]

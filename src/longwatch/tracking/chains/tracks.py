@@ -60,7 +60,9 @@ def _track(chains: Sequence[Chain], shot: Interval, regions: Timetable) -> Track
     track = _described(Track.of(rows, end_s, end_s < shot.end_s), chains)
     travel = np.cumsum([np.zeros(4), *(step for each in chains for step in each.steps)], axis=0)
     stirring = np.median(np.concatenate([each.stirring for each in chains]))
-    is_alive = kind_of(track.label) in LIVING and stirring >= LEAST_STIRRING
+    # Someone who runs in between two looks and then stands is seen to move only by the region.
+    has_come = len(before) > 0 and Track.of(rows[: len(before) + 1], end_s, False).travel >= 1
+    is_alive = kind_of(track.label) in LIVING and (stirring >= LEAST_STIRRING or has_come)
     return replace(track, still=not (is_alive or np.ptp(travel, axis=0).max() >= _LEAST_TRAVEL))
 
 
