@@ -7,6 +7,7 @@ from PIL import Image
 
 from longwatch import OptionError, VideoError, ablate, evaluate_qa
 from tests.support import run_cli, srt
+from tests.tuning.adapters import adapted
 
 
 def add(questions, **row):
@@ -87,8 +88,11 @@ def test_subtitles_reach_the_model_only_when_asked_for(footage, seer, tmp_path, 
         assert (words in prompt) == (f"[{stamp}]" in prompt) == subtitles
 
 
+EVERY_ROW = ["no-frames,1-fps,0.2-fps,uniform,cosine,adaptive-1d,adaptive-3d"]
+
+
 def test_the_ablation_shows_what_a_fixed_rate_misses(questions, seer, tmp_path):
-    result = ablate(questions, out=tmp_path / "out", likelihood=False)
+    result = ablate(questions, out=tmp_path / "out", likelihood=False, rows=EVERY_ROW)
     rows = {row.name: row for row in result.rows}
     tokens = {name: row.visual_tokens for name, row in rows.items()}
     assert [tokens[n] for n in ("no-frames", "1-fps-in-full", "1-fps", "0.2-fps")] == [
@@ -104,14 +108,22 @@ def test_the_ablation_shows_what_a_fixed_rate_misses(questions, seer, tmp_path):
     assert Image.open(result.plot).width > 500
 
     asked = len(seer.prompts)
-    assert ablate(questions, out=tmp_path / "out", likelihood=False) == result
+    assert ablate(questions, out=tmp_path / "out", likelihood=False, rows=EVERY_ROW) == result
     assert len(seer.prompts) == asked
 
 
 @pytest.mark.parametrize("family", ["smolvlm", "qwen2_5_vl"])
 def test_every_row_runs_on_a_local_model(questions, tiny_models, colours, tmp_path, family):
-    result = ablate(questions, out=tmp_path, model=tiny_models[family], context_frames=3)
+    options = {"model": tiny_models[family], "context_frames": 3, "rows": EVERY_ROW}
+    result = ablate(questions, out=tmp_path, **options)
     assert len(result.rows) == 9 and not any(row.unparsed or row.failed for row in result.rows)
+
+
+def test_the_usual_rows_share_one_adapter(questions, tiny_models, tmp_path):
+    model = adapted(tiny_models["smolvlm"], tmp_path / "tuned")
+    *fixed, in_1d, in_3d = ablate(questions, out=tmp_path, model=model, context_frames=3).rows
+    assert [row.name for row in fixed] == ["1-fps-in-full", "1-fps", "0.2-fps"]
+    assert in_1d.visual_tokens == in_3d.visual_tokens and not in_1d.failed
 
 
 def test_both_commands_on_a_server(questions, server, tiny_clip, tmp_path):

@@ -13,7 +13,7 @@ from longwatch.models import LANGUAGE_MODEL, load
 from longwatch.models.hub import fetch, fetch_model
 from longwatch.options import ModelKeywords, only, refuse_unknown
 
-_TIME_ADAPTER_NAME = "time-adapter"  # the default model, with its adapter on for every question
+TIME_ADAPTER_NAME = "time-adapter"  # the default model, with its adapter on for every question
 _FAMILIES = {
     "smolvlm": "SmolVLM2",
     "qwen2_5_vl": "Qwen2.5-VL",
@@ -48,7 +48,7 @@ def _local_model(name: str, **options: Unpack[ModelKeywords]) -> Model:
     from longwatch.nn.devices import choose_device
 
     device, base, adapter = choose_device(options.get("device")), name, None
-    named = TIME_ADAPTER if name == _TIME_ADAPTER_NAME else Path(name).expanduser()
+    named = TIME_ADAPTER if name == TIME_ADAPTER_NAME else Path(name).expanduser()
     if tuned := AdapterSettings.read(named):
         base, adapter = tuned.base, named
     is_default = name == LANGUAGE_MODEL and not (options.get("exact") or options.get("positions"))

@@ -1,8 +1,10 @@
 """`ablate`: the same questions under each way of showing a video."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import fmean
 from typing import Any, Unpack
 
@@ -18,9 +20,12 @@ from longwatch.learning.evaluation.question import Question
 from longwatch.learning.evaluation.question_sets import read_questions
 from longwatch.learning.evaluation.scores import score
 from longwatch.llm import Footage, Model, Session
+from longwatch.llm.loading import TIME_ADAPTER_NAME
+from longwatch.llm.smolvlm.adapter import AdapterSettings
 from longwatch.options import AnswerKeywords, ModelChoiceKeywords, only, refuse_unknown
 
-_PLAIN = {"exact": True, "close_ups": False, "relevance": False}
+_PLAIN = dict.fromkeys(("reuse", "drop", "int8", "close_ups", "relevance"), False)
+_USUAL_ROWS = ("1-fps", "0.2-fps", "adaptive-1d", "adaptive-3d")
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,17 @@ class _Variant:
 
 _VARIANTS = {
     "no-frames": _Variant("No frames", _PLAIN | {"fps": 1, "max_frames": 1}),
-    "1-fps": _Variant("1 fps, truncated", _PLAIN | {"fps": 1}),
+    "1-fps": _Variant("1 fps, as much as fits", _PLAIN | {"fps": 1}),
     "0.2-fps": _Variant("0.2 fps", _PLAIN | {"fps": 0.2}),
     "uniform": _Variant("Uniform, at equal tokens", _PLAIN | {"method": "uniform"}),
     "cosine": _Variant("Cosine", _PLAIN | {"method": "cosine"}, budgeted=True),
-    "adaptive-1d": _Variant("Adaptive, 1D positions", _PLAIN | {"positions": "1d"}, budgeted=True),
-    "adaptive-3d": _Variant("Adaptive, 3D-RoPE", _PLAIN | {"positions": "3d"}, budgeted=True),
+    "adaptive-1d": _Variant(
+        "Key frames, 1D positions", _PLAIN | {"positions": "1d"}, budgeted=True
+    ),
+    "adaptive-3d": _Variant("Key frames, 3D-RoPE", _PLAIN | {"positions": "3d"}, budgeted=True),
     "default": _Variant("Default", budgeted=True),
 }
-_ON_A_SERVER = {"adaptive-1d": _Variant("Adaptive", _PLAIN, budgeted=True)}
+_ON_A_SERVER = {"adaptive-1d": _Variant("Key frames", _PLAIN, budgeted=True)}
 
 
 def ablate(
@@ -59,7 +66,7 @@ def ablate(
     """Write `ablation.md`, `.json` and `.png` in `out`. It resumes as `evaluate_qa` does.
 
     Args:
-        rows: only these, by name, beside `default`.
+        rows: these, by name, beside `default`, in place of the usual four.
         likelihood: on, unless the model is on a server.
         given: `max_tokens` is the budget of the cosine, adaptive and default rows.
         context_frames: the most that a fixed rate may show, if not all that the context holds.
@@ -73,13 +80,26 @@ def ablate(
     asked, folder = part.take(read_questions(questions, videos)), writable_folder(out, "--out")
     likelihood = base_url is None if likelihood is None else likelihood
     replies: dict[str, Mapping[str, Reply]] = {}
-    for name in sorted(ways, key=lambda name: name != "default"):  # the others are sized by it
+    first = list(ways)[-1]  # the others are sized by it
+    for name in sorted(ways, key=lambda name: name != first):
         way = ways[name]
         options = dict(given) | way.options | ({"max_tokens": max_tokens} if way.budgeted else {})
+        if name != "default" and base_url is None:  # each has the same tuning, for every question
+            options["model"] = given.get("model") or TIME_ADAPTER_NAME
+        positions = options.pop("positions", None) if _is_tuned(options.get("model")) else None
         options |= {"embedding_model": embedding_model} if name == "default" else {}
 
-        def adjust(loaded: Model, own: Sequence[Question], name: str = name) -> dict[str, Any]:
-            default = [replies["default"][q.key] for q in own] if replies else []
+        def adjust(
+            loaded: Model,
+            own: Sequence[Question],
+            name: str = name,
+            positions: object = positions,
+        ) -> dict[str, Any]:
+            default = [replies[first][q.key] for q in own] if replies else []
+            if positions:  # which an adapter would refuse as an option, if it was tuned otherwise
+                loaded = copy.copy(loaded)
+                loaded.positions = positions  # type: ignore[attr-defined]
+                return {"model": loaded}
             return _sized(name, loaded, default, context_frames)
 
         answerer = ModelAnswerer(only(AnswerKeywords, options), subtitles, likelihood, adjust)
@@ -91,7 +111,7 @@ def ablate(
 
     table = [Row.of(name, way.title, score(asked, replies[name])) for name, way in ways.items()]
     if "1-fps" in ways:
-        row = in_full(asked, replies["1-fps"], replies["default"])
+        row = in_full(asked, replies["1-fps"], replies[first])
         table.insert(list(ways).index("1-fps"), row)
     return write(table, answerer.settings["model"], folder / f"ablation{part.suffix}")
 
@@ -104,7 +124,13 @@ def _variants(names: Sequence[str], on_server: bool) -> dict[str, _Variant]:
     wanted = {name.strip().lower() for text in names for name in text.split(",")}
     if unknown := wanted - ways.keys():
         raise OptionError(f"There is no row {min(unknown)!r}. There are {', '.join(ways)}.")
-    return {name: way for name, way in ways.items() if name in {*(wanted or ways), "default"}}
+    wanted = {*wanted, "default"} if wanted else {*_USUAL_ROWS}
+    return {name: way for name, way in ways.items() if name in wanted}
+
+
+def _is_tuned(model: object) -> bool:
+    is_folder = isinstance(model, str | Path) and AdapterSettings.read(Path(model).expanduser())
+    return model == TIME_ADAPTER_NAME or bool(is_folder)
 
 
 def _sized(

@@ -21,7 +21,7 @@ _NOTE = (
     "questions of order count only if both are right."
 )
 _EXTRAPOLATED = (
-    "† Extrapolated from the truncated row in proportion to tokens, which understates the prefill."
+    "† Extrapolated from as much as fits, in proportion to tokens, which understates the prefill."
 )
 
 
@@ -125,7 +125,7 @@ def _plot(rows: Sequence[Row], path: Path) -> None:
             axes.axhline(accuracy, color="grey", linestyle="--", linewidth=1, label=row.title)
             continue
         reach = [[accuracy - low], [high - accuracy]]
-        style = _OURS if row.name == "default" else {"fmt": marker, "fillstyle": "none"}
+        style = _OURS if row is rows[-1] else {"fmt": marker, "fillstyle": "none"}
         axes.errorbar(row.visual_tokens, accuracy, reach, elinewidth=0.8, label=row.title, **style)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
