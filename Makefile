@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Compiling every package takes a minute, so Python keeps bytecode for just what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmarks planner calibration talks likeness tracker precomputed adapter
+.PHONY: demo test lint benchmarks planner calibration talks likeness ordinary tracker precomputed adapter
 
 demo: .venv/ready build/street.mp4
 	printf '%s\n' "Is there a bicycle?" "When does the taxi appear?" "Is there a dog?" \
@@ -38,6 +38,10 @@ talks: benchmarks
 # Fits the probability that two visits are of one thing, in two minutes.
 likeness: .venv/ready
 	$(BIN)/python -m recipes.likeness
+
+# Describes the ordinary footage that a taught event is told from, in ten minutes.
+ordinary: .venv/ready
+	$(BIN)/python -m recipes.ordinary
 
 # Fits the tracker's parameters on the development scenes in LONGWATCH_DATA, in about five minutes.
 tracker: .venv/ready

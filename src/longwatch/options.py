@@ -142,12 +142,21 @@ class FollowingKeywords(TypedDict, total=False):
     tracks: Annotated[bool | None, _tracks("Follow the things that pass.", negatable=True)]
 
 
+class ClassifierKeywords(TypedDict, total=False):
+    classifier: Annotated[Paths | None, _pictures("Find the events that it was taught.", "DIR…")]
+
+
 class ContentKeywords(SpeechKeywords, ClockKeywords, FolderKeywords, total=False):
     read_text: Annotated[bool, _pictures("Read the text on the screen.")]
 
 
 class IndexKeywords(
-    SamplingKeywords, ContentKeywords, FollowingKeywords, LabelKeywords, total=False
+    SamplingKeywords,
+    ContentKeywords,
+    FollowingKeywords,
+    LabelKeywords,
+    ClassifierKeywords,
+    total=False,
 ):
     crops: Annotated[bool | None, _pictures("Embed small changes enlarged.", negatable=True)]
 
@@ -209,7 +218,7 @@ class SlidesKeywords(SpeechKeywords, ReadingKeywords, DeviceKeywords):
     """The keywords of `slides` and `transcript`."""
 
 
-class AlertKeywords(ZoneKeywords, total=False):
+class AlertKeywords(ZoneKeywords, ClassifierKeywords, total=False):
     alert: Annotated["Rules", _alerts("Tell me when: someone at the door.", "TEXT…")]
     notify: Annotated[str | Sequence[str] | None, _alerts("Send alerts through Apprise.", "URL…")]
 

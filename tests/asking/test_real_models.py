@@ -20,7 +20,7 @@ def test_nothing_is_invented_in_an_empty_scene(tmp_path):
 @needs_data
 def test_a_fall_is_found_and_followed_up():
     chat = Conversation(DATA / "falls" / "Fall" / "s1_13.mp4", eager=False)
-    assert chat.ask("Has anybody fallen over?").found
+    assert "Yes" in chat.ask("Has anybody fallen over?").answer
     assert 0.5 <= chat.ask("When?").events[0].time_s <= 3
     assert "blue" in chat.ask("What colour is his shirt?").answer.lower()
     assert not chat.ask("Did he get into a taxi?").found

@@ -10,9 +10,9 @@ from PIL import Image
 
 import longwatch
 from longwatch import KeyFrame, ModelError, OptionError
-from longwatch.classifying.timeline import active_windows, merge, view_times
 from longwatch.classifying.views import frame_numbers, normalised
 from longwatch.common.times import Interval
+from longwatch.events.windows import active_windows, merge, view_times
 from longwatch.nn import save_model
 from tests.nn.test_videomamba import small
 from tests.support import run_cli, scenery, write

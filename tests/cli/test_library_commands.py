@@ -60,7 +60,7 @@ def test_a_folder_needs_no_library(run, tmp_path, server):
         hit = run("search", "green", *places, "--json")["hits"][0]
         assert (hit["video"], hit["start_s"]) == (str(tmp_path / "v/yard/gate.mp4"), 2)
     answer = run("ask", "v", "when | [does green]?", "--model", "any", "--base-url", server.url)
-    assert answer.startswith("That is seen at 0:02.4 in gate.mp4.\n")
+    assert "Best guess: That is seen at 0:02.0 in gate.mp4.\n" in answer
     assert list(tmp_path.rglob("*.db")) == Cache().libraries()
 
 

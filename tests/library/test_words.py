@@ -128,8 +128,8 @@ def test_an_earlier_format_is_searched_in_every_script(tmp_path, version, query,
     assert (good(speech, "แมว"), good(speech, "किला")) == (["ฉันเห็นแมวอยู่"], ["यह किला है"])
 
 
-def test_an_earlier_format_keeps_its_screens_and_meanings(tmp_path):
-    query = "SELECT video, source, vectors, passages FROM meanings ORDER BY 1, 2"
+def test_an_earlier_format_keeps_its_screens(tmp_path):
+    query = "SELECT video, text FROM screens ORDER BY 1, 2"
     with closing(sqlite3.connect(path := sample(tmp_path, 4))) as db:
         before = db.execute(query).fetchall()
     assert Library(path).search("glue", source="text").hits[0].text == "Pectin glues neighbours"

@@ -135,6 +135,7 @@ def test_routes_and_tools(videos, server):
         ("learning.evaluation.journal", "evaluation/format-{}"),
         ("outputs.frames.export", "scanning/format-{}"),
         ("llm.smolvlm.adapter", "tuning/format-{}"),
+        ("events.spotter", "training/spotter-{}"),
         ("watching.keeping", "watching/format-{}.saved"),
     ],
 )

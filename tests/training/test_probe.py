@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from longwatch import Video, sample
-from longwatch.classifying import flow
-from longwatch.classifying.motion import CHANNELS, motion_features
+from longwatch.events import flow
+from longwatch.events.motion import CHANNELS, motion_features
 from longwatch.learning.training.probe import fit_probe
 from tests.support import scenery, with_square, write
 

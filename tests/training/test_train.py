@@ -180,7 +180,8 @@ def test_quick_reads_key_frames_and_their_times(colours, tmp_path, monkeypatch):
     new = showing(tmp_path / "new.mp4", ("red", 5, 6), ("blue", 23, 24), seed=9)
     assert run.validation_top1 == 1
     assert longwatch.classify(new, model=run.model).labels[0].label == "late"
-    assert len(longwatch.classify(new, model=run.model, timeline=True).segments) >= 2
+    assert "look much like other footage" in run.warnings[-1]  # in any three seconds
+    assert len(longwatch.classify(new, model=load_model(run.model), timeline=True).segments) >= 2
     monkeypatch.delattr("longwatch.classifying.keyframes.motion_features")  # it is cached by now
     assert longwatch.classify(new, model=run.model).labels[0].label == "late"
 

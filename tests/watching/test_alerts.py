@@ -128,7 +128,7 @@ def test_an_alert_reaches_a_real_mqtt_broker():
     port, messages = free_port(), queue.SimpleQueue()
     with subprocess.Popen(["mosquitto", "-p", str(port)], stderr=subprocess.PIPE) as broker:
         try:
-            next(line for line in broker.stderr if b"running" in line)
+            next(line for line in broker.stderr if line.endswith(b"running\n"))
             client = Client(CallbackAPIVersion.VERSION2)
             client.on_message = lambda *given: messages.put(given[-1].payload.decode())
             client.connect("127.0.0.1", port), client.subscribe("home/door"), client.loop_start()

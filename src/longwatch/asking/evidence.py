@@ -93,6 +93,9 @@ class Evidence:
     def scanned(self) -> Library:
         return self._source.library
 
+    def taught(self) -> set[str]:
+        return self._source.taught()
+
     def searchable(self) -> Library:
         return self._source.searchable()
 

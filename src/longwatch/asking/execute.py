@@ -10,6 +10,8 @@ from longwatch.asking.retrieve import Retriever
 from longwatch.asking.verify import Claim, Verifier, noun_of
 from longwatch.errors import LibraryError
 
+_AT_A_SPOT = ("stop", "rest", "left", "taken")
+
 
 def execute(plan: Plan, retriever: Retriever, verifier: Verifier) -> list[Finding]:
     return [find(subject, retriever, verifier) for subject in plan.subjects]
@@ -17,14 +19,17 @@ def execute(plan: Plan, retriever: Retriever, verifier: Verifier) -> list[Findin
 
 def find(subject: Subject, retriever: Retriever, verifier: Verifier) -> Finding:
     """Cheap claims go first, and no action is looked for in a thing that is surely absent."""
-    finding = _things(subject, retriever, verifier)
+    finding = (
+        _events(subject, retriever) if subject.taught else _things(subject, retriever, verifier)
+    )
     chosen = finding if finding.subject.nth or finding.subject.among else None
     finding = replace(
         finding, of_thing=finding.probability if subject.thing else EVEN, chosen=chosen
     )
     if subject.thing and finding.probability < 1 - verifier.calibration.sure:
         return finding
-    if subject.zone and not (subject.becomes or subject.event in ("stop", "rest", "left", "taken")):
+    is_at_a_spot = subject.becomes or subject.taught or subject.event in _AT_A_SPOT
+    if subject.zone and not is_at_a_spot:
         finding = places.in_zone(finding, subject.zone, retriever)
     if subject.event in ("arrival", "departure", "passing", "stop", "rest"):
         finding = paths.moving(finding, subject.event, retriever)
@@ -36,7 +41,9 @@ def find(subject: Subject, retriever: Retriever, verifier: Verifier) -> Finding:
         finding = changes.becoming(finding, subject.becomes, retriever, verifier)
     elif subject.event in ("left", "taken"):
         finding = changes.moving_a_thing(finding, subject, retriever, verifier)
-    if subject.zone and (subject.becomes or subject.event in ("stop", "rest", "left", "taken")):
+    if subject.zone and subject.taught:
+        finding = places.boxed_in(finding, subject.zone, retriever)
+    elif subject.zone and is_at_a_spot:
         finding = places.there_and_then(finding, subject.zone)
     is_change = subject.becomes and not subject.becomes.or_is
     if is_change or subject.event not in (None, "passing", "rest"):
@@ -76,6 +83,13 @@ def in_order(plan: Plan, findings: list[Finding]) -> list[Finding]:
     return sorted(ends, key=lambda each: each.sightings[0].order, reverse=is_last)
 
 
+def _events(subject: Subject, retriever: Retriever) -> Finding:
+    name = subject.taught or ""
+    seen = [retriever.sighting(hit, hit.score) for hit in retriever.events(name)]
+    bare = Subject(thing=subject.thing, taught=name)
+    return Finding(bare, seen, "event", retriever.recalls(name).count(0))
+
+
 def _things(subject: Subject, retriever: Retriever, verifier: Verifier) -> Finding:
     plan, is_nth = retriever.plan, subject.nth and not _is_nth_of_event(subject)
     among = subject.among
@@ -113,4 +127,5 @@ def _answering(plan: Plan, retriever: Retriever, verifier: Verifier) -> Finding 
 def _is_nth_of_event(subject: Subject) -> bool:
     """ "The second person" is second to come, but "the last to leave" is not last to come."""
     is_last_to_go = subject.event == "departure" and (subject.nth or 0) < 0
-    return subject.by_event or is_last_to_go or subject.thing is None or bool(subject.relation)
+    is_of_no_thing = subject.thing is None or subject.taught is not None
+    return subject.by_event or is_last_to_go or is_of_no_thing or bool(subject.relation)

@@ -14,7 +14,7 @@ from longwatch.tracking import Track
 EVEN = 0.5
 """The probability of what there is no evidence for or against."""
 
-Ground = Literal["label", "thing", "path", "action", "change"]
+Ground = Literal["label", "thing", "path", "action", "change", "event"]
 
 
 @dataclass(frozen=True)

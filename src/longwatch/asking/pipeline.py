@@ -20,6 +20,7 @@ from longwatch.asking.periods import Periods
 from longwatch.asking.plan import Plan, Subject
 from longwatch.asking.planning import parse
 from longwatch.asking.planning.places import with_zones
+from longwatch.asking.planning.taught import with_taught
 from longwatch.asking.replies import model_words, wording
 from longwatch.asking.replies.from_words import FromWords
 from longwatch.asking.replies.reply import Context, Reply
@@ -31,6 +32,7 @@ from longwatch.asking.witness import Witness
 from longwatch.common.progress import silent
 from longwatch.common.text import valid_text
 from longwatch.errors import ModelError, OptionError, ServerError
+from longwatch.library.results import unsearched_warning
 from longwatch.library.zones import for_camera, named
 from longwatch.llm import Model, Turn
 from longwatch.options import AskKeywords
@@ -89,6 +91,9 @@ class Pipeline:
         context, findings, reply = self._reply(plan, request, periods, isinstance(question, str))
         if self._words.fallback and reply.text and reply.found is False and plan.kind != "exists":
             reply = self._words.fallback  # what it takes for granted may be only spoken of
+        for name in (each.taught for each in plan.subjects if each.taught and context):
+            if context and (count := context.retriever.recalls(name).count(0)):
+                self._warnings.append(unsearched_warning(name, count))
         places = [each.place for each in plan.subjects if each.place]
         if places and context and not (reply.sure and reply.found):
             self._warnings.append(
@@ -118,7 +123,7 @@ class Pipeline:
 
     def _plan(self, question: str | Plan, earlier: Plan | None, periods: Periods) -> Plan:
         if isinstance(question, Plan):
-            return self._with_zones(periods.limited(question, RecordingFilter()))
+            return self._with_names(periods.limited(question, RecordingFilter()))
         if not self._plans:
             return periods.limited(Plan(question=question), RecordingFilter())
         self._progress("Planning", 0, None)
@@ -128,16 +133,16 @@ class Pipeline:
         plan = parse(rest, *given)
         if plan.is_of_speech and len(self.source.recordings) == 1 and rest != question:
             plan, wanted = parse(question, *given), RecordingFilter()  # a topic: "Monday"
-        return self._with_zones(periods.limited(plan, wanted))
+        return self._with_names(periods.limited(plan, wanted))
 
-    def _with_zones(self, plan: Plan) -> Plan:
-        """Only those of the cameras that it asks about count."""
+    def _with_names(self, plan: Plan) -> Plan:
+        """Zones and taught events. Only the zones of the cameras that it asks about count."""
         every = [*self.source.scanned().zones, *self.source.zones]
         cameras = filter(plan.filter.has_camera, self.source.recordings if every else ())
         zones = [zone for each in cameras for zone in for_camera(every, each)]
         for subject in (each for each in plan.subjects if each.zone and not each.among):
             named(zones, subject.zone or "")
-        return with_zones(plan, {each.name for each in zones})
+        return with_taught(with_zones(plan, {each.name for each in zones}), self.source.taught())
 
     def _reply(
         self, plan: Plan, request: Request, periods: Periods, is_typed: bool

@@ -54,6 +54,7 @@ class Subject:
         event: it comes, goes, passes, stops or rests; or it has `left` or `taken` the `object`.
         direction: which way it goes.
         place: where it is or goes, such as `to the door`.
+        taught: the name of an event that a classifier has found. Those are then its sightings.
         zone: the name of a zone that it stands in. Its sightings are then its stays there.
         longer_than_s, shorter_than_s: bounds on how long it lasts.
         again: it is the one that was seen at another time, by its clothes and shape.
@@ -73,6 +74,7 @@ class Subject:
     direction: Direction | None = None
     place: str | None = None
     zone: str | None = None
+    taught: str | None = None
     longer_than_s: float | None = None
     shorter_than_s: float | None = None
     again: bool = False

@@ -136,6 +136,18 @@ class Retriever:
         """How many of the videos were indexed without tracks."""
         return sum(entry.tracks is None for entry in self.entries.values())
 
+    def events(self, name: str) -> list[Hit]:
+        found = ((video, e) for video in [*self.entries] for e in self._library.events(video))
+        return [
+            Hit(video, e.time_s, e.start_s, e.end_s, e.probability, "event", name, e.box)
+            for video, e in found
+            if e.name == name and self.is_inside(video, Interval(e.start_s, e.end_s))
+        ]
+
+    def recalls(self, name: str) -> list[float]:
+        """For each video, the share of such events that were found: 0 if none was looked for."""
+        return [entry.taught.get(name, 0.0) for entry in self.entries.values()]
+
     def tracks(self, what: str | None = None, still: bool = False) -> list[Track]:
         """With `what`, each has a `score` for that text."""
         what = what and what[:MAX_QUERY_CHARS]
@@ -225,9 +237,9 @@ class Retriever:
                 scenes.append(Hit(video, group[len(group) // 2].time_s, *ends, 1.0, "picture"))
         return [scene for scene in scenes if self.is_inside(scene.video, scene.interval)]
 
-    def has_zone(self, video: Path, name: str) -> bool:
+    def zone(self, video: Path, name: str) -> Zone | None:
         own = for_camera([*self._library.zones, *self._zones], self._entry(video).recording)
-        return any(each.name.lower() == name.lower() for each in own)
+        return next((each for each in own if each.name.lower() == name.lower()), None)
 
     def looks_of(self, tracks: Sequence[Track]) -> list[np.ndarray]:
         """What `tracking.likeness` compares."""

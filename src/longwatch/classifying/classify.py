@@ -1,7 +1,7 @@
 """`classify` and `embed`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -12,14 +12,23 @@ import torch
 from longwatch.classifying import explain as explaining
 from longwatch.classifying.labels import read_labels
 from longwatch.classifying.reader import ViewReader, inference_model
-from longwatch.classifying.timeline import merge
 from longwatch.classifying.views import crops
 from longwatch.common.files import AnyPath
 from longwatch.common.progress import Progress, silent
 from longwatch.errors import ModelError, OptionError
+from longwatch.events.moments import Moments, moments_in
+from longwatch.events.spotter import FILE, Spotter
+from longwatch.events.windows import merge
 from longwatch.nn import VideoModel
 from longwatch.options import ClassifyKeywords, EmbedKeywords
 from longwatch.video.container import check_file
+
+NONE = "none of these"
+
+_NO_SPOTTER = (
+    "This model has no spotter, so it gives every window one of its classes, whatever that shows. "
+    "`train` makes one with its default recipe, or with --set spotter=true."
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,10 @@ class Segment:
 
 @dataclass(frozen=True)
 class Classification:
-    """`labels` is best first. A timeline fills `segments`, and averages `labels` over them."""
+    """`labels` is best first. A timeline fills `segments`.
+
+    If the model has a spotter, one label is "none of these", and such times have no segment.
+    """
 
     labels: list[Label]
     segments: list[Segment]
@@ -81,23 +93,57 @@ def classify(
             "--explain draws the scan of a VideoMamba over pixels, and this is not one."
         )
 
+    spotter, subjects = None if labels else _spotter_of(model), list[Moments]()
+    if spotter:
+        seen = spotter.labels, spotter.encoder, device, progress
+        subjects = moments_in(reader.video, reader.sampling, *seen)
+    if spotter and timeline and explain is None:
+        return _spotted(spotter, subjects, top, reader.video.warnings)
+    if timeline and not spotter:
+        warnings.append(_NO_SPOTTER)
+
     windows, times = reader.windows(window_s) if timeline else ([], reader.whole_video())
     logits = reader.model.head(reader.features(times))  # [temporal views, crops, classes]
     by_view = logits.float().softmax(-1).mean(1).cpu().numpy()
     overall = by_view.mean(0)
-    ranked = np.argsort(-overall, kind="stable")[:top].tolist()
     if explain is not None:
-        shown_s = times[int(by_view[:, ranked[0]].argmax())]
+        shown_s = times[int(by_view[:, overall.argmax()].argmax())]
         centre = crops(next(reader.clips([shown_s])), 1)[0]
         explaining.draw(reader.model, centre, shown_s, Path(explain))
 
+    if spotter and timeline:
+        return _spotted(spotter, subjects, top, reader.video.warnings)
     segments = []
     if windows:
         by_window = by_view.reshape(len(windows), -1, len(names)).mean(1)
         for (start_s, end_s), index, probability in merge(windows, by_window):
             segments.append(Segment(round(start_s, 3), round(end_s, 3), names[index], probability))
-    best = [Label(names[index], float(overall[index]), index) for index in ranked]
-    return Classification(best, segments, reader.video.warnings + warnings)
+    if spotter:
+        overall = overall * spotter.plausible(subjects)
+        names, overall = [*names, NONE], np.append(overall, max(1 - overall.sum(), 0))
+    return Classification(_best(names, overall, top), segments, reader.video.warnings + warnings)
+
+
+def _spotter_of(model: AnyPath | VideoModel) -> Spotter | None:
+    folder = None if isinstance(model, VideoModel) else Path(model).expanduser()
+    return Spotter.load(folder) if folder and (folder / FILE).exists() else None
+
+
+def _spotted(
+    spotter: Spotter, subjects: Sequence[Moments], top: int, warnings: list[str]
+) -> Classification:
+    events, names = spotter.events(subjects), [*spotter.recalls]
+    best = [max((e.probability for e in events if e.name == n), default=0.0) for n in names]
+    segments = [Segment(e.start_s, e.end_s, e.name, e.probability) for e in events]
+    return Classification(_best([*names, NONE], [*best, 1 - max(best)], top), segments, warnings)
+
+
+def _best(names: Sequence[str], probabilities: Iterable[float], top: int) -> list[Label]:
+    labels = (
+        Label(name, float(p), n)
+        for n, (name, p) in enumerate(zip(names, probabilities, strict=True))
+    )
+    return sorted(labels, key=lambda each: -each.probability)[:top]
 
 
 @dataclass(frozen=True)

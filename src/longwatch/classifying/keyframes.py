@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from longwatch.classifying.motion import motion_features
 from longwatch.common.cache import Cache
+from longwatch.events.motion import motion_features
 from longwatch.models import load
 from longwatch.sampling import KeyFrame
 from longwatch.sampling.regions import crop_to

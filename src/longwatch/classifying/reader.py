@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from longwatch.classifying.keyframes import features_of, key_frames_of, padded
-from longwatch.classifying.timeline import active_windows, view_times
 from longwatch.classifying.views import crops, frame_numbers, normalised, parse_views, resized
 from longwatch.common.files import AnyPath
 from longwatch.common.progress import Progress, silent
 from longwatch.common.times import Interval
 from longwatch.errors import ModelError, OptionError
+from longwatch.events.windows import active_windows, view_times
 from longwatch.nn import VideoModel, load_model
 from longwatch.nn.devices import choose_device
 from longwatch.options import (
@@ -53,7 +53,7 @@ class ViewReader:
         timeline: bool = False,
     ) -> None:
         refuse_unknown(ClassifyKeywords, options)
-        self._options = SamplingOptions(**only(SamplingKeywords, options))
+        self.sampling = SamplingOptions(**only(SamplingKeywords, options))
         self._progress = progress
         views, frames = options.get("views"), options.get("frames")
         if not timeline and (
@@ -63,7 +63,7 @@ class ViewReader:
         self._temporal, self._spatial = parse_views(views or ("1x1" if timeline else "4x3"))
         if frames is not None and not 1 <= frames <= MAX_CLIP_FRAMES:
             raise OptionError(f"--frames must be from 1 to {MAX_CLIP_FRAMES}, not {frames}.")
-        self.video = open_video(video, self._options)
+        self.video = open_video(video, self.sampling)
         self.model, self._preprocessing = model, model.preprocessing
         self._key_frames: dict[float, KeyFrame] = {}
         self._length = frames or model.architecture.num_frames
@@ -79,7 +79,7 @@ class ViewReader:
                 )
             return [self._view_of(found)]
         times_s = []
-        for frame in self.video.frames(self._options.start_s, self._options.end_s, draft=True):
+        for frame in self.video.frames(self.sampling.start_s, self.sampling.end_s, draft=True):
             times_s.append(frame.time_s)
             self._progress("Counting frames", frame.time_s, self.video.stated_duration_s)
         views = frame_numbers(len(times_s), self._length, self._temporal)
@@ -88,7 +88,7 @@ class ViewReader:
     def windows(self, window_s: float) -> tuple[list[Interval], Times]:
         """The windows in which something happens, and the views of each in turn."""
         found = self._scan()
-        frames = found.key_frames(self._options.max_frames)
+        frames = found.key_frames(self.sampling.max_frames)
         windows = active_windows(frames, found.start_s, found.end_s, window_s)
         windows = windows or [Interval(found.start_s, min(found.start_s + window_s, found.end_s))]
         if self._preprocessing.key_frames:
@@ -134,7 +134,7 @@ class ViewReader:
             yield [features[np.searchsorted(times_s, view)].transpose(0, 1)]
 
     def _scan(self) -> Scan:
-        found = cached_scan(self.video, self._options, self._progress)
+        found = cached_scan(self.video, self.sampling, self._progress)
         self.video.warn(*found.warnings)
         return found
 

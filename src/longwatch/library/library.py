@@ -15,6 +15,7 @@ from PIL import Image
 from longwatch.common.files import AnyPath, Paths, absolute, as_list, writable_folder
 from longwatch.common.progress import Progress, silent
 from longwatch.errors import OptionError
+from longwatch.events.spotter import Spotted
 from longwatch.library import meanings
 from longwatch.library.chosen import Chosen
 from longwatch.library.embedding import model_name
@@ -36,6 +37,7 @@ from longwatch.library.results import (
 )
 from longwatch.library.search.options import SOURCES, checked_events, checked_search, checked_text
 from longwatch.library.search.searcher import Searcher
+from longwatch.library.storage.events import events_of, taught_in
 from longwatch.library.storage.meanings import Passage
 from longwatch.library.storage.parts import pictures_of
 from longwatch.library.storage.places import alerts_in, put_alert
@@ -282,6 +284,16 @@ class Library:
                 r.video: self._store.tracks(r) for r in records
             }
         return [stored_as(each, stored.get(each.video, ())).described for each in tracks]
+
+    def taught(self) -> set[str]:
+        """The names of the events that any of its videos was searched for."""
+        with self._store.reading() as db:
+            return taught_in(db)
+
+    def events(self, video: AnyPath) -> list[Spotted]:
+        """What classifiers have found in a video, earliest first."""
+        with self._store.reading() as db:
+            return events_of(db, self._one(video).id)
 
     def alerts(self, **options: Unpack[FilterKeywords]) -> list[PastAlert]:
         """Those that `watch` and `follow` have raised, earliest first."""

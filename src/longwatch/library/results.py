@@ -41,6 +41,9 @@ class Entry:
     tracks_outdated: bool = False  # an earlier tracker made them, and `index` would renew them
     digest: str = field(default="", repr=False, metadata=NOT_IN_JSON)
     screens: int | None = None  # with text on them; None if the screen was not read
+    taught: dict[str, float] = field(
+        default_factory=dict
+    )  # the events looked for, and their recall
 
     @property
     def problem(self) -> str | None:
@@ -94,7 +97,7 @@ class Hit:
     start_s: float
     end_s: float
     score: float
-    source: str  # `picture`, `speech` or `text`, whichever matches best
+    source: str  # `picture`, `speech`, `text` or `event`, whichever matches best
     text: str | None = None  # what is said or written there, if that matches
     box: Box | None = None  # the part of the picture that matches, if not the whole
     clip: Path | None = None  # the file that it was cut out to
@@ -103,6 +106,13 @@ class Hit:
     @property
     def interval(self) -> Interval:
         return Interval(self.start_s, self.end_s)
+
+
+def unsearched_warning(name: str, count: int) -> str:
+    return (
+        f"{count:,} of the videos have not been searched for {name!r}. Run `longwatch index` on "
+        "them with --classifier."
+    )
 
 
 def with_clock_times(hits: Sequence[Hit], entries: Iterable[Entry]) -> list[Hit]:

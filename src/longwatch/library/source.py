@@ -65,6 +65,10 @@ class Source:
         """With what is said and written, and the meanings of those."""
         return self.library
 
+    def taught(self) -> set[str]:
+        """The names of the events that `searchable` has."""
+        return self.library.taught()
+
     def holds(self, path: Path) -> bool:
         return path.exists() and any(entry.video == path for entry in self.library.videos())
 
@@ -116,6 +120,8 @@ class CachedSource(Source):
         # The first sees the videos of other commands too, one of which may have been moved here.
         self._path, self._whole, self._own = path, Store(path), Store(path)
         self._sources = [name for name in sources if name != "text" or options.get("read_text")]
+        self._taught = {*pictures.finds}
+        self._sources += ["event"] if self._taught else []
         self._of_words = [part for part in PARTS & {"speech", "text"} if part in self._sources]
         super().__init__(Library(self._own, **embedding, sources=self._sources))
 
@@ -135,7 +141,12 @@ class CachedSource(Source):
 
     def searchable(self) -> Library:
         self.need("tracks", "frames", *self._of_words)
+        if self._taught:
+            self.need("events")
         return self.with_words()
+
+    def taught(self) -> set[str]:
+        return self._taught
 
     def with_words(self, transcribe: bool = False) -> Library:
         self.need(*self._of_words, transcribe=transcribe)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from longwatch.errors import OptionError
+from longwatch.sampling import Box
 from longwatch.tracking.types import Stay, Track
 
 Points = str | Sequence[Sequence[float]]
@@ -68,6 +69,10 @@ class Zone:
             found.append(Stay(self.name, start_s, end_s))
         least_s = min(_LEAST_STAY_S, (track.end_s - track.start_s) / 2)
         return [each for each in found if each.end_s - each.start_s >= least_s]
+
+    def holds(self, box: Box) -> bool:
+        x0, _, x1, y1 = np.clip([box], _INSET, 1 - _INSET).T
+        return bool(self._holds((x0 + x1) / 2, y1)[0])
 
     def _holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """By the number of edges that lie to the right of each point."""

@@ -24,6 +24,7 @@ from longwatch.common.files import free_name
 from longwatch.common.progress import silent
 from longwatch.common.times import Interval
 from longwatch.library import Library, PastAlert
+from longwatch.library.ingest.options import classifiers_of
 from longwatch.llm import Model, load_model
 from longwatch.options import AlertKeywords
 from longwatch.tracking.zones import Zone
@@ -51,7 +52,9 @@ class Alerts:
     ) -> None:
         given, urls = options.get("alert") or (), options.get("notify") or ()
         texts = [given] if isinstance(given, str | Plan) else given
-        self.rules = [Rule.of(each, {zone.name for zone in zones}) for each in texts]
+        self.classifier = options.get("classifier")
+        taught = {name for each in classifiers_of(options) for name in each["finds"]}
+        self.rules = [Rule.of(each, {zone.name for zone in zones}, taught) for each in texts]
         self.zones, self._library, self._given_folder, self._saved = zones, library, folder, saved
         self._notices = queue.SimpleQueue[Notice]()
         numbered = enumerate([urls] if isinstance(urls, str) else urls, 1)

@@ -17,7 +17,7 @@ from PIL import Image
 from longwatch.errors import VideoError
 from longwatch.library import Library
 from longwatch.models import DETECTOR, load
-from longwatch.options import AdaptiveKeywords
+from longwatch.options import AdaptiveKeywords, IndexKeywords
 from longwatch.video.packet_buffer import PacketBuffer
 
 if TYPE_CHECKING:
@@ -108,10 +108,11 @@ class Lookout:
 
     def _check(self, saved: Path, origin_s: float, zero_s: float) -> None:
         """Each round's clip takes the place of the last, in the folder and in the library."""
-        parts = frozenset(["scan", "tracks", *["frames"] * self.alerts.needs_pictures])
+        parts = frozenset(["scan", "tracks", "events", *["frames"] * self.alerts.needs_pictures])
         try:
             clip = saved.replace(saved.with_stem("latest")).resolve()
-            for failure in self._library.index_scanned(clip, None, parts, **self._sampling).failed:  # type: ignore[arg-type]
+            options = IndexKeywords(**self._sampling, classifier=self.alerts.classifier)
+            for failure in self._library.index_scanned(clip, None, parts, **options).failed:  # type: ignore[arg-type]
                 raise VideoError(failure.error)
             self.alerts.check(self._library, [clip], self._camera, origin_s, zero_s)
         except Exception as error:  # whatever it is, the camera must still be watched

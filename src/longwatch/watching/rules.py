@@ -9,10 +9,12 @@ from longwatch.asking.operators.things import is_trusted
 from longwatch.asking.plan import Plan, Subject
 from longwatch.asking.planning import by_tagger
 from longwatch.asking.planning.places import with_zones
+from longwatch.asking.planning.taught import with_taught
 from longwatch.asking.replies import wording
 from longwatch.asking.retrieve import Retriever
 from longwatch.asking.verify import Verifier
 from longwatch.errors import OptionError
+from longwatch.events.names import named_by
 
 _LONGEST = 400
 _AT_ONCE_S = 0.3
@@ -25,7 +27,7 @@ class Rule:
     plan: Plan
 
     @classmethod
-    def of(cls, given: str | Plan, zones: Collection[str]) -> "Rule":
+    def of(cls, given: str | Plan, zones: Collection[str], taught: Collection[str] = ()) -> "Rule":
         warnings = list[str]()
         if isinstance(given, Plan):
             (plan := given).check()
@@ -34,7 +36,10 @@ class Rule:
         else:
             raise OptionError(f"An alert takes 1 to {_LONGEST} characters. {_EXAMPLE}")
         text = given if isinstance(given, str) else given.question or wording.understood(given)
-        if cause := _refusal(plan := with_zones(plan, zones), zones, warnings):
+        if isinstance(given, str) and (name := named_by(given, taught)):
+            plan, warnings = Plan(kind="exists", subjects=[Subject(taught=name)]), []
+        plan = with_taught(with_zones(plan, zones), taught)
+        if cause := _refusal(plan, zones, warnings):
             raise OptionError(f"The alert {text!r} cannot be checked: {cause} {_EXAMPLE}")
         return cls(text, replace(plan, kind="exists"))
 
@@ -76,7 +81,7 @@ class Rule:
 def _goes_by_tracks(subject: Subject) -> bool:
     is_of_picture = subject.action and not subject.event
     claims = is_of_picture or subject.place or subject.becomes or subject.object or subject.other
-    return not claims and (subject.thing is None or is_trusted(subject.thing))
+    return not claims and bool(subject.taught or not subject.thing or is_trusted(subject.thing))
 
 
 def _refusal(plan: Plan, zones: Collection[str], warnings: list[str]) -> str | None:

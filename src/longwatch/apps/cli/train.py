@@ -35,6 +35,7 @@ class _Training(TypedDict, total=False):
     flip: Annotated[bool, _recipe("Mirror clips, unless left and right differ.", negatable=True)]
     settings: Annotated[list[str], _recipe("Set any key of the recipe.", "KEY=VALUE…", "--set")]
     validation: Annotated[str, _data("Hold this out, instead of a fifth of DATA.", "DATA")]
+    background: Annotated[str, _data("Ordinary footage, with none of the classes.", "DATA")]
     skip_unreadable: Annotated[bool, _data("List clips that cannot be read, and go on.")]
     resume: Annotated[bool, _run("Go on from --out, even with another rate or more epochs.")]
     overwrite: Annotated[bool, _run("Start afresh, whatever --out holds.")]
@@ -88,8 +89,10 @@ def _summary(run: "Training") -> str:
     ]
     if run.resumed_from == run.steps:
         lines = ["This run had finished already. Give --overwrite to train it afresh."]
-    if run.validation_top1 is not None:
+    if run.validation_top1 is not None and len(run.classes) > 1:
         lines.append(f"Right on {run.validation_top1:.1%} of the {run.validation_clips} held out.")
+    if shares := [f"{share:.0%} of {name}" for name, share in run.recalls.items()]:
+        lines.append(f"In long footage, expect it to find about {', '.join(shares)}.")
     use = "classify VIDEO --model" if run.classes else "train DATA --out DIR --init"
     return "\n".join([*lines, f"Next: longwatch {use} {run.model}"])
 

@@ -8,6 +8,7 @@ from longwatch.asking.finding import EVEN, Finding, Sighting
 from longwatch.asking.plan import Subject
 from longwatch.asking.retrieve import Retriever
 from longwatch.common.times import Interval
+from longwatch.library import Hit
 
 _NEAR_S = 2.0  # the moment of a change is known no better
 _EDGE_S = 0.5  # what is in view this near to the footage's start or end may have lasted longer
@@ -31,6 +32,16 @@ def there_and_then(finding: Finding, name: str) -> Finding:
         return float(any(moment.gap_s(Interval(s.start_s, s.end_s)) <= _NEAR_S for s in stays))
 
     return replace(finding, sightings=[each.at_most(fit(each)) for each in finding.sightings])
+
+
+def boxed_in(finding: Finding, name: str, retriever: Retriever) -> Finding:
+    """For what has a box and no track."""
+
+    def fit(hit: Hit) -> float:
+        zone = retriever.zone(hit.video, name)
+        return 0.0 if zone is None else float(zone.holds(hit.box)) if hit.box else EVEN
+
+    return replace(finding, sightings=[each.at_most(fit(each.hit)) for each in finding.sightings])
 
 
 def lasting(finding: Finding, subject: Subject, retriever: Retriever) -> Finding:
@@ -63,7 +74,7 @@ def _stays(sighting: Sighting, name: str, retriever: Retriever) -> Iterator[Sigh
     """What was not followed may have been anywhere in its frame."""
     hit, track = sighting.hit, sighting.track
     if track is None:
-        yield from [sighting.at_most(EVEN)] if retriever.has_zone(hit.video, name) else []
+        yield from [sighting.at_most(EVEN)] if retriever.zone(hit.video, name) else []
         return
     for stay in (each for each in track.zones or () if each.name.lower() == name.lower()):
         middle_s = (stay.start_s + stay.end_s) / 2

@@ -45,6 +45,11 @@ def by_tagger(
     typed = stem.lower()
     try:
         tagged = tagger.load_tagger().tag(english.corrected(typed))
+        if (
+            tagged.kind_probability < EVEN and typed[-1:].isalnum()
+        ):  # its "?" may have been left off
+            asked = tagger.load_tagger().tag(f"{english.corrected(typed)}?")
+            tagged = replace(asked, question=tagged.question) if not asked.spans else tagged
         if tagged.kind in SPEECH_KINDS:  # a topic may be a name, which no dictionary knows
             tagged = replace(tagged, spans=tagger.load_tagger().tag(typed).spans)
     except ModelError as error:  # someone offline with only a language model still gets an answer

@@ -49,8 +49,8 @@ def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float | None) ->
             then = (
                 Plan(kind="exists", subjects=[one], **_window([m], duration_s)) for m in moments
             )
-            both = [replace(one, among=each, again=True) for each in then]
-            return replace(plan, subjects=both, start_s=None, end_s=None)
+            twice = [replace(one, among=each, again=True) for each in then]
+            return replace(plan, subjects=twice, start_s=None, end_s=None)
         latest = earlier.subjects[0] if earlier and earlier.subjects else None
         if latest and len(own) == 1 and not (own[0].among or own[0].nth or plan.has_part):
             is_meant = noun_of(latest.thing or "") == noun_of(own[0].thing or "")

@@ -90,6 +90,8 @@ def _reply_to(context: Context, findings: list[Finding]) -> Reply:
 def weighed(context: Context, reply: Reply) -> Reply:
     """Kinds share a fit, and each may depart from it as far as its own examples show."""
     plan, calibration = context.plan, context.verifier.calibration
+    if reply.sightings and reply.rests_on() == "event":  # a spotter has a fit of its own
+        return reply.weighed(min(s.probability for s in reply.sightings), calibration.sure_answer)
     inputs = {**reply.inputs, f"bias of {plan.kind}": 1.0, "misread": 1 - plan.certainty}
     if not context.is_calibrated:
         inputs["evidence"] = min(inputs.get(name, log_odds(1)) for name in ("evidence", "premise"))

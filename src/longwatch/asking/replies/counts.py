@@ -86,7 +86,7 @@ def count_of(context: Context, finding: Finding) -> Count:
 
     def own(sightings: list[Sighting]) -> list[Sighting]:
         """A frame may show any number of them, and so may the track of something else."""
-        if subject.thing in SCENES:
+        if subject.thing in SCENES or subject.taught:
             return sightings
         tracked = [each for each in sightings if each.track]
         is_any = noun is None and finding.ground != "thing"

@@ -48,18 +48,23 @@ def absent(context: Context, finding: Finding, probability: float, opening: str 
         text = "no sign of that was seen"
     opening = "None. " if plan.kind == "count" else opening
     doubt = f"{finding.unchecked:,} more could not be checked." if finding.unchecked else None
+    doubt = doubt and ("Not every video was searched for it." if subject.taught else doubt)
     if finding.ground in ("path", "change") and finding.probability == EVEN:
         doubt = "Something was seen that could not be followed."
     nearest = [replace(each, track=None) for each in finding.best]
     reply = Reply(
         opening + english.sentence(text + when), nearest, False, doubt=doubt, rests_on_absence=True
     )
+    reply = replace(reply, basis="event") if subject.taught else reply
     return reply.weighed(probability, context.verifier.calibration.sure_answer)
 
 
 def _weighed(context: Context, fit: Fit, finding: Finding, question: str = "") -> float:
-    """The witness can see no zone and no stopwatch, so those go by the sightings alone."""
+    """The witness knows no zone, stopwatch or taught event, so those go by the sightings alone."""
     subject = finding.subject
+    if subject.taught:  # if none was found, one may have been missed
+        missed = 1 - min(context.retriever.recalls(subject.taught))
+        return finding.probability if finding.likely else min(missed / (1 + missed), EVEN - 1e-6)
     if subject.zone or subject.longer_than_s or subject.shorter_than_s:
         return EVEN + (finding.probability - EVEN) * context.plan.certainty
     inputs = _inputs(context, finding, question or wording.is_there(subject))

@@ -13,7 +13,7 @@ from longwatch.asking.verify import Verifier
 from longwatch.asking.witness import Witness
 from longwatch.library import Hit
 
-Basis = Literal["tracks", "search", "speech", "text", "model"]
+Basis = Literal["tracks", "search", "speech", "text", "event", "model"]
 
 _MOST_CONFIDENCE = 0.99  # a fit on a few hundred answers cannot vouch for more
 
@@ -63,6 +63,8 @@ class Reply:
     rests_on_absence: bool = False
 
     def rests_on(self) -> Basis:
+        if not self.basis and any(each.hit.source == "event" for each in self.sightings):
+            return "event"
         return self.basis or ("tracks" if any(each.track for each in self.sightings) else "search")
 
     def weighed(self, confidence: float, sure: float) -> "Reply":

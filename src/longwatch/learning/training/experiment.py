@@ -40,6 +40,7 @@ class TrainingKeywords(RecipeKeywords, total=False):
     recipe: AnyPath | None
     init: AnyPath | None
     validation: AnyPath | None
+    background: AnyPath | None
     skip_unreadable: bool
     on_warning: Warn
 
@@ -57,6 +58,7 @@ class Experiment:
     unreadable: list[str]
     warnings: list[str]
     init: str | None  # a digest of the weights that it starts from
+    background: list[Example]
 
     @property
     def schedule(self) -> Schedule:
@@ -110,6 +112,11 @@ def _prepare(
     labelled, warnings = not recipe.training.mask_ratio, list[str]()
     examples = read_examples(data, labelled=labelled, warn=warnings.append)
     held = [] if validation is None else _held_out(validation, examples, labelled, warnings)
+    background, ordinary = options.get("background"), list[Example]()
+    if background is not None:
+        if not (labelled and recipe.data.spotter):
+            raise OptionError("--background is for a spotter. Give --set spotter=true too.")
+        ordinary = read_examples(background, labelled=False, warn=warnings.append)
     start = None if init is None else load_model(init)
     architecture, preprocessing = _model_settings(recipe, start, warnings)
     if recipe.data.window_s:
@@ -138,7 +145,11 @@ def _prepare(
     if lost := set(classes) - {each.label for each in examples}:
         raise OptionError(f"No clip of {min(lost) or 'the data'!r} can be read.")
     if labelled and len(classes) < 2:
-        raise OptionError(f"Every clip is {classes[0]!r}. A classifier needs two classes or more.")
+        if not recipe.data.spotter:
+            raise OptionError(
+                f"Every clip is {classes[0]!r}. Add another class, or give --set spotter=true."
+            )
+        recipe = replace(recipe, training=replace(recipe.training, epochs=1, min_steps=0))
     if validation is None:
         examples, held = split(examples, recipe.data.validation_share, recipe.training.seed)
         if recipe.data.validation_share and not held:
@@ -169,7 +180,7 @@ def _prepare(
         for warning in warnings:
             on_warning(warning)
     return Experiment(
-        recipe, accelerator, objective, views, validating, unreadable, warnings, digest
+        recipe, accelerator, objective, views, validating, unreadable, warnings, digest, ordinary
     )
 
 

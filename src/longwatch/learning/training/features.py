@@ -1,14 +1,14 @@
 """The starting point of a model over an encoder's features."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from longwatch.classifying import flow, motion
 from longwatch.classifying.keyframes import embedder_of
+from longwatch.events import flow, motion
+from longwatch.events.names import as_words
 from longwatch.learning.training.clips import Clips
 from longwatch.learning.training.examples import Example
 from longwatch.learning.training.probe import fit_probe
@@ -39,7 +39,7 @@ def model_over_features(
 
     axes = np.eye(width)
     cues = np.hsplit(axes[:, ~visual], [-flow.CHANNELS])
-    if names := [f"a photo of {words}." for name in classes if (words := _as_words(name))]:
+    if names := [f"a photo of {words}." for name in classes if (words := as_words(name))]:
         embedder = embedder_of(encoder, device)
         along = embedder.texts(names) - EmbeddingSpace.of(embedder).background_prompts.mean(0)
         cues.append(axes[:, visual] @ along.T)
@@ -57,9 +57,3 @@ def model_over_features(
         model.patch_embed.weight[:, :width, 0, 0, 0] += _SIGNAL * len(codes) ** 0.5 * weights
         model.get_parameter("head.weight")[:] = _CONFIDENCE / len(codes) ** 0.5 * codes.T
     return model
-
-
-def _as_words(name: str) -> str:
-    """`noFight` and `no_fight` are `no fight`. A number or a letter says nothing."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]+", " ", name).strip()
-    return words if re.search(r"[^\W\d_]{2}", words) else ""

@@ -21,6 +21,7 @@ class Data:
     encoder: str = ""
     stored_frames: int = _ranged(48, 1, 4096)  # evenly spaced, to sample a view from
     window_s: float = _ranged(0.0, 0)  # cut videos into clips this long; 0 takes each whole
+    spotter: bool = False  # also learn to find the classes in footage that mostly has none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +76,7 @@ class RecipeKeywords(ModelKeywords, total=False):
     encoder: str
     stored_frames: int
     window_s: float
+    spotter: bool
     crop_area: float
     flip: bool
     colour_jitter: float

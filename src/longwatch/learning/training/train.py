@@ -10,11 +10,13 @@ import numpy as np
 from longwatch.common.files import AnyPath, writable_folder
 from longwatch.common.progress import Progress, silent
 from longwatch.errors import TrainingError
+from longwatch.events import spotter
 from longwatch.learning.training import checkpoint
 from longwatch.learning.training.experiment import TrainingKeywords, prepared
 from longwatch.learning.training.loop import Loop
 from longwatch.learning.training.plots import plot_rates
 from longwatch.learning.training.run import Epoch, Run
+from longwatch.learning.training.teaching import teach
 
 _RATES = np.geomspace(1e-6, 1, 100).tolist()
 _SMOOTHING = 0.85
@@ -23,7 +25,10 @@ _DIVERGED = 4  # times the lowest loss
 
 @dataclass(frozen=True)
 class Training:
-    """`validation_top1` is of the saved model, from one view of each clip that was held out."""
+    """`validation_top1` is of the saved model, from one view of each clip that was held out.
+
+    `recalls` is the share of each class's events that the spotter may be expected to find.
+    """
 
     model: Path
     classes: list[str]
@@ -35,6 +40,7 @@ class Training:
     history: list[Epoch]
     unreadable: list[str]
     warnings: list[str]
+    recalls: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -63,8 +69,8 @@ def train(
         resume: go on from the checkpoint in `out`, even with another rate or more epochs.
         overwrite: start afresh, whatever `out` holds.
         options: `recipe` (a name or a TOML file), `init` (a checkpoint to start from),
-            `validation` (data to hold out), `skip_unreadable`, `on_warning` (told of
-            each before training starts), and any key of a recipe.
+            `validation` (data to hold out), `background` (footage with none of the classes),
+            `skip_unreadable`, `on_warning` (told of each as it comes), and any key of a recipe.
     """
     folder = writable_folder(out, "--out")
     saved = checkpoint.to_resume(folder, ("config.json", "model.safetensors"), resume, overwrite)
@@ -74,13 +80,25 @@ def train(
         if saved is not None:
             run.resume(saved, adjust=resume)
         run.finish()
+        is_main = experiment.accelerator.is_main_process
+    classes, late, recalls = (
+        experiment.objective.model.labels or [],
+        list[str](),
+        dict[str, float](),
+    )
+    if is_main:
+        (folder / spotter.FILE).unlink(missing_ok=True)  # that of an earlier run
+    if is_main and classes and experiment.recipe.data.spotter:
+        (taught := teach(experiment, device, progress, late)).save(folder)
+        recalls = taught.recalls
     if run.history and run.history[-1].loss > _DIVERGED / 2 * run.history[0].loss:
-        experiment.warnings.append(rose := "The loss rose. Try a lower --lr, or --find-lr.")
-        if on_warning := options.get("on_warning"):
-            on_warning(rose)
+        late.append("The loss rose. Try a lower --lr, or --find-lr.")
+    if on_warning := options.get("on_warning"):
+        for warning in late:
+            on_warning(warning)
     return Training(
         model=folder,
-        classes=experiment.objective.model.labels or [],
+        classes=classes,
         training_clips=len(experiment.training.examples),
         validation_clips=len(experiment.validation.examples),
         validation_top1=run.history[-1].validation_top1 if run.history else None,
@@ -88,7 +106,8 @@ def train(
         resumed_from=run.first_step,
         history=run.history,
         unreadable=experiment.unreadable,
-        warnings=experiment.warnings,
+        warnings=experiment.warnings + late,
+        recalls=recalls,
     )
 
 

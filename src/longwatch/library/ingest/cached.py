@@ -20,7 +20,7 @@ _MOST_OF_THE_CACHE = 0.5  # that one library takes, unless one command's videos 
 
 
 def cached_path(model: str, pictures: PictureSettings, clock: ClockSettings) -> Path:
-    settings = asdict(replace(pictures, text=False, script=None)), asdict(clock)
+    settings = asdict(replace(pictures, text=False, script=None, classifiers=[])), asdict(clock)
     return Cache().library(VERSION, SCAN_VERSION, model, *settings, zone_named(clock.zone).key)
 
 

@@ -90,7 +90,10 @@ def find_changes(
             job = replace(job, parts=parts, recording=recording, cache_scan=options.is_for_cache)
             changes.jobs.append(job if options.is_for_cache else with_cached_work(job, model))
         elif parts := _outdated(job, record) & options.parts:
-            pictures = replace(record.pictures, text=job.pictures.text, script=job.pictures.script)
+            added = {
+                name: getattr(job.pictures, name) for name in ("text", "script", "classifiers")
+            }
+            pictures = replace(record.pictures, **added)
             done = pictures_of(store, record)
             changes.jobs.append(replace(job, pictures=pictures, parts=parts, done=done))
         elif record.video == video:
@@ -227,6 +230,8 @@ def _outdated(job: Job, record: VideoRecord) -> frozenset[Part]:
     read = record.pictures
     if job.pictures.text and not (read.text and read.script == job.pictures.script):
         parts.add("text")
+    if job.pictures.classifiers != read.classifiers:
+        parts.add("events")
     return frozenset(parts)
 
 

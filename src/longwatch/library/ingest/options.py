@@ -6,11 +6,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from longwatch.common.files import absolute, as_list, digest_of
 from longwatch.errors import OptionError
-from longwatch.library.storage.records import PARTS, TRACKER, Part, PictureSettings, SpeechSettings
+from longwatch.events.spotter import FILE, Spotter
+from longwatch.library.storage.records import (
+    PARTS,
+    TRACKER,
+    Classifier,
+    Part,
+    PictureSettings,
+    SpeechSettings,
+)
 from longwatch.models import DETECTOR, SPEECH_MODEL
 from longwatch.models.ocr import script_of
-from longwatch.options import IndexKeywords, SamplingKeywords, only, refuse_unknown
+from longwatch.options import (
+    ClassifierKeywords,
+    IndexKeywords,
+    SamplingKeywords,
+    only,
+    refuse_unknown,
+)
 from longwatch.sampling.options import SamplingOptions
 from longwatch.text.speech.subtitles import check_encoding
 from longwatch.video.recordings import ClockSettings
@@ -45,6 +60,7 @@ class IndexOptions:
             "tracks": options.get("tracks"),
             "detector": detector,
             "text": options.get("read_text") or None,
+            "classifiers": classifiers_of(options) or None,
         }
         switches: dict[str, Any] = {
             name: value for name, value in given.items() if value is not None
@@ -78,6 +94,15 @@ class IndexOptions:
         settings = self.speech if self.speech.model else before
         encoding = self.speech.encoding or before.encoding
         return replace(settings, sidecars=sidecars, encoding=encoding if sidecars else None)
+
+
+def classifiers_of(options: ClassifierKeywords) -> list[Classifier]:
+    folders = dict.fromkeys(map(absolute, as_list(options.get("classifier") or ())))
+    recalls = {folder: Spotter.load(folder).recalls for folder in folders}
+    return [
+        Classifier(folder=os.fspath(folder), digest=digest_of(folder / FILE), finds=finds)
+        for folder, finds in recalls.items()
+    ]
 
 
 def _speech_settings(options: IndexKeywords) -> SpeechSettings:

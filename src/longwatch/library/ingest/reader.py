@@ -10,6 +10,7 @@ from longwatch.common.progress import Progress, labelled, silent
 from longwatch.common.times import Interval
 from longwatch.errors import OptionError, VideoError
 from longwatch.library.embedding import EmbeddingModel, EmbeddingSpace
+from longwatch.library.ingest.events import read_events
 from longwatch.library.ingest.key_frames import choose_picks, embed_frames
 from longwatch.library.ingest.scans import ScanRequest, scans_ahead
 from longwatch.library.ingest.tracks import load_detector, read_tracks
@@ -146,12 +147,17 @@ class VideoReader:
             settings = replace(settings, script=(reader := TextReader(settings.script)).script)
             screens = screen_texts(read_screens(video, part, reader, progress, times_s))
 
+        events = None
+        if "events" in job.parts and settings.classifiers:
+            followed, device = [each.track for each in tracks or ()], self.model.device
+            events = read_events(video, scan, followed, settings.classifiers, device, progress)
+
         warnings, scanned, cues = [*video.warnings], None, None
         if "speech" in job.parts:
             cues = self._speech(video, options, job.speech, progress)
         if "scan" in job.parts:
             scanned = replace(done.file, scan=scan, clock=job.clock, recording=job.recording)
-        parts = (scanned, tracks, frames, cues, screens)
+        parts = (scanned, tracks, frames, cues, screens, events)
         of_speech = video.warnings[len(warnings) :]
         return IndexedVideo(job.video, settings, job.speech, *parts, warnings, of_speech, notes)
 

@@ -15,7 +15,7 @@ from longwatch.sampling import SamplingOptions
 MAX_QUERY_CHARS = 1000
 MAX_TOP = 1000
 MAX_EVENTS = 32
-SOURCES = ("picture", "speech", "text")
+SOURCES = ("picture", "speech", "text", "event")
 
 
 def checked_search(

@@ -12,7 +12,8 @@ from PIL import Image
 
 from longwatch.errors import ModelError
 from longwatch.library.embedding import EmbeddingModel
-from longwatch.library.results import GOOD, Event, Hit, Scope
+from longwatch.library.results import GOOD, Event, Hit, Scope, unsearched_warning
+from longwatch.library.search.events import EventSource
 from longwatch.library.search.meaning import Meanings
 from longwatch.library.search.merge import merge, with_meanings
 from longwatch.library.search.pictures import PictureSource
@@ -32,10 +33,12 @@ class SearchSource(Protocol):
 class Searcher:
     def __init__(self, store: Store, model: Callable[[], EmbeddingModel]) -> None:
         self._store, self._pictures = store, PictureSource(store, model)
+        self._events = EventSource(store)
         self._sources: dict[str, SearchSource] = {
             "picture": self._pictures,
             "speech": SpeechSource(store),
             "text": TextSource(store),
+            "event": self._events,
         }
         self._meanings = Meanings(store)
 
@@ -47,8 +50,13 @@ class Searcher:
         sources: Sequence[str],
         warnings: list[str],
     ) -> list[Hit]:
+        if "event" in sources and (taught := self._events.name_in(query)):
+            # It was taught because one picture does not tell it.
+            sources = [name for name in sources if name != "picture"]
+            if count := self._events.unsearched(taught, scope):
+                warnings.append(unsearched_warning(taught, count))
         hits = self._matches(query, scope, top, sources)
-        for name in (name for name in sources if name != "picture"):
+        for name in (name for name in sources if name in ("speech", "text")):
             try:
                 if isinstance(query, str):
                     alike = self._meanings.hits(query, name, scope, 3 * top, warnings)

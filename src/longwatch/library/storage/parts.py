@@ -11,6 +11,7 @@ import numpy as np
 from longwatch.common.times import Interval
 from longwatch.library.embedding import EmbeddingSpace
 from longwatch.library.storage import recordings
+from longwatch.library.storage.events import put_events
 from longwatch.library.storage.records import (
     EmbeddedFrame,
     IndexedVideo,
@@ -22,7 +23,7 @@ from longwatch.library.storage.store import Store
 from longwatch.library.storage.tracks import put_track, thumbnail_of
 from longwatch.video.recordings import recording_of
 
-_AFTER_THE_SCAN = ["tracks", "frames", "speech"]  # whether the text was read is a setting
+_AFTER_THE_SCAN = ["tracks", "frames", "speech"]  # the settings tell of text and events
 
 
 def put(store: Store, new: IndexedVideo, space: EmbeddingSpace | None) -> None:
@@ -65,7 +66,7 @@ def _put_file(db: sqlite3.Connection, new: IndexedVideo, file: ScannedFile) -> N
         "stamp": file.stamp,
         "digest": file.digest,
         "duration_s": scan.duration_s,
-        "pictures": json.dumps(asdict(replace(new.pictures, text=False))),
+        "pictures": json.dumps(asdict(replace(new.pictures, text=False, classifiers=[]))),
         "speech": json.dumps(asdict(new.speech)),
         "warnings": json.dumps(scan.warnings),
         "speech_warnings": "[]",
@@ -112,6 +113,9 @@ def _put_parts(
     if new.screens is not None:
         pictures = replace(pictures, text=True, script=new.pictures.script)
         put_screens(db, record.id, new.screens)
+    if new.events is not None:
+        pictures = replace(pictures, classifiers=new.pictures.classifiers)
+        put_events(db, record.id, new.events)
     (warnings,) = db.execute("SELECT warnings FROM videos WHERE id = ?", [record.id]).fetchone()
     columns = sorted(lacks), asdict(pictures), [*dict.fromkeys(json.loads(warnings) + new.warnings)]
     query = "UPDATE videos SET lacks = ?, pictures = ?, warnings = ? WHERE id = ?"

@@ -4,10 +4,11 @@ import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self, TypedDict, get_args
 
 import numpy as np
 
+from longwatch.events.spotter import Spotted
 from longwatch.library.storage import recordings
 from longwatch.sampling import KeyFrame
 from longwatch.scanning import Scan
@@ -16,13 +17,21 @@ from longwatch.text.speech import Cue
 from longwatch.tracking.labels import EmbeddedTrack
 from longwatch.video.recordings import ClockSettings, Recording
 
-Part = Literal["scan", "tracks", "frames", "speech", "text"]
+Part = Literal["scan", "tracks", "frames", "speech", "text", "events"]
 """What can be read of a video. The others rest on the scan, and are dropped when it is redone.
 
 `tracks` are the scan's, labelled and embedded, and `frames` are its key frames, embedded.
 """
 PARTS: frozenset[Part] = frozenset(get_args(Part))
 TRACKER = 2  # the first needed an empty scene, and missed whoever it could not tell from that
+
+
+class Classifier(TypedDict):
+    """A model's folder, its spotter's digest, and the recall of each event that it `finds`."""
+
+    folder: str
+    digest: str
+    finds: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,11 @@ class PictureSettings:
     text: bool = False  # whether the screen is read
     script: str | None = None  # the model that reads it, if not the usual one
     tracker: int = 1  # the version of the tracker that made the tracks
+    classifiers: list[Classifier] = field(default_factory=list)
+
+    @property
+    def finds(self) -> dict[str, float]:
+        return {name: r for each in self.classifiers for name, r in each["finds"].items()}
 
 
 @dataclass(frozen=True)
@@ -81,6 +95,7 @@ class IndexedVideo:
     frames: list[EmbeddedFrame] | None = None
     cues: list[Cue] | None = None
     screens: list[ScreenText] | None = None
+    events: list[Spotted] | None = None
     warnings: list[str] = field(default_factory=list)
     speech_warnings: list[str] = field(default_factory=list)
     track_warnings: list[str] | None = None  # with `tracks`, if things were followed

@@ -176,6 +176,7 @@ class Store(Database):
             digest=record.digest,
             tracks_outdated=is_tracked and record.pictures.tracker < TRACKER,
             screens=screens if record.pictures.text else None,
+            taught=record.pictures.finds,
         )
 
     def key_frames(self, record: VideoRecord) -> list[KeyFrame]:

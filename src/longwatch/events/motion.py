@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from longwatch.classifying import flow
+from longwatch.events import flow
 from longwatch.sampling import KeyFrame
 from longwatch.video import Video
 
@@ -29,9 +29,13 @@ def motion_features(video: Video, frames: Sequence[KeyFrame]) -> np.ndarray:
     for step, frame in zip(steps, shown, strict=True):
         recent.append(frame.thumbnail()[0])
         if step in found:
-            greys = np.stack(recent)
-            found[step] = np.concatenate([_amounts(greys), flow.statistics(greys)])
+            found[step] = statistics(np.stack(recent))
     return np.array([found[last] for last in lasts], np.float32)
+
+
+def statistics(greys: np.ndarray) -> np.ndarray:
+    """[CHANNELS], from nine pictures [T, H, W] that are a tenth of a second apart."""
+    return np.concatenate([_amounts(greys), flow.statistics(greys)])
 
 
 def _amounts(greys: np.ndarray) -> np.ndarray:
