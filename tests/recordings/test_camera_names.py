@@ -9,8 +9,9 @@ import pytest
 
 import longwatch
 from longwatch import Library, OptionError
+from longwatch.apps.web.cameras import Cameras
 from longwatch.apps.web.catalogue import Catalogue
-from longwatch.apps.web.days import Days
+from longwatch.apps.web.days import Wanted, period_of
 from longwatch.asking.periods import Periods
 from longwatch.common.times import Interval
 from longwatch.video.recordings import ClockSettings, RecordingFilter, named_apart, recording_of
@@ -85,7 +86,7 @@ def test_namesakes_are_two_in_tracks_and_in_a_day(tmp_path, colours):
     with pytest.raises(OptionError, match="There are: home/door, shop/door"):
         library.tracks(camera="barn/door")
     (catalogue := Catalogue([], library)).refresh()
-    day = Days(catalogue, library).day(None, "shop/door", None)
+    day = period_of(Wanted(camera="shop/door"), Cameras(catalogue, ClockSettings()), library)
     assert day.cameras == ["home/door", "shop/door"]
     assert [each.camera for each in [*day.lanes, *day.tracks]] == ["shop/door"] * 2
 

@@ -63,10 +63,10 @@ def recordings(tmp_path_factory):
 def serving(colours):
     """Starts the app on loopback, with the `Talker` for a model."""
 
-    def start(*paths, library=None, token=None, **options):
+    def start(*paths, library=None, token=None, port=0, **options):
         model = options.setdefault("model", Talker())
         app = create_app(paths, library, token, **options)
-        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
         config = uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1)
         server, url = uvicorn.Server(config), f"http://127.0.0.1:{listener.getsockname()[1]}"
         (thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)).start()

@@ -11,7 +11,7 @@ from tests.asking.scripted import ColourModel
 from tests.lectures.decks import lecture
 from tests.support import numbered, write
 from tests.tracking.stage import Figure, filmed
-from tests.web.looking import click_at, shows
+from tests.web.looking import click_at
 
 expect.set_options(timeout=30_000)
 GREEN = Figure("green", (11, -10, 140), (15, 330, 140))
@@ -112,7 +112,7 @@ def test_a_reload_keeps_the_moment_the_search_and_the_conversation(page, serving
     ask(page, "exists | is there a [thing person in green]?")
     expect(page.locator(".answer.no .badge")).to_have_text("No")
     page.locator(".answer.finding a").first.click()
-    assert shows(page, 212, 102, 2)
+    expect(page.locator("#outline")).to_be_visible()
     page.go_back()
     expect(page.locator("#clock")).to_contain_text(re.compile(r"^0:1[45]"))
 

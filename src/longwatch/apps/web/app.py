@@ -12,12 +12,15 @@ from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from longwatch.apps.web.api import index_routes, model_routes, video_routes
+from longwatch.apps.web.api import video_routes
+from longwatch.apps.web.cameras import Cameras
 from longwatch.apps.web.catalogue import Catalogue
 from longwatch.apps.web.day_routes import day_routes
-from longwatch.apps.web.days import Days
 from longwatch.apps.web.guard import Guard, refusal
+from longwatch.apps.web.index_routes import index_routes
 from longwatch.apps.web.job_queues import BusyError
+from longwatch.apps.web.model_routes import model_routes
+from longwatch.apps.web.work_routes import work_routes
 from longwatch.asking.conversation_cache import ConversationCache
 from longwatch.common.files import AnyPath
 from longwatch.errors import LongwatchError
@@ -59,7 +62,7 @@ def create_app(
     if options.get("read_text"):
         indexing["read_text"] = True
     indexing["exclude"] = options.get("exclude")
-    IndexOptions.of(indexing)
+    clock = IndexOptions.of(indexing).clock
     asking = only(AnswerKeywords, {k: v for k, v in options.items() if k not in indexing})
     opened = Library(library or None, **only(EmbeddingKeywords, options))
     catalogue = Catalogue(paths, opened, indexing["exclude"])
@@ -72,9 +75,10 @@ def create_app(
         docs_url=None,
         redoc_url=None,
     )
-    days = Days(catalogue, opened)
-    app.include_router(video_routes(catalogue, opened, days, options.get("device")))
-    app.include_router(day_routes(catalogue, opened, days))
+    cameras = Cameras(catalogue, clock)
+    app.include_router(video_routes(catalogue, opened, cameras, options.get("device")))
+    app.include_router(work_routes(catalogue, opened, cameras, indexing))
+    app.include_router(day_routes(catalogue, opened, cameras))
     app.include_router(model_routes(catalogue, opened, ConversationCache(asking)))
     app.include_router(index_routes(catalogue, opened, indexing))
     app.mount("/static", StaticFiles(directory=_STATIC))

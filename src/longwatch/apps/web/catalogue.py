@@ -1,6 +1,7 @@
 """The videos that the app was given. Requests name them by id, and never by path."""
 
 import hashlib
+import itertools
 import os
 import threading
 import time
@@ -56,12 +57,20 @@ class ServedVideo:
 
 @dataclass(frozen=True)
 class Change:
-    """A video that went while the server ran. If it was moved, `now` is its new id."""
+    """A video that went while the server ran, and is not back. If it moved, `now` is its id."""
 
     number: int
     id: str
     text: str
     now: str | None
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What opening a file has shown."""
+
+    fault: str | None = None
+    duration_s: float | None = None
 
 
 class Catalogue:
@@ -81,7 +90,8 @@ class Catalogue:
         self._entries: dict[Path, Entry] = {}
         self._stamps: dict[Path, Stamp] = {}
         self._stored: object = None
-        self._faults: dict[tuple[Path, Stamp], str | None] = {}
+        self._probes: dict[tuple[Path, Stamp], Probe] = {}
+        self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self.refresh()
 
@@ -114,34 +124,32 @@ class Catalogue:
         return self.items.get(id)
 
     def listed(self, items: Sequence[ServedVideo]) -> list[ListedVideo]:
+        return [_listed(*each) for each in zip(items, self.probes(items), strict=True)]
+
+    def probes(self, items: Sequence[ServedVideo]) -> list[Probe]:
+        """An indexed video needs none, and one that there was no time for has an empty one."""
         until = time.monotonic() + _PROBING_S
-        for item in (each for each in items if not each.entry):
-            if (key := (item.path, item.stamp)) not in self._faults and time.monotonic() < until:
-                self._faults[key] = _fault_of(item.path)
-        return [self._listed(item) for item in items]
+        for item in (each for each in items if not each.indexed):
+            if (key := (item.path, item.stamp)) not in self._probes and time.monotonic() < until:
+                self._probes[key] = _probe(item.path)
+        return [self._probes.get((item.path, item.stamp), Probe()) for item in items]
 
     def note_failures(self, report: Indexing) -> Indexing:
         """Some files open well, and fail only when they are read to the end."""
-        self._faults |= {(f.video, _stamp_of(f.video)): f.error for f in report.failed}
+        self._probes |= {(f.video, _stamp_of(f.video)): Probe(f.error) for f in report.failed}
         self.refresh()
+        self.revision += bool(report.failed)
         return report
-
-    def _listed(self, item: ServedVideo) -> ListedVideo:
-        entry, state = item.entry, "ready"
-        if problem := self._faults.get((item.path, item.stamp)):
-            state = "broken"
-        elif entry and (problem := entry.problem):
-            state = "missing" if entry.offline else "changed"
-        names = (item.id, item.path.name, item.folder)
-        return ListedVideo(*names, bool(entry), entry.duration_s if entry else None, problem, state)
 
     def _rebuild(self, stamps: dict[Path, Stamp]) -> None:
         arrived = {s: path for path, s in stamps.items() if s and not self._stamps.get(path)}
+        back = {*map(id_of, arrived.values())}
+        self.changes = deque((each for each in self.changes if each.id not in back), _MOST_CHANGES)
         for path, stamp in self._stamps.items():
             if stamp and not stamps.get(path):
                 now = arrived.get(stamp)
                 text = f"{path.name} was moved to {now.parent.name}/{now.name}." if now else None
-                number = self.changes[-1].number + 1 if self.changes else 1
+                number = next(self._numbers)
                 text = text or f"{path.name} is no longer there."
                 self.changes.append(Change(number, id_of(path), text, id_of(now) if now else None))
         by_folder: dict[Path, list[Path]] = {}
@@ -153,8 +161,8 @@ class Catalogue:
             for path in sorted(by_folder[folder], key=lambda path: path.name.casefold()):
                 id = id_of(path)
                 items[id] = ServedVideo(id, path, name, stamps[path], self._entries.get(path))
-        self._faults = {
-            key: f for key, f in self._faults.copy().items() if stamps.get(key[0]) == key[1]
+        self._probes = {
+            key: f for key, f in self._probes.copy().items() if stamps.get(key[0]) == key[1]
         }
         self.items, self._stamps, self.revision = items, stamps, self.revision + 1
 
@@ -171,9 +179,18 @@ def _stamp_of(path: Path) -> Stamp:
     return stat.st_size, stat.st_mtime_ns
 
 
-def _fault_of(path: Path) -> str | None:
+def _listed(item: ServedVideo, probe: Probe) -> ListedVideo:
+    entry, state = item.entry, "ready"
+    if problem := probe.fault:
+        state = "broken"
+    elif entry and (problem := entry.problem):
+        state = "missing" if entry.offline else "changed"
+    names = (item.id, item.path.name, item.folder)
+    return ListedVideo(*names, bool(entry), entry.duration_s if entry else None, problem, state)
+
+
+def _probe(path: Path) -> Probe:
     try:
-        Video(path)
+        return Probe(duration_s=Video(path).stated_duration_s)
     except (VideoError, OSError) as error:
-        return str(error)
-    return None
+        return Probe(str(error))

@@ -2,23 +2,26 @@
 
 import functools
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from longwatch.apps.web.catalogue import ServedVideo
+from longwatch.apps.web.happenings import Happening, happenings_of
 from longwatch.apps.web.media import File
 from longwatch.common.progress import Progress
 from longwatch.common.results import as_json
 from longwatch.common.times import Interval
 from longwatch.errors import OptionError
-from longwatch.library import Library
+from longwatch.library import Entry, Library
 from longwatch.options import TrackKeywords, only
 from longwatch.outputs.tracks import track
 from longwatch.text.screen import ScreenText, TextReader, read_screens, screen_texts
 from longwatch.tracking import Track
+from longwatch.video.recordings.cameras import full_name
 
 _GLANCES, _LEAST_FLAT_GLANCES = 5, 2
 _FLAT = 0.4  # of a slide's pixels, at least, have one level of luma
@@ -34,6 +37,7 @@ class Contents:
     tracks: list[dict[str, Any]]
     is_labelled: bool
     warnings: list[str]
+    happenings: list[Happening] = field(default_factory=list)
 
 
 def contents(
@@ -47,12 +51,49 @@ def contents(
     if _is_lecture(slides := [each for each in screens if each.slide]):
         return Contents(slides, [], True, warnings)
     if entry and entry.tracks is not None:
-        tracks, warnings = library.tracks([item.path]), warnings + entry.track_warnings
-        return Contents([], [*map(with_boxes, tracks)], True, warnings)
+        tracks, warnings = visits_in(entry, library), warnings + entry.track_warnings
+        own = [e for e in happenings_of(tracks, library, [item.path]) if e.video == item.path]
+        return Contents([], [*map(with_boxes, tracks)], True, warnings, own)
     options = only(TrackKeywords, item.sampling) | {"labels": labels, "device": device}
     found = track(item.path, progress=progress, **options)
     is_labelled = labels or not found.tracks
-    return Contents([], [*map(with_boxes, found.tracks)], is_labelled, warnings + found.warnings)
+    boxed, own = [*map(with_boxes, found.tracks)], [*happenings_of(found.tracks, library, [])]
+    return Contents([], boxed, is_labelled, warnings + found.warnings, own)
+
+
+def visits_in(entry: Entry, library: Library) -> list[Track]:
+    """Whole, although they may begin or end in the camera's other files."""
+    own = entry.recording
+    if not own.start or own.is_timed_by_metadata:
+        return library.tracks([entry.video])
+    tracks = library.tracks(since=entry.start, until=entry.end, camera=camera_name(entry))
+    return [
+        t
+        for t in tracks
+        if t.start and t.end and t.end > own.start and t.start < (entry.end or t.end)
+    ]
+
+
+def camera_name(entry: Entry) -> str:
+    """One that no other camera answers to."""
+    return "/".join(full_name(entry.recording.camera, entry.recording.folder))
+
+
+def unread_lectures(items: Iterable[ServedVideo]) -> list[Path]:
+    """The indexed videos that open on slides which a search would not find."""
+    unread = (i for i in items if i.stamp and i.entry and i.indexed and i.entry.screens is None)
+    films = (
+        i
+        for i in unread
+        if i.entry and (not i.entry.start or i.entry.recording.is_timed_by_metadata)
+    )
+    return [item.path for item in films if _looks_like_slides(File.of(item))]
+
+
+def shown_lectures(items: Iterable[ServedVideo]) -> list[Path]:
+    """As `unread_lectures`, but only of those that were opened, so that it reads no file."""
+    shown = {file.path for file, slides in _slides.copy().items() if _is_lecture(slides)}
+    return unread_lectures(item for item in items if item.path in shown)
 
 
 def with_boxes(track: Track) -> dict[str, Any]:

@@ -1,6 +1,5 @@
-"""The routes of a library's days. Each docstring is the route's entry in /api/openapi.json."""
+"""The routes of a library's periods. Each docstring is the route's entry in /api/openapi.json."""
 
-import datetime
 import secrets
 import tempfile
 from collections import deque
@@ -11,52 +10,44 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import FileResponse, Response
 
+from longwatch.apps.web.cameras import Cameras
 from longwatch.apps.web.catalogue import Catalogue
-from longwatch.apps.web.days import Days
+from longwatch.apps.web.days import Wanted, period_of
 from longwatch.apps.web.job_queues import Job, JobQueue
 from longwatch.apps.web.responses import as_response, streamed
 from longwatch.errors import OptionError
 from longwatch.library import Library
 from longwatch.outputs.tracks.digest import write_digest
 
-Date = Annotated[
-    datetime.date | None,
-    Query(
-        gt=datetime.date(1970, 1, 1),
-        lt=datetime.date(9999, 1, 1),
-        description="The latest, by default.",
-    ),
-]
 _KEPT_DIGESTS = 4
 
 
-def day_routes(catalogue: Catalogue, library: Library, days: Days) -> APIRouter:
+def day_routes(catalogue: Catalogue, library: Library, cameras: Cameras) -> APIRouter:
     router, queue = APIRouter(prefix="/api"), JobQueue("digests", room=2)
     folder = tempfile.TemporaryDirectory(prefix="longwatch-")  # it goes when the routes do
     digests: deque[Path] = deque()
 
     @router.get("/day")
-    def day(date: Date = None, camera: str | None = None, label: str | None = None) -> Response:
-        """One day: a lane for each camera with what it recorded, and the tracks."""
+    def day(wanted: Annotated[Wanted, Query()]) -> Response:
+        """A period: a lane for each camera with what it recorded, and what happened."""
         catalogue.refresh(if_due=True)
-        found = days.day(date, camera, label)
+        found = period_of(wanted, cameras, library)
         return as_response(replace(found, tracks=[replace(each, path=[]) for each in found.tracks]))
 
     @router.post("/digests")
-    async def make(
-        date: Date = None, camera: str | None = None, label: str | None = None
-    ) -> Response:
-        """A stream of updates, whose result has the `id` of a digest of that day's tracks."""
+    async def make(wanted: Annotated[Wanted, Query()]) -> Response:
+        """A stream of updates, whose result has the `id` of a digest of that period's tracks."""
 
         def work(job: Job) -> dict[str, Any]:
-            if not (tracks := days.day(date, camera, label).tracks):
+            if not (found := period_of(wanted, cameras, library)).tracks:
                 raise OptionError("There are no tracks to make a digest of.")
             path = Path(folder.name, f"{secrets.token_hex(8)}.mp4")
-            made = write_digest(path, tracks, library, job.progress)
+            made = write_digest(path, found.tracks, library, job.progress)
             digests.append(path)
             if len(digests) > _KEPT_DIGESTS:
                 digests.popleft().unlink()
-            return {"id": path.stem, "duration_s": made.duration_s, "warnings": made.warnings}
+            warnings = [*found.warnings, *made.warnings]
+            return {"id": path.stem, "duration_s": made.duration_s, "warnings": warnings}
 
         return streamed(queue.submit(work))
 

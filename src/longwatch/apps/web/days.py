@@ -1,115 +1,188 @@
-"""A day of a library: what each camera recorded, and the tracks in it."""
+"""A period of a library, such as a day or a night: what each camera recorded, and what happened."""
 
-import functools
+import math
+import time
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from pathlib import Path
+from datetime import date, datetime, timedelta
+from typing import Annotated
 
-from longwatch.apps.web.catalogue import Catalogue, id_of
+from pydantic import BaseModel, Field
+
+from longwatch.apps.web.cameras import Cameras, Footage, Roster, State
+from longwatch.apps.web.happenings import Happening, happenings_in
 from longwatch.common.times import Interval
+from longwatch.errors import OptionError
 from longwatch.library import Library
 from longwatch.tracking import Track
-from longwatch.video.recordings import Recording, named_apart
+from longwatch.video.recordings import RecordingFilter
 from longwatch.video.recordings.clock import JOIN_S
+from longwatch.video.recordings.spoken import Calendar, period_in
 
 UNLABELLED = "unlabelled"
+MAX_PERIOD_DAYS = 31
+
+_TICKS_S = (1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86400, 2 * 86400, 7 * 86400)
+_MOST_TICKS = 9
+_LACKING: dict[State, str] = {
+    "unindexed": "Not indexed yet",
+    "untracked": "Indexed without tracks",
+    "broken": "Cannot be read",
+}
+
+Day = Annotated[date | None, Field(gt=date(1970, 1, 1), lt=date(9999, 1, 1))]
+
+
+class Wanted(BaseModel):
+    """A `date`, the latest by default; or `since` and `until`; or `when`, such as "last night"."""
+
+    date: Day = None
+    since: str | None = Field(None, max_length=100)
+    until: str | None = Field(None, max_length=100)
+    when: str | None = Field(None, max_length=100)
+    camera: str | None = None
+    label: str | None = None
 
 
 @dataclass(frozen=True)
 class Lane:
-    """Times are Unix time. Each of `files` is a video's start, its end, its origin and its id."""
+    """Times are Unix time. `recorded` joins the files that follow each other."""
 
     camera: str
     recorded: list[Interval]
-    files: list[tuple[float, float, float, str]]
+    files: list[Footage]
 
 
 @dataclass(frozen=True)
-class Day:
-    """`cameras` and `labels` are the choices. The filters apply to `lanes` and `tracks`."""
+class Period:
+    """`cameras` and `labels` are the choices. The filters apply to the rest.
 
-    date: str | None  # None if no video has a clock time
+    A visit belongs to the period in which it starts. `going_on` are those from before this one.
+    """
+
+    date: str | None  # if it is one whole day
+    since: str
+    until: str
+    zone: str
     dates: list[str]
     period: Interval
-    hours: list[tuple[float, str]]  # there are 23 or 25 on the days when the clocks change
+    now_s: float | None  # the start of what is still to come, to the minute
+    ticks: list[tuple[float, str]]
     cameras: list[str]
     labels: dict[str, int]
     lanes: list[Lane]
     tracks: list[Track]
+    going_on: list[Track]
+    happenings: list[Happening]
     warnings: list[str]
 
 
-@dataclass(frozen=True)
-class _Calendar:
-    zone: tzinfo
-    days: dict[date, list[Recording]]
-    cameras: list[str]
-    camera_of: dict[Path | None, str]
-    untimed: int
-    is_a_recorders: bool
+def period_of(wanted: Wanted, cameras: Cameras, library: Library) -> Period:
+    roster = cameras.roster
+    dates = sorted({*_dates(roster)})
+    since, until = _bounds(wanted, roster, dates[-1] if dates else datetime.now(roster.zone).date())
+    period = Interval(since.timestamp(), until.timestamp())
+    names = [name for name in roster.cameras if wanted.camera in (None, name)]
+    lanes = [_lane(name, cameras.footage(name, period), period) for name in names]
+    states = Counter(each.state for lane in lanes for each in lane.files)
 
+    tracks = library.tracks(since=since, until=until) if states["indexed"] else []
+    # A camera's name depends on which others there are, so each track takes its lane's.
+    tracks = [replace(t, camera=r.camera) for t in tracks if (r := roster.recordings.get(t.video))]
+    tracks = [each for each in tracks if each.camera in names]
+    happenings = happenings_in(period, tracks, library, roster, names)
+    going_on = [each for each in tracks if each.start and each.start < since]
+    tracks = [each for each in tracks if each.start and since <= each.start < until]
+    labels = dict(Counter(each.label or UNLABELLED for each in tracks).most_common())
+    tracks = [each for each in tracks if wanted.label in (None, each.label or UNLABELLED)]
 
-class Days:
-    def __init__(self, catalogue: Catalogue, library: Library) -> None:
-        self._catalogue, self._library = catalogue, library
-        self._calendar_at = functools.lru_cache(1)(lambda revision: self._read_calendar())
-
-    @property
-    def calendar(self) -> _Calendar:
-        return self._calendar_at(self._catalogue.revision)
-
-    def day(self, wanted: date | None, camera: str | None, label: str | None) -> Day:
-        """By default, the latest."""
-        calendar = self.calendar
-        if not calendar.days:
-            return Day(None, [], Interval(0, 0), [], [], {}, [], [], ["No video has a clock time."])
-        wanted = wanted or max(calendar.days)
-        since, until = (
-            datetime.combine(wanted + timedelta(n), time(), calendar.zone) for n in (0, 1)
+    warnings = [
+        f"{text}, so no tracks are shown for {states[state]:,} of the files."
+        for state, text in _LACKING.items()
+        if states[state]
+    ]
+    if not names:
+        warnings.append(
+            f"There is no camera {wanted.camera!r}." if dates else "No video has a clock time."
         )
-        period = Interval(since.timestamp(), until.timestamp())
-        hours_s = range(int(period.start_s), int(period.end_s), 3600)
-        hours = [(float(t), f"{datetime.fromtimestamp(t, calendar.zone):%H:%M}") for t in hours_s]
-        recordings = calendar.days.get(wanted, [])
-        names = [name for name in calendar.cameras if camera in (None, name)]
-        lanes = [_lane(name, [r for r in recordings if r.camera == name], period) for name in names]
-        has_tracks = bool(recordings and names)
-        tracks = self._library.tracks(since=since, until=until, camera=camera) if has_tracks else []
-        # A camera's name depends on which others there are, so each track takes its lane's.
-        tracks = [replace(t, camera=calendar.camera_of.get(t.video, t.camera)) for t in tracks]
-        tracks = [each for each in tracks if camera in (None, each.camera)]
-        labels = dict(Counter(each.label or UNLABELLED for each in tracks).most_common())
-        tracks = [each for each in tracks if label in (None, each.label or UNLABELLED)]
-        warnings = [] if names else [f"There is no camera {camera!r}."]
-        if calendar.untimed:
-            warnings.append(f"Not shown, as they have no clock time: {calendar.untimed:,} videos.")
-        dates = [each.isoformat() for each in sorted(calendar.days)]
-        choices = (calendar.cameras, labels)
-        return Day(wanted.isoformat(), dates, period, hours, *choices, lanes, tracks, warnings)
-
-    def _read_calendar(self) -> _Calendar:
-        entries = [item.entry for item in self._catalogue.items.values() if item.entry]
-        timed = named_apart(each.recording for each in entries if each.start)
-        timed.sort(key=lambda each: each.origin_s)
-        zone = (timed[-1].start.tzinfo if timed and timed[-1].start else None) or UTC
-        days: dict[date, list[Recording]] = {}
-        for recording in timed:
-            start_s, end_s = recording.covered
-            first, last = (datetime.fromtimestamp(t, zone).date() for t in (start_s, end_s - 1e-3))
-            for number in range((last - first).days + 1):
-                days.setdefault(first + timedelta(number), []).append(recording)
-        # A phone video has a date in its metadata, but only a recorder puts one in the name.
-        is_a_recorders = 2 * sum(not each.is_timed_by_metadata for each in timed) > len(entries)
-        camera_of: dict[Path | None, str] = {each.video: each.camera for each in timed}
-        cameras, untimed = sorted({*camera_of.values()}), len(entries) - len(timed)
-        return _Calendar(zone, days, cameras, camera_of, untimed, is_a_recorders)
+    if roster.untimed and dates:
+        warnings.append(f"Not shown, as they have no clock time: {roster.untimed:,} videos.")
+    is_a_day = (since, until) == _whole(since.date(), roster)
+    now_s = math.ceil(time.time() / 60) * 60
+    return Period(
+        date=since.date().isoformat() if is_a_day and dates else None,
+        since=since.isoformat(timespec="seconds"),
+        until=until.isoformat(timespec="seconds"),
+        zone=roster.zone_name,
+        dates=[each.isoformat() for each in dates],
+        period=period,
+        now_s=now_s if now_s < period.end_s else None,
+        ticks=_ticks(
+            period,
+            next(t for t in _TICKS_S if t * _MOST_TICKS > period.end_s - period.start_s),
+            roster,
+        ),
+        cameras=[*roster.cameras],
+        labels=labels,
+        lanes=lanes,
+        tracks=tracks,
+        going_on=going_on,
+        happenings=happenings,
+        warnings=warnings,
+    )
 
 
-def _lane(camera: str, recordings: list[Recording], period: Interval) -> Lane:
+def _dates(roster: Roster) -> Iterator[date]:
+    for recording in roster.recordings.values():
+        start_s, end_s = recording.covered
+        ends_s = start_s, start_s if math.isinf(end_s) else end_s - 1e-3
+        first, last = (datetime.fromtimestamp(each, roster.zone).date() for each in ends_s)
+        yield from (first + timedelta(number) for number in range((last - first).days + 1))
+
+
+def _whole(day: date, roster: Roster) -> tuple[datetime, datetime]:
+    start = datetime(day.year, day.month, day.day, tzinfo=roster.zone)
+    return start, start + timedelta(1)
+
+
+def _bounds(wanted: Wanted, roster: Roster, latest: date) -> tuple[datetime, datetime]:
+    if not (wanted.when or wanted.since or wanted.until):
+        return _whole(wanted.date or latest, roster)
+    now = datetime.now(roster.zone)
+    if wanted.when:
+        first = min((r.start for r in roster.recordings.values() if r.start), default=now)
+        calendar = Calendar(now, first.astimezone(roster.zone), _whole(latest, roster)[1])
+        if not (found := period_in(wanted.when, calendar, prefer_clock=True)):
+            raise OptionError(f"{wanted.when!r} names no period. Try: last night")
+        ends = RecordingFilter(*found[0])
+    else:
+        ends = RecordingFilter.of({"since": wanted.since, "until": wanted.until}, roster.zone)
+    until = ends.until or min(_whole(latest, roster)[1], now + timedelta(minutes=1))
+    since = ends.since or until - timedelta(1)
+    if not 0 < until.timestamp() - since.timestamp() <= MAX_PERIOD_DAYS * 86400 + 3600:
+        raise OptionError(f"A period ends after it starts, and within {MAX_PERIOD_DAYS} days.")
+    return since.astimezone(roster.zone), until.astimezone(roster.zone)
+
+
+def _ticks(period: Interval, step_s: int, roster: Roster) -> list[tuple[float, str]]:
+    """At round times of the wall clock, to which midnight gives its date."""
+    ticks, fine_s = [], min(step_s, 900)  # a zone may be a quarter of an hour out
+    for time_s in range(
+        math.ceil(period.start_s / fine_s) * fine_s, math.ceil(period.end_s), fine_s
+    ):
+        at = datetime.fromtimestamp(time_s, roster.zone)
+        if not (at.toordinal() * 86400 + at.hour * 3600 + at.minute * 60 + at.second) % step_s:
+            is_new_day = f"{at:%T}" == "00:00:00" and (time_s > period.start_s or step_s >= 86400)
+            text = f"{at.day} {at:%b}" if is_new_day else f"{at:%T}"[: 8 if step_s < 60 else 5]
+            ticks.append((float(time_s), text))
+    return ticks
+
+
+def _lane(camera: str, footage: Sequence[Footage], period: Interval) -> Lane:
     recorded: list[Interval] = []
-    for start_s, end_s in (each.covered.within(period) for each in recordings):
+    for start_s, end_s in (Interval(each.start_s, each.end_s).within(period) for each in footage):
         if recorded and start_s - recorded[-1].end_s <= JOIN_S:
             start_s, end_s = recorded[-1].start_s, max(recorded.pop().end_s, end_s)
         recorded.append(Interval(start_s, end_s))
-    return Lane(camera, recorded, [(*r.covered, r.origin_s, id_of(r.video)) for r in recordings])
+    return Lane(camera, recorded, [*footage])

@@ -24,6 +24,10 @@ class BusyError(LongwatchError):
     """A queue is full."""
 
 
+class PastTheEndError(LongwatchError):
+    """A time is after a video's last frame."""
+
+
 class _CancelledError(Exception):
     """Unwinds a job's work from inside one of its callbacks."""
 
@@ -71,7 +75,8 @@ class Job:
         except _CancelledError:
             self._send({"type": "error", "status": 499, "error": "Cancelled."})
         except (LongwatchError, OSError) as error:
-            self._send({"type": "error", "status": 400, "error": str(error)})
+            status = 416 if isinstance(error, PastTheEndError) else 400
+            self._send({"type": "error", "status": status, "error": str(error)})
         except Exception as error:
             _log.exception("A job failed.")
             cause = "Out of memory." if is_out_of_memory(error) else "It failed. See the log."

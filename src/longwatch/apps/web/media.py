@@ -2,20 +2,28 @@
 
 import functools
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from PIL import Image, ImageOps
+
 from longwatch.apps.web.catalogue import ServedVideo
+from longwatch.common.text import valid_text
+from longwatch.common.times import Interval, format_clock, format_time
+from longwatch.outputs.captions import captioned
 from longwatch.outputs.frames.stills import stills
 from longwatch.sampling import Box
 from longwatch.sampling.regions import crop_to
 from longwatch.video import Video
-from longwatch.video.clips import cut_clip
+from longwatch.video.clips import Part, cut_clip, join_clip
 from longwatch.video.container import check_file
 from longwatch.video.jpeg import jpeg_of
 from longwatch.video.playback import browser_type
+from longwatch.video.recordings import Recording
 
-PREVIEW_S = 8.0
+PREVIEW_S, MAX_CLIP_S = 8.0, 600.0
+_CAPTIONED_WIDTH = 480  # at least, so that the caption fits
 _PREVIEW_SIDE, _CROP_SIDE = 854, 224
 
 
@@ -71,4 +79,27 @@ def preview(file: File, start_s: float) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "preview.mp4")
         cut_clip(file.open(), start_s, start_s + PREVIEW_S, path, _PREVIEW_SIDE)
+        return path.read_bytes()
+
+
+def clip(stretches: Sequence[tuple[ServedVideo, Recording | None, Interval]]) -> bytes:
+    """One after another, with the camera and the clock time, or else the file and its time."""
+
+    def marked(
+        item: ServedVideo, own: Recording | None, image: Image.Image, at_s: float
+    ) -> Image.Image:
+        clock = own and own.time_at(at_s)
+        text = f"{own.camera}  {format_clock(clock)}" if own and clock else None
+        if image.width < _CAPTIONED_WIDTH:
+            image = ImageOps.contain(image, (_CAPTIONED_WIDTH, 4 * _CAPTIONED_WIDTH))
+        return captioned(
+            image.copy(), text or f"{valid_text(item.path.name)}  {format_time(at_s, 0)}"
+        )
+
+    parts = [
+        Part(File.of(item).open(), *interval, functools.partial(marked, item, own))
+        for item, own, interval in stretches
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        join_clip(parts, path := Path(folder, "clip.mp4"))
         return path.read_bytes()

@@ -1,18 +1,22 @@
 "use strict";
 // The only code that reads or writes the address. It holds where you are:
 //   v, t          the video, and the moment in it
-//   track, box    what is outlined: the track whose best view is at that time, or a fixed box
-//   day, camera, label   the day of a library, and its filters
-//   q, scope      the search, and whether questions are about all the videos
+//   track, box    what is outlined: a track, by its best view; or a box at one time
+//   day, or since and until, or when   the period of a library, which stays while a video of it plays
+//   camera, label   that period's filters
+//   q, like, scope   the search, by words or by a picture; and whether questions are about all the videos
 
 const NOTE_EVERY_MS = 400; // browsers refuse to rewrite the address many times a second
-const ELSEWHERE = { v: null, t: null, track: null, box: null, day: null, camera: null, label: null };
+const NO_VIDEO = { v: null, t: null, track: null, box: null };
+const NO_PERIOD = { day: null, since: null, until: null, when: null };
 
 const address = {
+  place: {},
+
   /** `onChange` is told of every move but a `note`, and whether it asks to play. */
   follow(onChange) {
     this.onChange = onChange;
-    addEventListener("hashchange", () => this.arrive());
+    addEventListener("popstate", () => this.arrive());
     addEventListener("pagehide", () => this.flush());
     addEventListener("click", (event) => {
       const { changes, play } = event.target.closest("a") ?? {};
@@ -26,6 +30,7 @@ const address = {
   arrive(play = false) {
     clearTimeout(this.timer);
     this.timer = null;
+    this.read = location.hash;
     this.place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
     this.onChange(play);
   },
@@ -39,9 +44,9 @@ const address = {
   },
 
   /** A move that takes the place of the present one. */
-  replace(changes) {
+  replace(changes, play = false) {
     history.replaceState(null, "", this.hashOf({ ...this.place, ...changes }));
-    this.arrive();
+    this.arrive(play);
   },
 
   /** Record what the page already shows, such as the moment that is playing. */
@@ -51,7 +56,11 @@ const address = {
   },
 
   flush() {
-    if (this.timer) history.replaceState(null, "", this.hashOf(this.place));
+    // After Back, the address changes before the page is told. That entry is not to be written over.
+    if (this.timer && location.hash === this.read) {
+      history.replaceState(null, "", this.hashOf(this.place));
+      this.read = location.hash;
+    }
     clearTimeout(this.timer);
     this.timer = null;
   },
@@ -62,9 +71,17 @@ const address = {
   },
 };
 
-const toVideo = (v, more = {}) => ({ ...ELSEWHERE, v, ...more });
-const toDay = (day = "latest") => ({ ...ELSEWHERE, day });
+const toVideo = (v, more = {}) => ({ ...NO_VIDEO, v, ...more });
+const toPeriod = (period) => ({ ...NO_VIDEO, ...NO_PERIOD, ...period });
+const toDay = (day = "latest") => toPeriod({ day, camera: null, label: null });
+const hasPeriod = (place) => Object.keys(NO_PERIOD).some((name) => place[name]);
 
-/** A click keeps the search and the scope. The address that is copied stands by itself. */
+/** What the server is asked for a place's period. */
+function queryOf({ day, since, until, when, camera, label }) {
+  const given = Object.entries({ date: day === "latest" ? null : day, since, until, when, camera, label });
+  return String(new URLSearchParams(given.filter(([, value]) => value)));
+}
+
+/** A click keeps the period, the search and the scope. The address that is copied stands by itself. */
 const link = (changes, properties, ...children) =>
   element("a", { href: address.hashOf(changes), changes, ...properties }, ...children);

@@ -9,12 +9,14 @@ async function request(path, options = {}) {
     throw error.name === "AbortError" ? error : new Error(LOST);
   });
   if (response.ok) return response;
+  if (response.status === 401) location.reload(); // which asks for the new token, and then comes back here
   const body = await response.json().catch(() => ({}));
-  const message = response.status === 401 ? "The server has a new token. Reload the page." : body.error;
-  throw Object.assign(new Error(message ?? `The server failed (${response.status}).`), { status: response.status });
+  throw Object.assign(new Error(body.error ?? `The server failed (${response.status}).`), { status: response.status });
 }
 
 const getJson = async (path, options) => (await request(path, options)).json();
+
+const sending = (method, body) => ({ method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
 /** A job's result. `onUpdate` is given what comes before it. */
 async function follow(path, options, onUpdate) {

@@ -3,20 +3,23 @@
 
 const SEEK_STEP_S = 5;
 const videos = new Videos(), viewer = new Viewer(), day = new Day(), search = new Search(), asking = new Asking();
-const indexing = new Indexing(() => videos.refresh());
+const indexing = new Indexing(() => videos.refresh().then(() => {
+  search.search();
+  if (state.video) viewer.contents.open(viewer.id);
+}));
 const narrow = matchMedia("(max-width: 720px)");
 
 function navigate(play) {
   const { place } = address;
-  if (!place.v && !place.day && openHome()) return;
+  if (!place.v && !hasPeriod(place) && openHome()) return;
   if (place.v) viewer.open(place, play);
   else viewer.close();
-  if (place.day && !place.v) day.open(place);
+  if (hasPeriod(place) && !place.v) day.open(place);
   else day.close();
   search.open(place);
   asking.open(place);
   videos.select(place.v);
-  if (narrow.matches && (place.v || place.day)) byId("shelf").open = false;
+  if (narrow.matches && (place.v || hasPeriod(place))) byId("shelf").open = false;
   if (play) byId("screen").scrollIntoView({ block: "nearest" });
 }
 
@@ -28,18 +31,18 @@ function openHome() {
   return Boolean(opens_on_day || first);
 }
 
-let revision = null, followedMove = 0;
+let revision = null;
 state.watch("listing", (listing) => {
-  const isNew = revision !== null && revision !== listing.revision, { v, day: date } = address.place;
-  const moved = listing.changes.findLast((change) => change.id === v && change.now);
+  const isNew = revision !== null && revision !== listing.revision, { v } = address.place;
+  const moved = listing.changes.findLast((change) => change.id === v)?.now;
   revision = listing.revision;
   byId("welcome").hidden = listing.total > 0;
   byId("asking").hidden = !listing.total;
-  if (!v && !date) openHome();
-  else if (isNew && moved && moved.number > followedMove) {
-    followedMove = moved.number;
-    address.replace({ v: moved.now });
-  } else if (isNew && v) viewer.check();
+  document.body.classList.toggle("indexed", listing.indexed > 0);
+  if (!address.onChange) return;
+  if (!v && !hasPeriod(address.place)) openHome();
+  else if (isNew && moved) address.replace({ v: moved }, viewer.player.playing);
+  else if (isNew && v) viewer.check();
   else if (isNew) day.load();
 });
 
@@ -49,10 +52,12 @@ addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -SEEK_STEP_S, ArrowRight: SEEK_STEP_S }[event.key];
   if (event.key === "/") byId("query").focus();
   else if (!viewer.id) return;
-  else if (step) viewer.player.seek(viewer.player.time + step);
+  else if (step) viewer.player.step(step);
   else if (event.key === " " && !event.target.closest("button, summary")) viewer.player.toggle();
   else return;
   event.preventDefault();
 });
-address.follow(navigate);
-videos.refresh().then(() => indexing.follow());
+videos.refresh().then(() => { // the list comes first, since it tells the time zone
+  address.follow(navigate);
+  indexing.follow();
+});

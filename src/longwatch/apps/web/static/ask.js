@@ -1,11 +1,13 @@
 "use strict";
 
 const REMEMBERED_TURNS = 6, REMEMBERED_CHARS = 4000, MOST_EVIDENCE = 12;
+const CLIP_MARGIN_S = 2, LONGEST_CLIP_S = 120;
 const BASES = {
   tracks: "From tracks.",
   search: "From moments that were checked one by one.",
   speech: "From what is said.",
   text: "From the text on the screen.",
+  event: "From the events that a classifier was taught.",
   model: "The model's own words, which are not checked.",
 };
 
@@ -22,7 +24,7 @@ class Asking {
     };
     byId("scope").onchange = () => address.go({ scope: byId("scope").value === "library" ? "library" : null });
     byId("forget").onclick = () => state.setTurns(this.subject, []);
-    state.watch("conversations", () => this.render());
+    state.watch("unsaved", () => this.render());
   }
 
   open({ v, scope }) {
@@ -36,7 +38,7 @@ class Asking {
     const turns = state.turnsAbout(this.subject), own = this.pending?.subject === this.subject;
     const cards = turns.filter((turn) => turn.id !== this.pending?.id).map((turn) => this.card(turn)).reverse();
     // A question about another video stays in sight until it ends, so that it can be stopped.
-    byId("answers").replaceChildren(...(this.pending ? [this.pending.node] : []), ...cards);
+    refill(byId("answers"), [...(this.pending ? [this.pending.node] : []), ...cards]);
     byId("ask-hint").hidden = turns.length > 0;
     byId("forget").hidden = !turns.length || own;
     byId("send").ariaDisabled = Boolean(this.pending);
@@ -64,9 +66,11 @@ class Asking {
       badge && element("span", { className: "badge" }, badge),
       element("p", { className: "text" }, answer.text || "The model gave no answer."),
       answer.understood && element("small", { className: "faint understood" }, `Understood as ${answer.understood}`),
+      answer.confidence && element("small", { className: "faint confidence" }, `Confidence: ${Math.floor(100 * answer.confidence)}%`),
       answer.cards.length && heading && element("small", { className: "faint" }, heading),
-      element("ul", { className: "tiles" }, ...answer.cards.map(card)),
+      element("ul", { className: "tiles" }, ...answer.cards.map((each) => card(each))),
       answer.more > 0 && element("small", { className: "faint" }, `And ${counted(answer.more, "more moment")}.`),
+      answer.clip && element("a", { href: `/api/videos/${answer.clip}`, download: "", className: "save" }, "Save the clip"),
       status.node,
     ].filter(Boolean));
     return node;
@@ -88,8 +92,7 @@ class Asking {
     status.busy("Asking");
     let outcome;
     try {
-      const body = JSON.stringify({ question, video, history });
-      const options = { method: "POST", headers: { "Content-Type": "application/json" }, body, signal: this.request.start() };
+      const options = { ...sending("POST", { question, video, history }), signal: this.request.start() };
       const answer = await follow("ask", options, (update) => {
         if (update.type !== "text") return status.update(update);
         status.say();
@@ -106,22 +109,29 @@ class Asking {
 }
 
 /** What is shown and kept of an answer. Its evidence becomes the arguments of `card`. */
-function condensed({ answer, understood, found, sure, basis, warnings, evidence, hits, tracks }, video) {
+function condensed({ answer, understood, confidence, found, sure, basis, warnings, evidence, hits, tracks }, video) {
   const cards = evidence.map((frame) => {
     const id = frame.video_id ?? video, isHere = (each) => (each.video_id ?? video) === id;
     const hit = hits.find((each) => isHere(each) && each.time_s === frame.time_s);
     const track = hit && tracks.find((each) => isHere(each) && each.start_s <= hit.time_s && hit.time_s <= each.end_s
       && Math.abs(each.start_s - hit.start_s) < 0.01);
-    const fixed = { t: frame.time_s, box: frame.box && [frame.time_s, ...frame.box].join() };
+    const moment = hit?.source === "text" ? toVideo(id, { t: hit.start_s }) : toMoment(id, frame.time_s, frame.box);
     return {
-      changes: track ? toTrack(track, id) : toVideo(id, hit?.source === "text" ? { t: hit.start_s } : fixed),
+      changes: { ...moment, track: track && keyOf(track) },
       picture: `frame?time_s=${frame.time_s}&side=288`,
       box: frame.box,
-      heading: formatTime(frame.time_s),
-      lines: [frame.time && timeOfDay(frame.time), !video && nameOf(frame)],
+      heading: frame.time ? clock.time(unixOf(frame.time), 1) : formatTime(frame.time_s),
+      lines: [frame.time && clock.date(unixOf(frame.time)), !video && nameOf(frame)],
+      like: track ? [track.best_s, ...track.box] : [frame.time_s, ...(frame.box ?? [])],
     };
   });
   const step = Math.max(cards.length / MOST_EVIDENCE, 1);
   const shown = Array.from({ length: Math.min(cards.length, MOST_EVIDENCE) }, (_, n) => cards[Math.floor(n * step)]);
-  return { text: answer, understood, found, sure, basis, warnings, cards: shown, more: cards.length - shown.length };
+  const clip = found !== false && hits.length > 0 && clipOf(hits[0], video);
+  return { text: answer, understood, confidence, found, sure, basis, warnings, clip, cards: shown, more: cards.length - shown.length };
+}
+
+function clipOf({ video_id, time_s, start_s, end_s }, video) {
+  const start = Math.max(start_s - CLIP_MARGIN_S, time_s - LONGEST_CLIP_S / 2);
+  return `${video_id ?? video}/clip?start_s=${start.toFixed(2)}&end_s=${Math.min(end_s + CLIP_MARGIN_S, start + LONGEST_CLIP_S).toFixed(2)}`;
 }

@@ -12,7 +12,7 @@ class Contents {
   close() {
     this.loading.stop();
     this.status.say();
-    this.show(null, { slides: [], tracks: [] });
+    this.show(null, { slides: [], tracks: [], happenings: [] });
     byId("contents-title").textContent = "";
   }
 
@@ -30,23 +30,28 @@ class Contents {
     }
   }
 
-  show(id, { slides, tracks }) {
-    this.tracks = tracks;
+  show(id, { slides, tracks, happenings }) {
+    // A visit's times are those of one of its files, which may be another than this.
+    const shiftOf = (track) => (track.start && clock.origin ? unixOf(track.start) - track.start_s - clock.origin : 0);
+    this.tracks = tracks.map((track) => ({ ...track, shift: shiftOf(track) }));
     const firsts = [...Map.groupBy(slides, (slide) => slide.slide).values()].map((showings) => showings[0]);
     const toSlide = (slide) => toVideo(id, { t: slide.start_s });
     const slideCard = (slide) => card({
       changes: toSlide(slide),
       picture: `frame?time_s=${slide.time_s}&side=288`,
       heading: slide.title || `Slide ${slide.slide}`,
-      lines: [formatTime(slide.start_s, 0)],
+      lines: [clock.at(slide.start_s, 0)],
+      like: [slide.time_s],
     });
     byId("contents-title").textContent =
       slides.length ? counted(firsts.length, "slide") : tracks.length ? summaryOf(tracks) : "No tracks";
     if (slides.length) showCards(byId("contents"), firsts, slideCard);
-    else showCards(byId("contents"), tracks, (track) => trackCard(track, id));
+    else showCards(byId("contents"), [...happenings, ...tracks], (each) => (each.kind ? happeningCard(each) : trackCard(each, { id })));
+    const span = (start_s, end_s, changes, colour) => ({ start_s, end_s, colour, choose: () => address.go(changes, true) });
     this.timeline.showLane([
-      ...slides.map((slide) => ({ ...slide, choose: () => address.go(toSlide(slide), true) })),
-      ...tracks.map((track) => ({ ...track, choose: () => address.go(toTrack(track, id), true) })),
+      ...slides.map((slide) => span(slide.start_s, slide.end_s, toSlide(slide))),
+      ...this.tracks.map((track) => span(track.start_s + track.shift, track.end_s + track.shift, toTrack(track, id))),
+      ...happenings.map(({ time_s, box }) => span(time_s, time_s, toMoment(id, time_s, box), "--flag")),
     ]);
     if (id) this.outline(this.time);
   }
@@ -55,23 +60,21 @@ class Contents {
   outline(time) {
     this.time = time;
     const { track: chosen, box: fixed } = address.place, node = byId("outline"), video = byId("video");
-    const track = this.tracks.find((each) => String(each.best_s) === chosen);
+    const track = this.tracks.find((each) => keyOf(each) === chosen), own = time - track?.shift;
     const [shownAt, ...edges] = (fixed ?? "").split(",").map(Number);
     let box = null;
-    if (track && time >= track.start_s - 0.05 && time <= track.end_s) box = boxAt(track.boxes, time);
+    if (own >= track?.start_s - 0.05 && own <= track.end_s) box = boxAt(track.boxes, own);
     else if (edges.length === 4 && Math.abs(time - shownAt) <= BOX_LINGERS_S) box = edges;
     node.hidden = !(box && video.videoWidth);
     for (const each of byId("contents").querySelectorAll("a")) {
-      each.ariaCurrent = chosen && String(each.changes.track) === chosen ? "true" : null;
+      each.ariaCurrent = chosen && each.changes.track === chosen ? "true" : null;
     }
-    if (node.hidden) return;
+    if (box) node.style.inset = insetOf(box);
     const scale = Math.min(video.clientWidth / video.videoWidth, video.clientHeight / video.videoHeight);
+    if (!Number.isFinite(scale)) return;
     const width = scale * video.videoWidth, height = scale * video.videoHeight;
-    Object.assign(node.style, {
-      left: `${(video.clientWidth - width) / 2 + box[0] * width}px`,
-      top: `${(video.clientHeight - height) / 2 + box[1] * height}px`,
-      width: `${(box[2] - box[0]) * width}px`,
-      height: `${(box[3] - box[1]) * height}px`,
+    Object.assign(byId("picture").style, {
+      left: `${(video.clientWidth - width) / 2}px`, top: `${(video.clientHeight - height) / 2}px`, width: `${width}px`, height: `${height}px`,
     });
   }
 }

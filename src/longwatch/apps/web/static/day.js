@@ -1,61 +1,86 @@
 "use strict";
 
-const MARKS_A_LANE = 720; // tracks that are closer than a lane can show share a mark
-
-/** A day of a library: a lane for each camera, the tracks, and their digest. */
+/** A period of a library, such as a day or a night: its lanes, its tracks, and their digest. */
 class Day {
   constructor() {
-    this.status = new Status(byId("day-status"));
-    this.digestStatus = new Status(byId("digest-status"));
-    this.loading = new Latest();
-    this.digesting = new Latest();
-    byId("date").onchange = () => byId("date").value && address.go({ day: byId("date").value });
+    Object.assign(this, { status: new Status(byId("day-status")), loading: new Latest() });
+    Object.assign(this, { lanes: new Lanes(byId("lanes")), digest: new Digest() });
     for (const name of ["camera", "label"]) byId(name).onchange = () => address.go({ [name]: byId(name).value });
-    byId("make-digest").onclick = () => this.digest();
+    byId("last-night").onclick = () => address.go(toPeriod({ when: "last night" }));
+    byId("period").onsubmit = (event) => {
+      event.preventDefault();
+      address.go(toPeriod({ since: byId("since").value, until: byId("until").value }));
+    };
+
+    // Each key makes another date, such as one in the year 2. So a typed one counts when it is done.
+    const date = byId("date"), apply = () => {
+      this.isTyping = false;
+      if (date.value >= "1971" && date.value !== this.period?.date) address.go(toPeriod({ day: date.value }));
+    };
+    date.onkeydown = ({ key }) => (key === "Enter" ? apply() : this.isTyping = true);
+    date.onpointerdown = () => { this.isTyping = false; };
+    date.onblur = () => this.isTyping && apply();
+    date.onchange = () => (!this.isTyping || this.period?.dates.includes(date.value)) && this.settle(apply);
+  }
+
+  /** At once, unless another key may be on its way. */
+  settle(apply) {
+    clearTimeout(this.timer);
+    if (this.isTyping) this.timer = setTimeout(() => this.isTyping && this.period?.dates.includes(byId("date").value) && apply(), 1000);
+    else apply();
   }
 
   close() {
     this.loading.stop();
     this.query = null;
     byId("day").hidden = true;
-    this.dropDigest();
+    this.digest.show(null);
   }
 
-  open({ day, camera, label }) {
-    const given = Object.entries({ date: day === "latest" ? null : day, camera, label }).filter(([, value]) => value);
-    const query = String(new URLSearchParams(given));
+  open(place) {
     byId("day").hidden = false;
-    if (query === this.query) return;
-    this.query = query;
-    this.dropDigest();
+    if (queryOf(place) === this.query) return;
     this.status.busy("Loading");
     this.load();
   }
 
   async load() {
+    this.query = queryOf(address.place);
     try {
-      const day = await getJson(`day?${this.query}`, { signal: this.loading.start() }), text = JSON.stringify(day);
-      if (text !== this.shown) this.show(day);
-      this.shown = text;
-      this.showFilters(day);
-      this.status.say("", day.warnings);
+      const period = await getJson(`day?${this.query}`, { signal: this.loading.start() });
+      const { date, since, until } = period;
+      // "The latest" and "last night" move on, and a link or a page that was opened on them must not.
+      if (address.place.when || (address.place.day === "latest" && date)) {
+        address.note(toPeriod(date ? { day: date } : { since, until }));
+        address.flush();
+        this.query = queryOf(address.place);
+      }
+      if (JSON.stringify(period) !== JSON.stringify(this.period)) this.show(period);
+      this.showFilters(period);
+      this.showLacks(period);
+      this.digest.show(period);
     } catch (error) {
       if (error.name === "AbortError") return;
-      for (const id of ["lanes", "day-tracks"]) byId(id).replaceChildren();
-      this.shown = null;
+      for (const id of ["lanes", "day-tracks", "day-happenings", "day-summary"]) byId(id).replaceChildren();
+      this.digest.show(this.period = null);
       this.status.fail(error, () => this.load());
     }
   }
 
-  showFilters({ date, dates, cameras, labels }) {
-    const style = { dateStyle: "full", timeZone: "UTC" };
-    byId("day-title").textContent = date ? new Date(date).toLocaleDateString("en-GB", style) : "No days";
-    document.title = `${date ?? "No days"} · longwatch`;
-    if (date && address.place.day === "latest") address.note({ day: date }); // so that a copied link stays true
-    Object.assign(byId("date"), { value: date ?? "", min: dates[0] ?? "", max: dates.at(-1) ?? "" });
-    const neighbours = { earlier: dates.findLast((each) => each < date), later: dates.find((each) => each > date) };
-    for (const [id, day] of Object.entries(neighbours)) {
-      Object.assign(byId(id), { disabled: !day, onclick: () => address.go({ day }) });
+  showFilters({ date, since, until, dates, cameras, labels, period }) {
+    const moment = (unix) => clock.format(unix, { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+    const title = date ? clock.format(period[0], { dateStyle: "full" }) : dates.length ? period.map(moment).join(" to ") : "No days";
+    byId("day-title").textContent = title;
+    document.title = `${date ?? title} · longwatch`;
+    if (!this.isTyping) byId("date").value = date ?? "";
+    if (!byId("period").contains(document.activeElement)) {
+      [byId("since").value, byId("until").value] = [since, until].map((iso) => iso.slice(0, 16));
+    }
+    const shifted = (iso, days) => new Date(Date.parse(`${iso.slice(0, 19)}Z`) + days * 864e5).toISOString().slice(0, 19);
+    const step = (days, day) => (date ? day && { day } : { since: shifted(since, days), until: shifted(until, days) });
+    const neighbours = { earlier: step(-1, dates.findLast((each) => each < date)), later: step(1, dates.find((each) => each > date)) };
+    for (const [id, other] of Object.entries(neighbours)) {
+      Object.assign(byId(id), { disabled: !other, onclick: () => address.go(toPeriod(other)) });
     }
     for (const [name, choices] of [["camera", cameras], ["label", Object.keys(labels)]]) {
       const chosen = address.place[name] ?? "", values = [...new Set(["", ...choices, chosen])];
@@ -64,66 +89,22 @@ class Day {
     }
   }
 
-  show(day) {
-    const [start, end] = day.period, share = (time) => clamp((time - start) / (end - start), 0, 1);
-    const place = (node, from, to = from) => {
-      Object.assign(node.style, { left: `${100 * share(from)}%`, width: `${100 * (share(to) - share(from))}%` });
-      return node;
-    };
-    const byCamera = Map.groupBy(day.tracks, (track) => track.camera);
-    const lane = ({ camera, recorded, files }) => {
-      const startOf = (track) => Date.parse(track.start) / 1000;
-      const groups = Map.groupBy(byCamera.get(camera) ?? [], (track) => Math.floor(share(startOf(track)) * MARKS_A_LANE));
-      const mark = ([first, ...rest]) => {
-        const title = `${timeOfDay(first.start)} ${first.label ?? "something"}${rest.length ? `, and ${rest.length} more` : ""}`;
-        const node = link(toTrack(first), { className: "mark", title, play: true, tabIndex: -1 });
-        return place(node, startOf(first), Date.parse((rest.at(-1) ?? first).end) / 1000);
-      };
-      const onclick = (event) => {
-        const { left, width } = event.currentTarget.getBoundingClientRect();
-        const time = start + (event.clientX - left) / width * (end - start), reach = 3 / width * (end - start);
-        const near = (slack) => files.find(([from, to]) => from - slack <= time && time < to + slack);
-        const [from, to, origin, id] = near(0) ?? near(reach) ?? [];
-        if (id && !event.target.closest("a")) address.go(toVideo(id, { t: (clamp(time, from, to - 1) - origin).toFixed(1) }));
-      };
-      const seconds = recorded.reduce((sum, [from, to]) => sum + to - from, 0);
-      const coverage = seconds > end - start - 60 ? "all day" : seconds ? `${formatTime(seconds, 0)} recorded` : "nothing recorded";
-      return [
-        element("span", { className: "camera" }, camera, element("small", {}, coverage)),
-        element("div", { className: "lane", onclick },
-          ...recorded.map((span) => place(element("i"), ...span)), ...[...groups.values()].map(mark)),
-      ];
-    };
-    const hours = day.hours.filter(([, text]) => text.slice(0, 2) % 3 === 0)
-      .map(([time, text]) => place(element("span", {}, text), time));
-    byId("lanes").replaceChildren(...day.lanes.flatMap(lane), element("span"), element("div", { className: "hours" }, ...hours));
-    const isRecorded = day.lanes.some((each) => each.recorded.length);
-    byId("day-summary").textContent = day.tracks.length ? summaryOf(day.tracks)
-      : isRecorded ? "No tracks in what was recorded" : "Nothing was recorded";
-    byId("make-digest").hidden = !day.tracks.length;
-    showCards(byId("day-tracks"), day.tracks, (track) => trackCard(track, track.video_id, track.camera));
+  showLacks({ lanes, warnings }) {
+    const ids = lanes.flatMap(filesOf).filter((file) => MENDABLE.includes(file.kind)).map((file) => file.id);
+    this.status.say("", warnings);
+    const onclick = () => indexing.start(ids);
+    if (ids.length) this.status.node.append(element("button", { type: "button", onclick }, `Index ${counted(ids.length, "file")} now`));
   }
 
-  dropDigest() {
-    this.digesting.stop();
-    this.digestStatus.say();
-    byId("make-digest").disabled = false;
-    byId("digest").hidden = true;
-    byId("digest-video").pause();
-  }
-
-  async digest() {
-    byId("make-digest").disabled = true;
-    try {
-      const options = { method: "POST", signal: this.digesting.start() };
-      const made = await follow(`digests?${this.query}`, options, (each) => this.digestStatus.update(each));
-      byId("digest-video").src = `/api/digests/${made.id}`;
-      Object.assign(byId("save-digest"), { href: byId("digest-video").src, download: `digest-${byId("date").value}.mp4` });
-      byId("digest").hidden = false;
-      this.digestStatus.say("", made.warnings);
-    } catch (error) {
-      this.digestStatus.fail(error);
-    }
-    byId("make-digest").disabled = false;
+  show(period) {
+    this.period = period;
+    this.lanes.show(period);
+    const kinds = new Set(period.lanes.flatMap(filesOf).map((file) => file.kind));
+    const lack = ["unindexed", "untracked", "broken"].find((kind) => kinds.has(kind));
+    const nothing = state.listing?.can_index ? "Nothing was recorded" : "The library has nothing of this period";
+    byId("day-summary").textContent = period.tracks.length ? summaryOf(period.tracks)
+      : kinds.has("indexed") ? `No tracks in what was ${lack ? "indexed" : "recorded"}` : lack ? `Recorded, but ${KINDS[lack]}` : nothing;
+    showCards(byId("day-happenings"), period.happenings, happeningCard);
+    showCards(byId("day-tracks"), period.tracks, (track) => trackCard(track, { dated: !period.date, where: track.camera }));
   }
 }

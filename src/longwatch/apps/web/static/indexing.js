@@ -1,17 +1,24 @@
 "use strict";
 
-const POLL_MS = 400, RETRY_MS = 1500, MOST_NOTES = 5;
+const POLL_MS = 400, RETRY_MS = 1500, MOST_NOTES = 5, MOST_AT_ONCE = 8000;
 
 /** Indexing belongs to the server, so it goes on, and is found again, if the page is reloaded. */
 class Indexing {
   constructor(onEnd) {
     Object.assign(this, { onEnd, status: new Status(byId("index-status")), request: new Latest() });
-    byId("index").onclick = () => this.isRunning || this.follow("POST");
+    byId("index").onclick = () => this.start();
     byId("cancel").onclick = () => this.follow("DELETE");
     state.watch("listing", ({ can_index, indexed }) => {
       byId("indexing").hidden = !can_index;
       byId("index").textContent = indexed ? "Update the index" : "Index for search";
     });
+  }
+
+  /** Everything, or only the videos with these ids. */
+  start(videos = []) {
+    if (this.isRunning) return;
+    this.videos = videos.slice(0, MOST_AT_ONCE);
+    this.follow("POST");
   }
 
   async follow(method = "GET") {
@@ -20,7 +27,8 @@ class Indexing {
     if (method === "POST") this.setRunning(true);
     let update;
     try {
-      update = await getJson("index", { method, signal: this.request.start() });
+      const options = method === "POST" ? sending(method, { videos: this.videos }) : { method };
+      update = await getJson("index", { ...options, signal: this.request.start() });
     } catch (error) {
       if (error.name === "AbortError") return;
       if (method === "POST" && error.status && error.status !== 409) update = { type: "error", error: error.message };

@@ -4,19 +4,23 @@ const INTO_FRAME_S = 0.002; // exactly on a frame's time, a browser may show the
 
 /** Plays a file as it is; or, if the browser cannot, a few converted seconds at a time. */
 class Player {
-  constructor(onTime) {
+  /** `onLeave` is given a time outside the file, or none when it has played out. It may go there. */
+  constructor(onTime, onLeave) {
     this.video = byId("video");
     this.status = new Status(byId("player-status"));
     this.loading = new Latest();
-    this.onTime = onTime;
+    Object.assign(this, { onTime, onLeave });
     this.video.onclick = byId("play").onclick = () => this.toggle();
     byId("mute").onclick = () => {
       this.video.muted = !this.video.muted;
       byId("mute").textContent = this.video.muted ? "Unmute" : "Mute";
     };
     byId("full").hidden = !document.fullscreenEnabled;
-    byId("full").onclick = () =>
-      document.fullscreenElement ? document.exitFullscreen() : byId("screen").requestFullscreen();
+    byId("full").onclick = () => {
+      if (document.fullscreenElement) return document.exitFullscreen();
+      byId("play").focus(); // so that Space plays, and does not press this again
+      byId("screen").requestFullscreen();
+    };
     byId("position").oninput = () => this.seek(byId("position").valueAsNumber);
     this.video.onloadeddata = () => this.setTime(this.time); // the picture's size is known now
     this.video.onerror = () => this.fallBack();
@@ -37,10 +41,11 @@ class Player {
   }
 
   open(id, playback, time) {
-    Object.assign(this, { id, partLength: playback.preview_s, end: playback.stated_duration_s ?? Infinity });
+    this.loading.stop();
+    Object.assign(this, { id, part: null, next: null, partLength: playback.preview_s, end: playback.stated_duration_s ?? Infinity });
     this.setPreviewing(!playback.media_type);
     this.status.busy("Loading");
-    if (!this.previewing) this.setSource(`/api/videos/${id}/file`);
+    if (!this.previewing) this.setSource(`/api/videos/${id}/file?size=${state.video.size}`);
     this.seek(time);
   }
 
@@ -53,10 +58,24 @@ class Player {
     else if (this.video.readyState) this.video.currentTime = shown - (this.part ?? 0);
   }
 
+  step(seconds) {
+    const time = this.time + seconds;
+    if ((time >= 0 && time <= this.end) || !this.onLeave(time)) this.seek(time);
+  }
+
+  /** Where its frames end, if its header says more. */
+  endAt(end) {
+    this.end = end;
+    if (this.time > end) this.seek(end);
+    else this.setTime(this.time);
+  }
+
   toggle() {
-    if (!this.id) return;
-    if (!this.playing && this.time >= this.end - 0.1) this.seek(0);
-    this.setPlaying(!this.playing);
+    const isAtEnd = !this.playing && this.time >= this.end - 0.1;
+    if (isAtEnd) this.playing = true;
+    if (isAtEnd && this.onLeave()) return;
+    if (isAtEnd) this.seek(0);
+    this.setPlaying(isAtEnd || !this.playing);
   }
 
   setPlaying(playing) {
@@ -69,9 +88,9 @@ class Player {
 
   setTime(time) {
     this.time = time;
-    const end = Number.isFinite(this.end) ? ` / ${formatTime(this.end, 0)}` : "";
-    byId("clock").textContent = formatTime(time) + end;
-    Object.assign(byId("position"), { max: end ? this.end : 0, value: time });
+    const end = Number.isFinite(this.end) ? this.end : 0;
+    byId("clock").textContent = clock.at(time) + (end && clock.origin === null ? ` / ${formatTime(end, 0)}` : "");
+    Object.assign(byId("position"), { max: end, value: time });
     this.onTime(time);
   }
 
@@ -91,7 +110,8 @@ class Player {
     if (this.video.paused || !this.video.readyState) return;
     // A preview may be a little shorter than its part, and a seek into the rest stops short.
     if (!this.video.seeking) this.setTime(this.previewing ? Math.max(this.part + this.video.currentTime, this.time) : this.video.currentTime);
-    if (again) requestAnimationFrame(() => this.tick());
+    if (this.time > this.end + 0.2) this.finish();
+    else if (again) requestAnimationFrame(() => this.tick());
   }
 
   arrive() {
@@ -105,6 +125,12 @@ class Player {
     const following = this.part + this.partLength;
     const isFull = this.video.duration > this.partLength - 0.1;
     if (this.previewing && following < this.end && (isFull || Number.isFinite(this.end))) return this.seek(following);
+    this.finish();
+  }
+
+  finish() {
+    this.video.pause();
+    if (this.playing && this.onLeave()) return;
     if (Number.isFinite(this.end)) this.setTime(this.end);
     this.setPlaying(false);
   }
@@ -142,6 +168,7 @@ class Player {
     } catch (error) {
       if (signal.aborted) return;
       this.part = null;
+      if (error.status === 416 && part > 0) return this.endAt(part - 0.1), this.finish();
       this.setPlaying(false);
       this.status.fail(error, () => this.seek(this.time));
     } finally {

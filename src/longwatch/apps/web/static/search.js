@@ -1,7 +1,7 @@
 "use strict";
 
 const GOOD_SCORE = 0.5;
-const SOURCES = { picture: "seen", speech: "said", text: "written" };
+const SOURCES = { picture: "seen", speech: "said", text: "written", event: "taught event" };
 
 class Search {
   constructor() {
@@ -9,46 +9,56 @@ class Search {
     byId("search").onsubmit = (event) => {
       event.preventDefault();
       this.query = null; // the same words again are a new search
-      address.go({ q: byId("query").value });
+      address.go({ q: byId("query").value, like: null });
     };
     byId("close-results").onclick = () => {
-      address.go({ q: null });
+      address.go({ q: null, like: null });
       byId("query").focus();
     };
   }
 
-  open({ q }) {
-    if (q === this.query) return;
-    this.query = q;
+  open({ q, like }) {
+    if (`${q} ${like}` === this.query) return;
+    this.query = `${q} ${like}`;
     this.request.stop();
-    byId("results").hidden = !q;
+    byId("results").hidden = !(q || like);
     byId("query").value = q ?? "";
-    if (q) this.search(q);
+    byId("hits").replaceChildren();
+    byId("results-title").textContent = q ? `Moments with “${q}”` : "Most alike first";
+    if (like) byId("results").scrollIntoView({ block: "nearest" });
+    this.search();
   }
 
-  async search(q) {
-    byId("results-title").textContent = `Moments with “${q}”`;
-    byId("hits").replaceChildren();
+  async search() {
+    const { q, like } = address.place;
+    if (!(q || like)) return;
+    const [id, time_s, ...box] = (like ?? "").split(",");
+    const path = q ? `search?${new URLSearchParams({ q })}`
+      : `videos/${encodeURIComponent(id)}/like?${new URLSearchParams(box.length ? { time_s, box } : { time_s })}`;
     this.status.busy("Searching");
     try {
-      const found = await getJson(`search?${new URLSearchParams({ q })}`, { signal: this.request.start() });
-      showCards(byId("hits"), found.hits.filter((hit) => hit.score >= GOOD_SCORE), hitCard);
+      const { hits, tracks = [], warnings } = await getJson(path, { signal: this.request.start() });
+      const cardOf = (each) => (each.path ? trackCard(each, { dated: true, where: each.camera ?? nameOf(each) }) : hitCard(each));
+      showCards(byId("hits"), [...tracks, ...hits.filter((hit) => hit.score >= GOOD_SCORE)], cardOf);
       const left = state.listing ? state.listing.total - state.listing.indexed : 0;
-      this.status.say("", [...found.warnings, ...(left ? [`Not searched, as not indexed: ${counted(left, "video")}.`] : [])]);
+      const notes = [...warnings, ...(left ? [`Not searched, as not indexed: ${counted(left, "video")}.`] : [])];
+      this.status.say(tracks.length ? "This goes by clothes and shape, so it does not tell who someone is." : "", notes);
     } catch (error) {
-      this.status.fail(error, () => this.search(q));
+      this.status.fail(error, () => this.search());
     }
   }
 }
 
 function hitCard(hit) {
-  const box = hit.box && [hit.time_s, ...hit.box].join();
+  const unix = hit.time && unixOf(hit.time);
+  const when = (time) => (unix ? clock.time(unix + time - hit.time_s) : formatTime(time, 0));
   const node = card({
-    changes: toVideo(hit.video_id, { t: hit.time_s, box }),
-    picture: hit.source === "text" ? `frame?time_s=${hit.time_s}&side=288` : `thumbnail?time_s=${hit.time_s}`,
+    changes: toMoment(hit.video_id, hit.time_s, hit.box),
+    picture: ["text", "event"].includes(hit.source) ? `frame?time_s=${hit.time_s}&side=288` : `thumbnail?time_s=${hit.time_s}`,
     box: hit.box,
-    heading: `${formatTime(hit.start_s, 0)}–${formatTime(hit.end_s, 0)} · ${SOURCES[hit.source]}`,
-    lines: [nameOf(hit), hit.time && `${hit.time.slice(0, 10)} ${timeOfDay(hit.time)}`],
+    heading: `${when(hit.start_s)}–${when(hit.end_s)} · ${SOURCES[hit.source]}`,
+    lines: [nameOf(hit), unix && clock.date(unix)],
+    like: [hit.time_s, ...(hit.box ?? [])],
     quote: hit.text,
     className: "hit",
   });

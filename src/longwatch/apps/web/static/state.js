@@ -6,7 +6,7 @@ const STORAGE_KEY = "longwatch-conversations-1", KEPT_TURNS = 30, KEPT_CONVERSAT
 const state = {
   listing: null, // the server's latest list of videos
   video: null, // what the server says about the one that is open
-  conversations: storedConversations(), // for each video's id, or "library": its turns
+  unsaved: null, // the conversations, if storage is full or turned off: then they last as long as the page
   watchers: [],
 
   set(changes) {
@@ -16,24 +16,27 @@ const state = {
 
   watch(key, draw) { this.watchers.push([key, draw]); },
 
-  turnsAbout(subject) { return this.conversations[subject] ?? []; },
+  /** `subject` is a video's id, or "library". Other tabs add turns too. */
+  turnsAbout(subject) { return conversations()[subject] ?? []; },
 
   setTurns(subject, turns) {
-    const others = Object.entries({ ...this.conversations, ...storedConversations() }) // another tab's too
-      .filter(([key]) => key !== subject).slice(-KEPT_CONVERSATIONS);
-    const conversations = Object.fromEntries([...others, [subject, turns.slice(-KEPT_TURNS)]]);
+    const others = Object.entries(conversations()).filter(([key]) => key !== subject).slice(-KEPT_CONVERSATIONS);
+    let unsaved = Object.fromEntries([...others, [subject, turns.slice(-KEPT_TURNS)]]);
     try {
-      localStorage.setItem(STORAGE_KEY, JSON.stringify(conversations));
+      localStorage.setItem(STORAGE_KEY, JSON.stringify(unsaved));
+      unsaved = null;
     } catch {
-      // Storage is full or turned off, so they last only as long as the page.
+      // They stay unsaved.
     }
-    this.set({ conversations });
+    this.set({ unsaved });
   },
 };
 
-function storedConversations() {
+addEventListener("storage", () => state.set({ unsaved: state.unsaved }));
+
+function conversations() {
   try {
-    return JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? {};
+    return state.unsaved ?? JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? {};
   } catch {
     return {};
   }

@@ -54,7 +54,7 @@ class Strip {
     const { time_s, box, reason } = this.frames[index], { node, image } = thumbnail(box);
     const source = `/api/videos/${this.id}/frame?time_s=${time_s}&side=288`;
     const figure = element("figure", { className: "frame", onclick: () => this.onSeek(time_s) }, node,
-      element("figcaption", {}, element("b", {}, formatTime(time_s)), element("span", {}, ` ${reason}`)));
+      element("figcaption", {}, element("b", {}, clock.at(time_s)), element("span", {}, ` ${reason}`)));
     figure.style.left = `${index * SLOT_WIDTH + 2}px`;
     setTimeout(() => { if (figure.isConnected) image.src = source; }, SETTLE_MS);
     return figure;

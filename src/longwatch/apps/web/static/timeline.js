@@ -9,8 +9,8 @@ const LEAST_VIEW_S = 2, SNAP_PIXELS = 5;
 
 /** The change curve, bursts and key frames, on a canvas. Only the cursor moves during play. */
 class Timeline {
-  constructor(root, onSeek) {
-    this.onSeek = onSeek;
+  constructor(root, onSeek, textOf = formatTime) {
+    Object.assign(this, { onSeek, textOf });
     this.canvas = element("canvas");
     this.cursor = element("i", { className: "cursor" });
     this.hover = element("span", { className: "hover", hidden: true });
@@ -50,7 +50,7 @@ class Timeline {
     this.view(overview.start_s, Infinity);
   }
 
-  /** Stretches, each with `start_s`, `end_s` and what to do on a click: `choose`. */
+  /** Stretches, each with `start_s`, `end_s` what to do on a click (`choose`), and perhaps a `colour`. */
   showLane(spans) {
     const ends = Array(LANE_ROWS).fill(-Infinity);
     this.lane = spans.map((span) => {
@@ -85,7 +85,7 @@ class Timeline {
   moveTo(time) {
     this.time = time;
     if (time < this.start || time > this.start + this.length) this.view(time - this.length / 4, this.length);
-    Object.assign(this.track, { ariaValueNow: time.toFixed(2), ariaValueText: formatTime(time) });
+    Object.assign(this.track, { ariaValueNow: time.toFixed(2), ariaValueText: this.textOf(time) });
     this.placeCursor();
   }
 
@@ -109,8 +109,8 @@ class Timeline {
 
   point(event) {
     const time = this.snapped(event);
-    Object.assign(this.hover, { hidden: false, textContent: formatTime(time) });
-    this.hover.style.translate = `${clamp(this.x(time) + 8, 0, this.width - 70)}px`;
+    Object.assign(this.hover, { hidden: false, textContent: this.textOf(time) });
+    this.hover.style.translate = `${clamp(this.x(time) + 8, 0, this.width - 80)}px`;
     if (this.track.hasPointerCapture(event.pointerId)) this.onSeek(time);
   }
 
@@ -167,8 +167,8 @@ class Timeline {
       const x = Math.round(this.x(time_s));
       if (x > drawn && x >= 0 && x <= width) pen.fillRect(Math.min(drawn = x, width - 2), KEYS_TOP, 2, KEYS_HEIGHT);
     }
-    use("--lane");
-    for (const { start_s, end_s, row } of this.lane) {
+    for (const { start_s, end_s, row, colour = "--lane" } of this.lane) {
+      use(colour);
       pen.fillRect(this.x(start_s), LANE_TOP + row * this.rowHeight, Math.max(this.x(end_s) - this.x(start_s) - 2, 3), this.rowHeight - 2);
     }
     use("--faint");
@@ -189,11 +189,11 @@ class Timeline {
   }
 
   drawAxis(pen, height) {
-    const tick = TICKS_S.find((each) => each / this.length * this.width >= 72) ?? 7 * 86400;
+    const tick = TICKS_S.find((each) => each / this.length * this.width >= 80) ?? 7 * 86400;
     pen.font = "12px system-ui, sans-serif";
-    for (let n = Math.ceil(this.start / tick); this.x(n * tick) < this.width - 44; n++) {
+    for (let n = Math.ceil(this.start / tick); this.x(n * tick) < this.width - 56; n++) {
       pen.fillRect(Math.round(this.x(n * tick)), height - 14, 1, 11);
-      pen.fillText(formatTime(n * tick, tick < 1 ? 1 : 0), this.x(n * tick) + 4, height - 4);
+      pen.fillText(this.textOf(n * tick, tick < 1 ? 1 : 0), this.x(n * tick) + 4, height - 4);
     }
   }
 }

@@ -23,8 +23,8 @@ class Videos {
       }
     } catch (error) {
       if (error.name === "AbortError") return;
-      if (!this.hasFailed) this.status.fail(error);
-      this.hasFailed = true;
+      if (this.hasFailed !== error.message) this.status.fail(error);
+      this.hasFailed = error.message;
     }
     this.timer = setTimeout(() => this.refresh(), LIST_EVERY_MS);
   }
@@ -35,10 +35,9 @@ class Videos {
   }
 
   render({ videos, matching, total, has_days, changes, warnings }) {
-    const names = shortened(videos.map((video) => video.name)), focused = document.activeElement.changes?.v;
-    const hadFocus = byId("videos").contains(document.activeElement);
+    const names = shortened(videos.map((video) => video.name));
     const row = ({ id, name, folder, state: condition, indexed, duration_s, problem }, index) => {
-      const about = problem ? condition : indexed ? formatTime(duration_s, 0) : "not indexed";
+      const about = problem ? condition : indexed ? lengthOf(duration_s) : "not indexed";
       const cause = condition === "broken" && problem.replace(/^.*?[\\/]/s, "").split(name).at(-1).trim();
       return element("li", {}, link(toVideo(id), { title: problem ?? name, className: problem ? "faulty" : "" },
         element("span", {}, names[index]),
@@ -47,8 +46,7 @@ class Videos {
     };
     const more = matching - videos.length;
     const note = more > 0 ? `${number(more)} more. Filter to find them.` : !matching && total > 0 && "No name matches.";
-    byId("videos").replaceChildren(...videos.map(row), ...(note ? [element("li", { className: "faint" }, note)] : []));
-    if (hadFocus) [...byId("videos").querySelectorAll("a")].find((each) => each.changes.v === focused)?.focus();
+    refill(byId("videos"), [...videos.map(row), ...(note ? [element("li", { className: "faint" }, note)] : [])]);
     byId("count").textContent = number(total);
     byId("filter").hidden = total < FILTER_FROM && !byId("filter").value;
     byId("to-day").hidden = !has_days;
