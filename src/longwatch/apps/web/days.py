@@ -26,9 +26,9 @@ MAX_PERIOD_DAYS = 31
 _TICKS_S = (1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86400, 2 * 86400, 7 * 86400)
 _MOST_TICKS = 9
 _LACKING: dict[State, str] = {
-    "unindexed": "Not indexed yet",
-    "untracked": "Indexed without tracks",
-    "broken": "Cannot be read",
+    "unindexed": "not indexed yet",
+    "untracked": "indexed without tracks",
+    "broken": "broken",
 }
 
 Day = Annotated[date | None, Field(gt=date(1970, 1, 1), lt=date(9999, 1, 1))]
@@ -97,11 +97,8 @@ def period_of(wanted: Wanted, cameras: Cameras, library: Library) -> Period:
     labels = dict(Counter(each.label or UNLABELLED for each in tracks).most_common())
     tracks = [each for each in tracks if wanted.label in (None, each.label or UNLABELLED)]
 
-    warnings = [
-        f"{text}, so no tracks are shown for {states[state]:,} of the files."
-        for state, text in _LACKING.items()
-        if states[state]
-    ]
+    lacks = [f"{states[state]:,} {text}" for state, text in _LACKING.items() if states[state]]
+    warnings = [f"Some files are left out: {', '.join(lacks)}."] if lacks else []
     if not names:
         warnings.append(
             f"There is no camera {wanted.camera!r}." if dates else "No video has a clock time."
@@ -181,7 +178,8 @@ def _ticks(period: Interval, step_s: int, roster: Roster) -> list[tuple[float, s
 
 def _lane(camera: str, footage: Sequence[Footage], period: Interval) -> Lane:
     recorded: list[Interval] = []
-    for start_s, end_s in (Interval(each.start_s, each.end_s).within(period) for each in footage):
+    sound = (Interval(each.start_s, each.end_s) for each in footage if each.state != "broken")
+    for start_s, end_s in (each.within(period) for each in sound):
         if recorded and start_s - recorded[-1].end_s <= JOIN_S:
             start_s, end_s = recorded[-1].start_s, max(recorded.pop().end_s, end_s)
         recorded.append(Interval(start_s, end_s))

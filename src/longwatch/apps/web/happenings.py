@@ -33,7 +33,7 @@ def happenings_of(
     """What the tracks left or took, and the events of those of the library's videos."""
     for track in tracks:
         for each in track.changes:
-            text, video = f"{each.label or 'something'} {each.type}", each.video or track.video
+            text, video = f"{each.label or 'something'} was {each.type}", each.video or track.video
             yield Happening(each.type, text, video, each.time_s, each.box)
     for video in videos:
         for event in library.events(video):
