@@ -14,6 +14,7 @@ from longwatch.library.embedding import EmbeddingModel
 from tests.asking.scripted import ColourModel
 from tests.llm.tiny import FAMILIES
 from tests.support import showing, srt
+from tests.tracking.stage import Figure, filmed
 
 
 @pytest.fixture
@@ -193,3 +194,11 @@ def test_search_returns_nothing_if_the_model_sees_no_such_thing(library, tmp_pat
 def test_a_question_with_an_undecodable_byte_is_answered(visits, tiny_models):
     asked = {"model": tiny_models["smolvlm"], "relevance": False, "max_answer_tokens": 2}
     assert longwatch.ask(visits, "Caf\udce9?", **asked).evidence
+
+
+def test_a_question_that_tracks_answer_embeds_no_key_frames(colours, tmp_path, monkeypatch):
+    video = filmed(tmp_path / "a.mp4", 8, Figure("red", (2, -10, 90), (6, 330, 90)))
+    with monkeypatch.context() as patch:
+        patch.delattr("longwatch.library.ingest.reader.embed_frames")
+        assert longwatch.ask(video, "exists | is [anyone anyone] there?", model=ColourModel()).found
+    assert longwatch.search(video, "red", check=False).matched

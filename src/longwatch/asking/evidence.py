@@ -96,6 +96,9 @@ class Evidence:
     def taught(self) -> set[str]:
         return self._source.taught()
 
+    def tracked(self) -> Library:
+        return self._source.tracked()
+
     def searchable(self) -> Library:
         return self._source.searchable()
 

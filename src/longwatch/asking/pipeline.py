@@ -163,8 +163,9 @@ class Pipeline:
         try:
             source = self.source
             needs_index = plan.subjects or plan.lettered or plan.kind == "account"
-            library = source.searchable() if needs_index else source.scanned()
-            retriever = Retriever(library, source.videos, plan, periods.given, source.zones)
+            library = source.tracked() if needs_index else source.scanned()
+            given = periods.given, source.zones, source.searchable if needs_index else None
+            retriever = Retriever(library, source.videos, plan, *given)
             witness = Witness(self.showing, retriever, self._verifier.looking)
             context = Context(retriever, self._verifier, witness, source.label)
             return context, *replies.from_pictures(context, request.question)

@@ -3,7 +3,7 @@
 import io
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,7 +43,10 @@ class Retriever:
         plan: Plan,
         allowed: RecordingFilter | None = None,
         zones: Sequence[Zone] = (),
+        searchable: Callable[[], Library] | None = None,
     ) -> None:
+        """`searchable` adds the key frames to `library`, which a plan about tracks never needs."""
+        self._searchable = searchable or (lambda: library)
         self._zones = zones  # besides the library's own
         self._library, self._videos, self._allowed = library, videos, allowed or plan.filter
         wanted = self._allowed.and_also(plan.filter)
@@ -56,7 +59,9 @@ class Retriever:
             raise LibraryError(f"{library.path} has no videos. Add some: `longwatch index`.")
 
     def of(self, plan: Plan) -> "Retriever":
-        return Retriever(self._library, self._videos, plan, self._allowed, self._zones)
+        return Retriever(
+            self._library, self._videos, plan, self._allowed, self._zones, self._searchable
+        )
 
     def sighting(
         self, row: Track | Hit, probability: float = 1.0, at: float | None = None
@@ -95,7 +100,7 @@ class Retriever:
         """The whole key frame nearest to its best moment, since other sightings may share it."""
         hit = sighting.hit
         part = hit.interval.within(self.asked(hit.video))
-        times_s = (frame.time_s for frame in self._library.key_frames(hit.video))
+        times_s = (frame.time_s for frame in self._searchable().key_frames(hit.video))
         inside_s = [time_s for time_s in times_s if part.start_s <= time_s < part.end_s]
         middle_s = sum(part) / 2 if part.start_s < part.end_s else hit.time_s
         return View(hit.video, min(inside_s, key=lambda t: abs(t - hit.time_s), default=middle_s))
@@ -164,7 +169,9 @@ class Retriever:
         """The stretches of picture, best first. If the best is good, its first showing is next."""
         hits = self.search(text, "picture", _MOST_HITS)
         if hits and hits[0].score >= GOOD and not self.plan.has_window:
-            first = self._library.order(hits[0].video, [text[:MAX_QUERY_CHARS]]).events[0].evidence
+            first = (
+                self._searchable().order(hits[0].video, [text[:MAX_QUERY_CHARS]]).events[0].evidence
+            )
             others = (hit for hit in hits if hit.video == hits[0].video)
             is_new = first and all(first.interval.gap_s(hit.interval) >= 0 for hit in others)
             hits[1:1] = [first] if first and is_new and first.source == "picture" else []
@@ -180,7 +187,9 @@ class Retriever:
         if len(bests) < len(texts):
             return []
         texts = [text[:MAX_QUERY_CHARS] for text in texts]
-        firsts = {e.text: e.evidence for e in self._library.order(bests[0].video, texts).events}
+        firsts = {
+            e.text: e.evidence for e in self._searchable().order(bests[0].video, texts).events
+        }
         return [firsts[text] or best for text, best in zip(texts, bests, strict=True)]
 
     def lines(self) -> list[Hit]:
@@ -212,7 +221,7 @@ class Retriever:
         part = within or self.window(video)
         if part.end_s <= part.start_s:
             return []
-        inside = (f.time_s for f in self._library.key_frames(video))
+        inside = (f.time_s for f in self._searchable().key_frames(video))
         times_s = [t for t in inside if part.start_s <= t < part.end_s] or [sum(part) / 2]
         steps = range(min(count, len(times_s)))
         times_s = [times_s[round(n * (len(times_s) - 1) / max(len(steps) - 1, 1))] for n in steps]
@@ -226,7 +235,7 @@ class Retriever:
         scenes = []
         for video in videos or self.entries:
             groups: list[list[KeyFrame]] = []
-            for frame in self._library.key_frames(video):
+            for frame in self._searchable().key_frames(video):
                 is_new = not groups or frame.reason == "cut"
                 if is_new or (slides and self._differ(video, groups[-1][-1], frame)):
                     groups.append([])
@@ -255,7 +264,7 @@ class Retriever:
         text, wanted = text[:MAX_QUERY_CHARS], SearchKeywords(source=source, top=top)
         if not self.plan.has_part:
             return _found(
-                self._library.search(text, **wanted | {"videos": self._videos} | self._chosen)
+                self._searchable().search(text, **wanted | {"videos": self._videos} | self._chosen)
             )
         by_window: dict[Interval, list[Path]] = {}
         for video in self.entries:
@@ -263,7 +272,7 @@ class Retriever:
         hits = []
         for (start, end), own in by_window.items():
             if start < end:
-                part = self._library.search(
+                part = self._searchable().search(
                     text, **wanted | {"videos": own, "start": start, "end": end}
                 )
                 hits += [
@@ -272,7 +281,7 @@ class Retriever:
         return sorted(hits, key=lambda hit: -hit.score)
 
     def _differ(self, video: Path, *frames: KeyFrame) -> bool:
-        jpegs = (self._library.thumbnail(video, frame.time_s) for frame in frames)
+        jpegs = (self._searchable().thumbnail(video, frame.time_s) for frame in frames)
         one, other = (Image.open(io.BytesIO(jpeg)).convert("L").resize((64, 36)) for jpeg in jpegs)
         return bool((np.asarray(ImageChops.difference(one, other)) > _CHANGED).mean() > _NEW_SLIDE)
 

@@ -57,6 +57,10 @@ class Source:
     def expire(self) -> None:
         """Look at the files again when a part is next needed."""
 
+    def tracked(self) -> Library:
+        """With all that a search looks at, but for the key frames."""
+        return self.library
+
     def searchable(self) -> Library:
         """With all that a search looks at."""
         return self.library
@@ -139,11 +143,17 @@ class CachedSource(Source):
         self._fresh.clear()
         self._failures.clear()
 
-    def searchable(self) -> Library:
-        self.need("tracks", "frames", *self._of_words)
+    def tracked(self) -> Library:
+        self.need("tracks", *self._of_words)
         if self._taught:
             self.need("events")
         return self.with_words()
+
+    def searchable(self) -> Library:
+        if "frames" not in self._fresh:
+            self.need("tracks", "frames", *self._of_words)
+            self.tracked()
+        return self.library
 
     def taught(self) -> set[str]:
         return self._taught
