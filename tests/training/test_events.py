@@ -2,15 +2,20 @@
 
 import io
 import shutil
+from typing import get_args
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 import longwatch
 from longwatch import Library, OptionError, Plan, Subject
+from longwatch.apps.cli import app
+from longwatch.apps.cli.ask import _BASES
 from longwatch.asking.planning.taught import with_taught
+from longwatch.asking.replies.reply import Basis
 from longwatch.events.moments import Moments
 from longwatch.events.names import as_action, named_by
 from longwatch.events.spotter import FILE, Spotter
@@ -68,7 +73,8 @@ def test_one_class_is_found_and_the_rest_is_none_of_these(model, yard, tmp_path)
 def test_a_library_keeps_the_events_for_search_and_ask(model, yard, tmp_path):
     library = Library(tmp_path / "a.db")
     library.index(yard)
-    assert library.index(yard, classifier=model).indexed == [yard]
+    command = ["index", str(yard), "--library", str(library.path), "--classifier", str(model)]
+    assert "Indexed 1 video" in CliRunner().invoke(app, command).output
     assert library.index(yard).skipped == [yard]
     (hit,) = longwatch.search(library, "a jump", check=False).hits
     assert (hit.source, hit.text) == ("event", "jumping") and 14 <= hit.time_s <= 17
@@ -149,3 +155,8 @@ def test_only_the_event_itself_goes_by_its_name(thing, action, taught):
 def test_names_are_read_in_any_form():
     assert named_by("The fallen", ["fall", "7"]) == "fall" and named_by("7", ["7"]) == "7"
     assert [*map(as_action, ["falls", "sit down", "kitchen"])] == ["falling", "sitting down", None]
+
+
+def test_the_command_and_the_page_have_words_for_every_basis():
+    page = (ROOT / "src/longwatch/apps/web/static/ask.js").read_text()
+    assert all(each in _BASES and f"  {each}: " in page for each in get_args(Basis))

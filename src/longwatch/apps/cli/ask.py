@@ -34,6 +34,7 @@ _BASES = {
     "search": "moments that were searched for, and checked one by one",
     "speech": "what is said",
     "text": "text on the screen",
+    "event": "the events that a classifier was taught",
     "model": "the model's own words, which are not checked",
 }
 

@@ -40,7 +40,7 @@ def index(
     opened = longwatch.Library(library, embedding_model=embedding_model, device=device)
     if follow:
         return _follow(longwatch.follow(opened, paths, progress=progress, **options), json)
-    if only(AlertKeywords, options):
+    if only(AlertKeywords, options).keys() - only(UpdateKeywords, options).keys():
         raise OptionError("--alert, --notify and --zone are for --follow. Give that too.")
     report = opened.index(paths, progress=progress, **only(UpdateKeywords, options))
     warn(report.warnings)
