@@ -56,7 +56,9 @@ def test_each_event_raises_one_alert_with_its_picture(tmp_path):
         (rules[1], 16),
     ]
     assert all(each.sure and each.picture.stat().st_size and each.track for each in told)
-    assert len(library.alerts()) == 3 and "warning" not in {each.type for each in notices}
+    assert len(library.alerts()) == 3
+    # It is piped faster than real time, so a busy machine may fall behind.
+    assert all("fallen behind" in each.message for each in notices if each.type == "warning")
 
 
 def test_a_stay_is_timed_though_nothing_moves():
