@@ -91,7 +91,7 @@ class Pipeline:
         context, findings, reply = self._reply(plan, request, periods, isinstance(question, str))
         if self._words.fallback and reply.text and reply.found is False and plan.kind != "exists":
             reply = self._words.fallback  # what it takes for granted may be only spoken of
-        for name in (each.taught for each in plan.subjects if each.taught and context):
+        for name in (each.taught for each in plan.subjects if each.taught):
             if context and (count := context.retriever.recalls(name).count(0)):
                 self._warnings.append(unsearched_warning(name, count))
         places = [each.place for each in plan.subjects if each.place]

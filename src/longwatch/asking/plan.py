@@ -1,8 +1,8 @@
 """What a question asks for, as data: a kind of answer, over a tree of subjects."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -148,6 +148,14 @@ class Plan:
         start_s = self.start_s or 0
         end_s = self.end_s or (0 if start_s < 0 else math.inf)
         return 0 <= end_s - start_s < 2
+
+    def with_each_subject(self, changed: Callable[[Subject], Subject]) -> "Plan":
+        """Those that a subject is related to are changed too."""
+
+        def whole(subject: Subject) -> Subject:
+            return changed(replace(subject, other=subject.other and whole(subject.other)))
+
+        return replace(self, subjects=[*map(whole, self.subjects)])
 
     def window(self, video_end_s: float) -> Interval:
         start_s, end_s = self.start_s or 0.0, math.inf if self.end_s is None else self.end_s

@@ -17,6 +17,7 @@ from longwatch.common.files import Paths
 from longwatch.common.times import Interval
 from longwatch.errors import LibraryError
 from longwatch.library import GOOD, Entry, Hit, Hits, Library
+from longwatch.library.results import hit_of
 from longwatch.library.search.options import MAX_QUERY_CHARS
 from longwatch.library.zones import for_camera
 from longwatch.options import FilterKeywords, SearchKeywords
@@ -144,7 +145,7 @@ class Retriever:
     def events(self, name: str) -> list[Hit]:
         found = ((video, e) for video in [*self.entries] for e in self._library.events(video))
         return [
-            Hit(video, e.time_s, e.start_s, e.end_s, e.probability, "event", name, e.box)
+            hit_of(video, e)
             for video, e in found
             if e.name == name and self.is_inside(video, Interval(e.start_s, e.end_s))
         ]

@@ -9,6 +9,7 @@ from typing import Any
 from longwatch.common.results import NOT_IN_JSON
 from longwatch.common.times import Interval
 from longwatch.errors import LongwatchError, VideoError
+from longwatch.events.spotter import Spotted
 from longwatch.sampling import Box
 from longwatch.video.recordings import Recording
 
@@ -41,9 +42,7 @@ class Entry:
     tracks_outdated: bool = False  # an earlier tracker made them, and `index` would renew them
     digest: str = field(default="", repr=False, metadata=NOT_IN_JSON)
     screens: int | None = None  # with text on them; None if the screen was not read
-    taught: dict[str, float] = field(
-        default_factory=dict
-    )  # the events looked for, and their recall
+    taught: dict[str, float] = field(default_factory=dict)  # each event's recall, if it was sought
 
     @property
     def problem(self) -> str | None:
@@ -106,6 +105,11 @@ class Hit:
     @property
     def interval(self) -> Interval:
         return Interval(self.start_s, self.end_s)
+
+
+def hit_of(video: Path, event: Spotted) -> Hit:
+    times_s = event.time_s, event.start_s, event.end_s
+    return Hit(video, *times_s, event.probability, "event", event.name, event.box)
 
 
 def unsearched_warning(name: str, count: int) -> str:

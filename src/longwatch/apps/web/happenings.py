@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from longwatch.apps.web.cameras import Roster
@@ -55,10 +56,9 @@ def happenings_in(
         for each in happenings_of(tracks, library, (r.video for r, entry in near if entry.taught))
         if (own := roster.recordings.get(each.video))
     ]
-    for alert in [] if library.is_empty() else library.alerts():
+    since, until = (datetime.fromtimestamp(each, roster.zone) for each in period)
+    for alert in [] if library.is_empty() else library.alerts(since=since, until=until):
         unix_s, text = alert.time.timestamp(), f"{alert.rule}{'' if alert.sure else ' (not sure)'}"
-        if not period.start_s <= unix_s < period.end_s:
-            continue
         own_files = [r for r, _ in files if r.camera == alert.camera or is_called(r, alert.camera)]
         moment = Interval(unix_s, unix_s)
         # A clip of `watch` may begin a moment after the visit that raised the alert.

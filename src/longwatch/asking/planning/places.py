@@ -13,12 +13,11 @@ _THE = "(the|my|our)"
 def with_zones(plan: Plan, names: Collection[str]) -> Plan:
     if not names or plan.is_of_speech:
         return plan
-    return replace(plan, subjects=[_placed(each, names) for each in plan.subjects])
+    return plan.with_each_subject(lambda each: _placed(each, names))
 
 
 def _placed(subject: Subject, names: Collection[str]) -> Subject:
     """In an action the name stays, so that a picture checks the rest of it."""
-    subject = replace(subject, other=subject.other and _placed(subject.other, names))
     for name in sorted(names, key=len, reverse=True) if not subject.zone else ():
         spelt = "[-_ ]?".join(map(re.escape, re.split("[-_ ]", name)))
         # Nothing else may qualify it: the door is not "the back door", or "away from the door".

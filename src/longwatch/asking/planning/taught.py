@@ -11,12 +11,11 @@ from longwatch.events.names import as_words, named_by
 def with_taught(plan: Plan, names: Collection[str]) -> Plan:
     if not names or plan.is_of_speech:
         return plan
-    return replace(plan, subjects=[_known(each, names) for each in plan.subjects])
+    return plan.with_each_subject(lambda each: _known(each, names))
 
 
 def _known(subject: Subject, names: Collection[str]) -> Subject:
     """An event does not know who is in it, so it answers no question about a particular one."""
-    subject = replace(subject, other=subject.other and _known(subject.other, names))
     thing, action = subject.thing or "", subject.action or ""
     name = subject.taught or named_by(f"{thing} {action}", names)
     is_anybody = not thing or (noun_of(thing) == "person" and " " not in thing)

@@ -3,7 +3,7 @@
 from PIL import Image
 
 from longwatch.events.names import named_by
-from longwatch.library.results import Hit, Scope
+from longwatch.library.results import Hit, Scope, hit_of
 from longwatch.library.storage.events import events_of, taught_in
 from longwatch.library.storage.store import Store
 
@@ -22,7 +22,7 @@ class EventSource:
             return []
         with self._store.reading() as db:
             hits = [
-                Hit(r.video, e.time_s, e.start_s, e.end_s, e.probability, "event", name, e.box)
+                hit_of(r.video, e)
                 for r in self._store.records(scope.videos)
                 for e in events_of(db, r.id)
                 if e.name == name
