@@ -13,13 +13,15 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from longwatch.models import EMBEDDING_MODEL, READER, load
+from longwatch.models import DETECTOR, EMBEDDING_MODEL, READER, load
+from longwatch.models.detector import Detector
 from longwatch.models.embedder import Embedder
 from longwatch.models.embedder.generic import TransformersModel
 from longwatch.models.embedder.siglip import is_plain_siglip
 from longwatch.models.reader import Reader
 from longwatch.models.sentences import SentenceEncoder
 from longwatch.nn.detr import Detr
+from longwatch.nn.resnet import HAS_INT8, Int8ResNet
 from tests.library.models import save
 from tests.support import scenery
 
@@ -119,3 +121,14 @@ def test_the_default_models_need_no_transformers():
     imports = ", ".join(f"longwatch.{name}" for name in modules.split())
     code = f"import sys, {imports}; sys.exit('transformers' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.weights
+@pytest.mark.skipif(not HAS_INT8, reason="needs an x86 processor")
+@torch.inference_mode()
+def test_the_default_detector_in_8_bits_is_near_to_floats():
+    rounded, exact = (Detector(DETECTOR, "cpu", exact) for exact in (False, True))
+    assert isinstance(rounded._detr.backbone, Int8ResNet), "Run `make precomputed`."
+    image = exact._pixels(Image.fromarray(scenery()))[None].permute(0, 3, 1, 2)
+    features = (each._detr.backbone(image).flatten().float() for each in (rounded, exact))
+    assert torch.cosine_similarity(*features, dim=0) > 0.9

@@ -105,7 +105,7 @@ def remembering_encoders() -> Iterator[list[tuple[int, int]]]:
             return [(each.label, each.score, each.box.tolist()) for each in detect(self, image)]
 
         looks.append(image.size)
-        rows = remembered(found, "detect", _digest(image))
+        rows = remembered(found, "detect", type(self._detr.backbone).__name__, _digest(image))
         return [Detection(label, score, np.array(box)) for label, score, box in rows]
 
     def embedding_once(embed: Callable[..., np.ndarray], key: Callable[[Any], object]) -> Any:

@@ -34,11 +34,14 @@ def by_longwatch(video: str) -> list[Path]:
 
 
 def by_bytetrack(video: str) -> list[Path]:
-    """With its default settings. Its boxes are interpolated between looks, as ours are."""
+    """With its default settings, and DETR in floats. Boxes are interpolated, as ours are."""
     from supervision import Detections
     from trackers import ByteTrackTracker
 
-    detector, tracker = load(Detector, DETECTOR), ByteTrackTracker(frame_rate=_LOOKS_A_SECOND)
+    detector, tracker = (
+        load(Detector, DETECTOR, exact=True),
+        ByteTrackTracker(frame_rate=_LOOKS_A_SECOND),
+    )
     rows, looks = defaultdict(list), 0
     for frame in longwatch.Video(DATA / video).frames():
         if frame.time_s < looks / _LOOKS_A_SECOND - 1e-3:

@@ -13,6 +13,9 @@ import pytest
 
 import longwatch
 from longwatch import Library, Notice, OptionError, watch
+from longwatch.library.ingest.growing import GrowingClip
+from longwatch.tracking.chains import looks
+from longwatch.tracking.chains.flow import carry
 from longwatch.watching.keeping import Saved, parse_limit
 from tests.support import ROOT, write
 from tests.tracking.stage import Figure, filmed, pictures
@@ -199,3 +202,23 @@ def test_whoever_was_there_and_goes_has_not_come():
     coming = Figure("blue", (14, 330, 120), (17, -10, 120))
     told = alerts(watch(piped(20, going, coming), alert="exists | [anyone someone] [in comes]"))
     assert [round(each.start_s) for each in told] == [14]
+
+
+def test_a_clip_that_grows_gets_the_tracks_of_the_whole_for_about_the_same_work(
+    tmp_path, monkeypatch
+):
+    passages = []
+    monkeypatch.setattr(looks, "carry", lambda *given: passages.append(1) or carry(*given))
+    shown, clip = [*pictures(12, CALLER)], tmp_path / "clip.mp4"
+
+    def tracks(*lengths):
+        library, growing = Library(None), GrowingClip(0.0, False, False)
+        passages.clear()
+        for length in lengths:
+            library.index_grown(write(clip, shown[:length], fps=10), growing)
+        return [(each.label, *each.interval) for each in library.tracks()], len(passages)
+
+    ((label, *whole),), once = tracks(120)
+    ((same, *grown),), in_rounds = tracks(*range(14, 120, 8), 120)
+    assert label == same == "person" and grown == pytest.approx(whole, abs=0.15)
+    assert in_rounds < 3 * once

@@ -23,6 +23,7 @@ from longwatch.library.ingest.cached import forget
 from longwatch.library.ingest.changes import Changes, Watcher, find_changes
 from longwatch.library.ingest.cluster import Cluster
 from longwatch.library.ingest.follow import POLL_S, Follower
+from longwatch.library.ingest.growing import GrowingClip
 from longwatch.library.ingest.options import IndexOptions, refuse_with_library
 from longwatch.library.ingest.pipeline import ingest
 from longwatch.library.ingest.reader import Job, VideoReader
@@ -43,7 +44,6 @@ from longwatch.library.storage.parts import pictures_of
 from longwatch.library.storage.places import alerts_in, put_alert
 from longwatch.library.storage.records import (
     PARTS,
-    Part,
     PictureSettings,
     SpeechSettings,
     VideoRecord,
@@ -134,21 +134,20 @@ class Library:
                 yield report
                 time.sleep(0 if report.indexed else POLL_S)
 
-    def index_scanned(
-        self,
-        video: Path,
-        scan: Scan | None,
-        parts: frozenset[Part] = PARTS,
-        **options: Unpack[IndexKeywords],
-    ) -> Indexing:
+    def index_scanned(self, video: Path, scan: Scan | None) -> Indexing:
         """Add a clip with the key frames that were picked while it was recorded, if any were."""
+        settings = IndexOptions.of({}).picture_settings(PictureSettings())
+        job = Job(absolute(video), settings, SpeechSettings(), picked=scan)
+        return ingest(Changes([job]), self._store, self._reader(), silent)
+
+    def index_grown(
+        self, video: Path, growing: GrowingClip, **options: Unpack[IndexKeywords]
+    ) -> Indexing:
+        """Add a live clip, in place of its shorter self."""
         settings = IndexOptions.of(options).picture_settings(PictureSettings())
-        job, reader = (
-            Job(absolute(video), settings, SpeechSettings(), parts, picked=scan),
-            self._reader(),
-        )
-        reader.labeller.only_labels = "frames" not in parts  # nothing will be searched for
-        return ingest(Changes([job]), self._store, reader, silent)
+        parts = PARTS - {"speech", "text"} - (set() if growing.is_searched else {"frames"})
+        job = Job(absolute(video), settings, SpeechSettings(), parts, growing=growing)
+        return ingest(Changes([job]), self._store, self._reader(), silent)
 
     def prepare(self) -> None:
         """Load the model and try the file now, so that a mistake does not wait for a video."""

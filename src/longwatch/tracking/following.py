@@ -13,7 +13,7 @@ from longwatch.options import Boxes
 from longwatch.sampling import Box, SamplingOptions
 from longwatch.sampling.regions import parse_box, view_of, watched_mask
 from longwatch.tracking import boxes
-from longwatch.tracking.chains.looks import Look, looks_of
+from longwatch.tracking.chains.looks import EarlierLooks, Look, looks_of
 from longwatch.tracking.chains.schedule import STEP_S, schedules
 from longwatch.tracking.chains.tracks import LEAST_STIRRING, moves_by_itself, tracks_of
 from longwatch.tracking.linking import joined
@@ -39,6 +39,7 @@ def follow(
     options: SamplingOptions,
     detector: "Detector",
     progress: Progress,
+    earlier: EarlierLooks | None = None,
 ) -> tuple[list[Track], list[str]]:
     """The tracks, and warnings. Those that have no label yet are unknown to the detector."""
     view, tracks, parameters = view_for(options), list[Track](), Parameters()
@@ -50,7 +51,7 @@ def follow(
             glimpsed_s.append(look.time_s)
         return look
 
-    for shot, looks in shots_of(video, motion, regions, options, detector, progress):
+    for shot, looks in shots_of(video, motion, regions, options, detector, progress, earlier):
         own = tracks_of(shot, map(noted, looks), in_view, parameters)
         tracks += (each.out_of(view) for each in own)
     tracks = fused(tracks, regions, motion)
@@ -70,6 +71,7 @@ def shots_of(
     options: SamplingOptions,
     detector: "Detector",
     progress: Progress,
+    earlier: EarlierLooks | None = None,
 ) -> Iterator[tuple[Interval, Iterator[Look]]]:
     changes = [*motion.changes, *itertools.chain(*map(_moving, regions))]
     step_s = 2 * STEP_S if options.quick else STEP_S
@@ -82,7 +84,7 @@ def shots_of(
         middles = [(each, boxes.centre(each.box).clip(0, 0.999)) for each in detector.detect(image)]
         return [d for d, at in middles if watched[*(at[::-1] * watched.shape).astype(int)]]
 
-    return looks_of(video, planned, view_for(options), detect)
+    return (earlier or looks_of)(video, planned, view_for(options), detect)
 
 
 def fused(found: Sequence[Track], regions: Sequence[Track], motion: Motion) -> list[Track]:

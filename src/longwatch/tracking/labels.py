@@ -53,10 +53,8 @@ class EmbeddedTrack:
 
 
 class Labeller:
-    """If it `only_labels`, it embeds nothing that a label does not need: those vectors are zero."""
-
     def __init__(self, embedder: Callable[[], "Embedder"]) -> None:
-        self._embedder, self.only_labels = embedder, False
+        self._embedder = embedder
         self._vectors: dict[object, np.ndarray] = {}  # an alert looks at a visit again and again
         self._stills: deque[EmbeddedTrack] = deque(maxlen=_REMEMBERED_STILLS)
 
@@ -65,21 +63,14 @@ class Labeller:
         return Nouns(self._embedder())
 
     @functools.cached_property
-    def _zeros(self) -> np.ndarray:
-        return np.zeros_like(self._embedder().texts(["a"])[0])
+    def zeros(self) -> np.ndarray:
+        return np.zeros(self.nouns.width, np.float16)
 
     def examine(
         self, video: Video, tracks: list[Track], detector: "Detector | None", progress: Progress
     ) -> list[EmbeddedTrack]:
         """Embed each one's best view. With a `detector`, label them and drop what is scenery."""
         kept = list[EmbeddedTrack]()
-        if (
-            self.only_labels
-        ):  # the embedding overrules neither, and the unknown can wait until it ends
-            kept = [EmbeddedTrack(t, self._zeros) for t in tracks if t.still or t.label == "person"]
-            tracks = [
-                t for t in tracks if not t.still and t.label != "person" and (t.label or t.exited)
-            ]
         tracks = sorted(tracks, key=lambda each: each.best_s)
         for track, (image, box) in zip(tracks, best_views(video, tracks, progress), strict=True):
             if track.still:
@@ -93,8 +84,7 @@ class Labeller:
                 jpeg = thumbnail_jpeg(crop_to(image, box), _THUMBNAIL_SIDE)
                 views = described(vector, image, box)[None]
                 kept.append(EmbeddedTrack(replace(track, label=label), vector, jpeg, views))
-        kept = kept if self.only_labels else self._with_more_views(video, kept)
-        return sorted(kept, key=lambda each: each.track.interval)
+        return sorted(self._with_more_views(video, kept), key=lambda each: each.track.interval)
 
     def named(self, video: History, track: Track) -> Track:
         """With its changes labelled, and without those that are a door, a shadow or a person."""

@@ -56,6 +56,10 @@ class Nouns:
                 return noun
         return likeliest if is_sure and nouns[likeliest] >= 0.5 else None
 
+    @property
+    def width(self) -> int:
+        return int(self._prompts.shape[1])
+
     def is_scenery(self, vector: np.ndarray) -> bool:
         scenery = [kind == "scenery" for kind in KIND_OF.values()]
         return bool(self._probabilities(vector)[scenery].sum() >= _SURE)

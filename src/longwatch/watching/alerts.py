@@ -70,6 +70,10 @@ class Alerts:
     def needs_pictures(self) -> bool:
         return any(rule.needs_pictures for rule in self.rules)
 
+    @property
+    def needs_changes(self) -> bool:
+        return any(rule.needs_changes for rule in self.rules)
+
     def due_s(self, camera: str) -> float:
         return min(filter(None, (e.due_s for e in self._episodes[camera])), default=math.inf)
 

@@ -1,10 +1,11 @@
-"""A live camera's alerts: while something moves, the last seconds are indexed again and again.
+"""A live camera's alerts: while something moves, the last seconds are a clip that grows.
 
-The detector remembers its latest pictures, so each round pays only for those that are new. One
-thread does the work of all cameras, which therefore share the models.
+Each round reads what is new in the clip, and runs the rules on all of it. One thread does
+the work of all cameras, which therefore share the models.
 """
 
 import itertools
+import math
 import tempfile
 from collections.abc import Callable
 from concurrent import futures
@@ -16,15 +17,17 @@ from PIL import Image
 
 from longwatch.errors import VideoError
 from longwatch.library import Library
+from longwatch.library.ingest.growing import GrowingClip
 from longwatch.models import DETECTOR, load
 from longwatch.options import AdaptiveKeywords, IndexKeywords
+from longwatch.tracking.chains.schedule import STEP_S
 from longwatch.video.packet_buffer import PacketBuffer
 
 if TYPE_CHECKING:
     from longwatch.watching.alerts import Alerts
 
 _LEAD_S = 1.5  # of footage before a movement, in which what is then taken is still there
-_FIRST_LOOK_S, _ROUND_S = 0.5, 0.8  # after a movement begins, and between rounds
+_AFTER_A_LOOK_S = 0.15  # a round waits for this much footage, which shows whether a thing stirs
 _SETTLED_S = 3.0  # after it has ended, so that what was left can be seen
 _LONGEST_S, _OVERLAP_S = 30.0, 5.0  # of the footage of one round; and shared with the next
 _MOST_WAITING, _BEHIND = 500, 3  # finished stretches of one camera
@@ -53,6 +56,7 @@ class Lookout:
         self._is_behind = False
         self._from_s: float | None = None  # where the stretch that is under way begins
         self._moved_s = self._looked_s = 0.0
+        self._growing: tuple[float, GrowingClip] | None = None  # after the time of its first frame
 
     def push(self, time_s: float, is_moving: bool, feed: Feed) -> None:
         """Call it for every frame."""
@@ -60,24 +64,21 @@ class Lookout:
         if is_moving or time_s == 0 or (is_due and self._from_s is None):
             self._moved_s = time_s
             if self._from_s is None:
-                self._from_s, self._looked_s = (
-                    max(time_s - _LEAD_S, 0),
-                    time_s - _ROUND_S + _FIRST_LOOK_S,
-                )
+                self._from_s, self._looked_s = max(time_s - _LEAD_S, 0), time_s
         if self._from_s is None:
             return
         has_ended = time_s - self._moved_s >= _SETTLED_S
         is_last = has_ended or time_s - self._from_s >= _LONGEST_S
-        if is_last or (time_s - self._looked_s >= _ROUND_S and self._is_idle):
+        if is_last or (_looks_by(time_s) > _looks_by(self._looked_s) and self._is_idle):
             self._look(time_s, feed)
         if is_last:
-            self._from_s = None if has_ended else time_s - _OVERLAP_S
+            self._from_s, self._growing = None if has_ended else time_s - _OVERLAP_S, None
 
     def end(self, time_s: float, feed: Feed) -> None:
         """Call it when a connection ends."""
         if self._from_s is not None:
             self._look(time_s, feed)
-        self._from_s = None
+        self._from_s = self._growing = None
 
     def finish(self, wait: bool) -> None:
         if not wait and (dropped := sum(each.cancel() for each in self._waiting[1:])):
@@ -104,16 +105,26 @@ class Lookout:
             first_s, _ = feed.buffer.save(self._from_s or 0, path, or_later=True)
         except (VideoError, OSError) as error:
             return self.alerts.warn(f"The last seconds were not checked for alerts: {error}.")
-        self._waiting.append(_worker.submit(self._check, path, feed.unix(first_s), feed.zero_s))
+        if self._growing is None or self._growing[0] != first_s:
+            # Every clip looks at the same moments of the stream, which the detector remembers.
+            start_s = math.floor((self._from_s or 0) / STEP_S) * STEP_S - first_s
+            wanted = self.alerts.needs_pictures, self.alerts.needs_changes
+            self._growing = first_s, GrowingClip(max(start_s, start_s % STEP_S), *wanted)
+        given = path, self._growing[1], feed.unix(first_s), feed.zero_s
+        self._waiting.append(_worker.submit(self._check, *given))
 
-    def _check(self, saved: Path, origin_s: float, zero_s: float) -> None:
+    def _check(self, saved: Path, growing: GrowingClip, origin_s: float, zero_s: float) -> None:
         """Each round's clip takes the place of the last, in the folder and in the library."""
-        parts = frozenset(["scan", "tracks", "events", *["frames"] * self.alerts.needs_pictures])
         try:
             clip = saved.replace(saved.with_stem("latest")).resolve()
             options = IndexKeywords(**self._sampling, classifier=self.alerts.classifier)
-            for failure in self._library.index_scanned(clip, None, parts, **options).failed:  # type: ignore[arg-type]
+            for failure in self._library.index_grown(clip, growing, **options).failed:
                 raise VideoError(failure.error)
             self.alerts.check(self._library, [clip], self._camera, origin_s, zero_s)
         except Exception as error:  # whatever it is, the camera must still be watched
             self.alerts.warn(f"The last seconds were not checked for alerts: {error}")
+
+
+def _looks_by(time_s: float) -> int:
+    """How many looks the stream has given a round. They lie in the middles of the steps."""
+    return round((time_s - _AFTER_A_LOOK_S) / STEP_S)

@@ -56,6 +56,11 @@ class Rule:
         return not all(_goes_by_tracks(each) for each in self.plan.subjects)
 
     @property
+    def needs_changes(self) -> bool:
+        subjects = (each for root in self.plan.subjects for each in root.descendants())
+        return self.needs_pictures or any(each.event in ("left", "taken") for each in subjects)
+
+    @property
     def least_s(self) -> float:
         """A stay may be longer than the footage that is looked at, so whoever calls times it."""
         return max(each.longer_than_s or 0 for each in self.plan.subjects)

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from longwatch.common.files import digest_of
 from longwatch.common.progress import Progress, labelled, silent
 from longwatch.common.times import Interval
 from longwatch.errors import OptionError, VideoError
 from longwatch.library.embedding import EmbeddingModel, EmbeddingSpace
 from longwatch.library.ingest.events import read_events
+from longwatch.library.ingest.growing import GrowingClip
 from longwatch.library.ingest.key_frames import choose_picks, embed_frames
 from longwatch.library.ingest.scans import ScanRequest, scans_ahead
 from longwatch.library.ingest.tracks import load_detector, read_tracks
@@ -55,6 +57,7 @@ class Job:
     done: IndexedVideo | None = None
     cache_scan: bool = False  # for a video that another command may have scanned, or may scan next
     picked: Scan | None = None  # the key frames of a clip that was sampled live
+    growing: GrowingClip | None = None
     clock: ClockSettings = field(default_factory=ClockSettings)
     recording: Recording | None = None
     previous: Previous | None = None
@@ -65,7 +68,7 @@ class Job:
 
     @property
     def scan_request(self) -> ScanRequest | None:
-        if self.done is not None:
+        if self.done is not None or self.growing:
             return None
         is_timed = bool(self.recording and self.recording.start)
         return ScanRequest(self.video, self.pictures, self.previous, is_timed, self.cache_scan)
@@ -120,6 +123,9 @@ class VideoReader:
                     [*self._ends.items(), (job.video, file.scan.end)][-_MOST_CAMERAS:]
                 )
             done = replace(done, file=replace(file, scan=replace(file.scan, end=None)))
+        elif job.growing:
+            grown = job.growing.scan(video, options)
+            done = replace(done, file=ScannedFile(stamp_of(job.video), digest_of(job.video), grown))
         assert done.file is not None
         scan, tracks, frames, screens = done.file.scan, done.tracks, done.frames, None
         if job.picked is not None:
@@ -132,7 +138,7 @@ class VideoReader:
             detector = load_detector(settings.detector, self.model.device, video)
             settings = settings if detector else replace(settings, detector="")
             given = (options, detector, self.labeller, progress, self._history_before(job))
-            tracks, notes, history = read_tracks(video, scan, *given)
+            tracks, notes, history = read_tracks(video, scan, *given, job.growing)
             self._histories = dict(
                 [*self._histories.items(), (job.video, history)][-_MOST_CAMERAS:]
             )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from longwatch.common.progress import Progress
 from longwatch.errors import ModelError
+from longwatch.library.ingest.growing import GrowingClip
 from longwatch.models import DETECTOR, load
 from longwatch.sampling import SamplingOptions
 from longwatch.scanning import Scan
@@ -39,6 +40,7 @@ def read_tracks(
     labeller: Labeller,
     progress: Progress,
     history: History,
+    growing: GrowingClip | None = None,
 ) -> tuple[list[EmbeddedTrack], list[str], History]:
     """And where following them made no sense. `history` is that of the files just before it."""
     assert scan.tracks is not None and scan.motion is not None
@@ -47,9 +49,15 @@ def read_tracks(
     from longwatch.tracking.changes import with_changes
     from longwatch.tracking.following import follow, is_crowded
 
-    tracks, warnings = follow(video, scan.motion, scan.tracks, options, detector, progress)
-    embedded = labeller.examine(video, tracks, detector, progress)
-    if is_crowded(tracks):  # someone whom the detector missed would pass for a thing that was left
+    earlier = growing.looks if growing else None
+    tracks, warnings = follow(video, scan.motion, scan.tracks, options, detector, progress, earlier)
+    if growing and not growing.is_searched:
+        labelled = growing.labelled(video, tracks, detector, labeller)
+        embedded = sorted(labelled, key=lambda each: each.track.interval)
+    else:
+        embedded = labeller.examine(video, tracks, detector, progress)
+    # In a crowd, someone whom the detector missed would pass for a thing that was left.
+    if is_crowded(tracks) or (growing and not growing.finds_changes):
         return embedded, warnings, History()
     tracks, shots = [each.track for each in embedded], scan.motion.fixed_shots()
     history = history.followed_by(video, tracks, shots, scan.motion.extent.end_s)

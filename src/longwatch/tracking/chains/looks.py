@@ -1,7 +1,8 @@
 """Running the detector on a schedule, and measuring how what it finds moves between looks."""
 
+import bisect
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -56,6 +57,29 @@ def looks_of(
     frames = video.frames_at(time_s for each in schedules for time_s in each.frames_s)
     for schedule in schedules:
         yield schedule.shot, _looks(frames, schedule, view, detect)
+
+
+class EarlierLooks:
+    """`looks_of` for a video that grows. It looks again only where the schedule is new."""
+
+    def __init__(self) -> None:
+        self._shots: dict[float, tuple[Schedule, list[Look]]] = {}  # by their starts
+
+    def __call__(
+        self, video: Video, schedules: Sequence[Schedule], view: Box, detect: Detect
+    ) -> Iterator[tuple[Interval, Iterator[Look]]]:
+        for schedule in schedules:
+            earlier, looks = self._shots.get(schedule.shot.start_s, (None, []))
+            if schedule != earlier:
+                # The last look that the two share is redone, since what follows it is new.
+                from_s = schedule.last_shared_look_s(earlier)
+                frames_s = schedule.frames_s[bisect.bisect_left(schedule.frames_s, from_s) :]
+                looks = [each for each in looks if each.time_s <= from_s + 1e-3]
+                rest = replace(schedule, frames_s=frames_s)
+                first, *later = _looks(video.frames_at(frames_s), rest, view, detect)
+                looks[-1:] = [replace(first, behind=looks[-1].behind) if looks else first, *later]
+                self._shots[schedule.shot.start_s] = schedule, looks
+            yield schedule.shot, iter(looks)
 
 
 def _looks(

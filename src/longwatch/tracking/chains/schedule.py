@@ -21,6 +21,14 @@ class Schedule:
     looks_s: list[float]
     frames_s: list[float]
 
+    def last_shared_look_s(self, other: "Schedule | None") -> float:
+        """Up to which the two are the same. With none, it is −∞."""
+        if other is None:
+            return -math.inf
+        differing_s = ({*self.frames_s} ^ {*other.frames_s}) | ({*self.looks_s} ^ {*other.looks_s})
+        until_s = min(differing_s, default=math.inf)
+        return max((each for each in self.looks_s if each < until_s), default=-math.inf)
+
 
 def schedules(
     extent: Interval, cuts_s: Sequence[float], changes: Sequence[Interval], step_s: float = STEP_S

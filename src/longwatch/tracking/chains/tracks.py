@@ -70,6 +70,8 @@ def _beyond(look: np.ndarray, way: int, by_flow: np.ndarray, regions: Timetable)
     """The rows before a first look or after a last. The model-free tracker saw every frame."""
     if (region := regions.track_at(look[0], look[1:5])) is not None:
         rows = region.rows() * (1, 1, 1, 1, 1, 0)
+        if not region.exited and rows[-1, 0] < region.end_s:  # its last frame shows until then
+            rows = np.vstack([rows, [region.end_s, *rows[-1, 1:]]])
         if 0 < (beyond_s := way * (rows[:, 0] - look[0])).max() <= 2 * STEP_S:
             return rows[beyond_s > 0]
     return by_flow
