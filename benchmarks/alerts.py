@@ -21,6 +21,7 @@ from benchmarks.footage import DATA, MADE
 from benchmarks.measure import LONGWATCH, main, run, table
 from benchmarks.scoreboard.boxes import MODEL_LABELLED, read_boxes
 from benchmarks.scoreboard.scenes import SPLIT, rows_of
+from longwatch import Interval
 
 WHOLE = "yard=0,0 1,0 1,1 0,1"
 ROOM, ROAD = "fixed_camera/one-by-one-person-detection.mp4", "fixed_camera/car-detection.mp4"
@@ -59,8 +60,8 @@ def replayed(video: Path, rule: str) -> Iterator[tuple[longwatch.Notice, float]]
     yield from ((each, time.time() - stream.started) for each in notices if each.type == "alert")
 
 
-def arrivals() -> Iterator[tuple[str, str, list[float]]]:
-    """Each video, its rule, and when each thing comes into view (model-labelled)."""
+def arrivals() -> Iterator[tuple[str, str, list[float], Interval]]:
+    """Each video, its rule, when each thing comes into view, and the part that has labels."""
     for video in (each for each in MODEL_LABELLED if each.startswith("everyday")):
         truth = read_boxes(video)
         firsts = [min(t for t, own in truth.things.items() if id in own) for id in truth.identities]
@@ -68,23 +69,29 @@ def arrivals() -> Iterator[tuple[str, str, list[float]]]:
             video,
             "a vehicle in the yard" if "motorway" in video else "someone in the yard",
             firsts,
+            Interval(min(truth.things), max(truth.things)),
         )
     for video, rule in ((ROOM, "someone in the yard"), (ROAD, "a car in the yard")):
         visits = (row for row in rows_of(DATA / "things" / "visits.csv") if row["path"] == video)
-        yield video, rule, [float(row["start_s"]) for row in visits]
+        yield video, rule, [float(row["start_s"]) for row in visits], Interval()
 
 
 def events() -> None:
     """The delay counts from the track's own start, since the labels are up to 2 s off."""
 
     def rows() -> Iterator[list[object]]:
-        for video, rule, firsts_s in sorted(arrivals(), key=lambda each: SPLIT[each[0]])[::-1]:
+        for video, rule, firsts_s, known in sorted(arrivals(), key=lambda each: SPLIT[each[0]])[
+            ::-1
+        ]:
             told = [*replayed(DATA / video, rule)]
             apart = np.abs(np.subtract.outer(firsts_s, [each.start_s for each, _ in told]))
-            found = (apart <= _NEAR_S)[linear_sum_assignment(apart <= _NEAR_S, maximize=True)].sum()
+            pairs = zip(*linear_sum_assignment(apart.clip(max=_NEAR_S)), strict=True)
+            found = {n for event, n in pairs if apart[event, n] < _NEAR_S}
+            starts_s = (each.start_s for n, (each, _) in enumerate(told) if n not in found)
+            others = sum(known.start_s <= each <= known.end_s for each in starts_s)
             delays_s = [at_s - each.start_s for each, at_s in told] or [np.nan]
             delays = f"{np.median(delays_s):.1f}", f"{max(delays_s):.1f}"
-            yield [video, SPLIT[video], len(firsts_s), found, len(told) - found, *delays]
+            yield [video, SPLIT[video], len(firsts_s), len(found), others, *delays]
 
     table(
         ["scene", "split", "events", "alerted", "other alerts", "median delay, s", "most"], rows()
@@ -94,15 +101,13 @@ def events() -> None:
 def false_alerts() -> None:
     """Piped as fast as they decode. An alert is false if no figure is crossing then."""
     scenes = [*weather.scenes(21), ("leaves", DATA / "everyday/leaves.mp4", [])]
-    scenes.append(("tree", weather.TREE, [longwatch.Interval(weather._HAND_S)]))
+    scenes.append(("tree", weather.TREE, [Interval(weather._HAND_S)]))
 
     def rows() -> Iterator[list[object]]:
         for name, path, crossings in scenes:
             with as_camera(path).open("rb") as file:
                 notices = longwatch.watch(file, alert="someone in the yard", zone=WHOLE)
-                told = [
-                    longwatch.Interval(n.start_s, n.end_s) for n in notices if n.type == "alert"
-                ]
+                told = [Interval(n.start_s, n.end_s) for n in notices if n.type == "alert"]
             hits = np.reshape(
                 [a.gap_s(c) < 1 for a in told for c in crossings], (len(told), len(crossings))
             )

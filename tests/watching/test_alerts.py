@@ -222,3 +222,10 @@ def test_a_clip_that_grows_gets_the_tracks_of_the_whole_for_about_the_same_work(
     ((same, *grown),), in_rounds = tracks(*range(14, 120, 8), 120)
     assert label == same == "person" and grown == pytest.approx(whole, abs=0.15)
     assert in_rounds < 3 * once
+
+
+def test_falling_behind_is_told_once_and_loses_no_alert(monkeypatch):
+    monkeypatch.setattr("longwatch.watching.lookout._BEHIND_S", 0)
+    notices = [*watch(piped(6, QUICK), alert=AT_THE_DOOR, zone=DOOR)]
+    (warning,) = (each for each in notices if each.type == "warning")
+    assert "fallen behind" in warning.message and len(alerts(notices)) == 1

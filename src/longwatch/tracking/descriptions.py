@@ -19,6 +19,8 @@ _KINDS = {
     "scenery": "tree, shadow, light, wall, floor, road, door, curtain, puddle, field of grass",
 }
 KIND_OF = {noun: kind for kind, nouns in _KINDS.items() for noun in nouns.split(", ")}
+# The detector seldom errs about these. Its trucks may be cars, and its dogs people who crouch.
+TRUSTED = ("person", "car", "vehicle")
 
 _SYNONYMS = {
     "person": "people persons someone somebody anyone anybody pedestrian pedestrians",

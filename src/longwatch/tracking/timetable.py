@@ -41,20 +41,23 @@ class Timetable:
 
     def share_of(self, track: Track, widened: float = 1.0) -> float:
         """How much of a track's box these tracks' boxes cover, on average over its time."""
-        times_s, shares = np.linspace(track.start_s, track.end_s, _MOMENTS), []
-        for time_s, box in zip(times_s, track.boxes_at(times_s), strict=True):
-            theirs = np.reshape([*self.boxes_at(time_s).values()], (-1, 4))
-            theirs = boxes.around(boxes.centre(theirs), boxes.size(theirs) * (widened, 1))
-            shares.append(min(boxes.overlaps(box, theirs).sum() / (boxes.area(box) + 1e-9), 1))
-        return float(np.mean(shares))
+        own, theirs = self._beside(track)
+        theirs = boxes.around(boxes.centre(theirs), boxes.size(theirs) * (widened, 1))
+        shares = boxes.overlaps(own, theirs).sum(axis=0) / (boxes.size(own).prod(axis=1) + 1e-9)
+        return float(shares.clip(max=1).mean())
 
     def repeats(self, track: Track) -> bool:
         """Whether it is in the place of a longer track for most of its time."""
-        times_s, count = np.linspace(track.start_s, track.end_s, _MOMENTS), 0
-        for time_s, box in zip(times_s, track.boxes_at(times_s), strict=True):
-            count += any(
-                boxes.iou(box, other) > _SAME_THING
-                for n, other in self.boxes_at(time_s).items()
-                if np.ptp(self._tracks[n].interval) > np.ptp(track.interval)
-            )
-        return count > _MOMENTS / 2
+        own, theirs = self._beside(track, longer_than_s=track.end_s - track.start_s)
+        return bool((boxes.ious(own, theirs) > _SAME_THING).any(axis=0).sum() > _MOMENTS / 2)
+
+    def _beside(self, track: Track, longer_than_s: float = -1.0) -> tuple[np.ndarray, np.ndarray]:
+        """Its boxes [moments, 4], and the others' [N, moments, 4], which are empty out of view."""
+        times_s, theirs = np.linspace(track.start_s, track.end_s, _MOMENTS), []
+        slots = {int(time_s // _SLOT_S) for time_s in times_s.tolist()}
+        for number in {n for slot in slots for n in self._slots.get(slot, ())}:
+            other = self._tracks[number]
+            is_present = (other.start_s <= times_s) & (times_s <= other.end_s)
+            if other.end_s - other.start_s > longer_than_s and is_present.any():
+                theirs.append(other.boxes_at(times_s) * is_present[:, None])
+        return track.boxes_at(times_s), np.reshape(theirs, (-1, _MOMENTS, 4))

@@ -7,6 +7,7 @@ the work of all cameras, which therefore share the models.
 import itertools
 import math
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -30,7 +31,8 @@ _LEAD_S = 1.5  # of footage before a movement, in which what is then taken is st
 _AFTER_A_LOOK_S = 0.15  # a round waits for this much footage, which shows whether a thing stirs
 _SETTLED_S = 3.0  # after it has ended, so that what was left can be seen
 _LONGEST_S, _OVERLAP_S = 30.0, 5.0  # of the footage of one round; and shared with the next
-_MOST_WAITING, _BEHIND = 500, 3  # finished stretches of one camera
+_MOST_WAITING = 500  # finished stretches of one camera
+_BEHIND_S = 10.0  # that a round may wait and take, before that is told
 
 _worker = ThreadPoolExecutor(1, "longwatch-alerts")
 
@@ -52,7 +54,7 @@ class Lookout:
         self._library, self._numbers = Library(None), itertools.count()
         self._library.prepare()
         load(Detector, DETECTOR, device=None).detect(Image.new("RGB", (640, 480)))  # it warms up
-        self._waiting: list[Future[None]] = []
+        self._waiting: dict[Future[None], float] = {}  # each round, and when it was asked for
         self._is_behind = False
         self._from_s: float | None = None  # where the stretch that is under way begins
         self._moved_s = self._looked_s = 0.0
@@ -60,6 +62,7 @@ class Lookout:
 
     def push(self, time_s: float, is_moving: bool, feed: Feed) -> None:
         """Call it for every frame."""
+        self._note_lag()
         is_due = feed.unix(time_s) >= self.alerts.due_s(self._camera) and self._is_idle
         if is_moving or time_s == 0 or (is_due and self._from_s is None):
             self._moved_s = time_s
@@ -81,23 +84,28 @@ class Lookout:
         self._from_s = self._growing = None
 
     def finish(self, wait: bool) -> None:
-        if not wait and (dropped := sum(each.cancel() for each in self._waiting[1:])):
+        rounds = [each for each in self._waiting if not each.done()]
+        if not wait and (dropped := sum(each.cancel() for each in rounds[1:])):
             self.alerts.warn(f"Stopped before {dropped:,} stretches had been checked for alerts.")
-        futures.wait(self._waiting if wait else self._waiting[:1])
+        futures.wait(rounds if wait else rounds[:1])
         self.alerts.finish()
         self._folder.cleanup()
 
     @property
     def _is_idle(self) -> bool:
-        return all(each.done() for each in self._waiting)
+        return not self._waiting
 
-    def _look(self, time_s: float, feed: Feed) -> None:
-        self._looked_s, self._waiting = time_s, [e for e in self._waiting if not e.done()]
-        if (is_behind := len(self._waiting) >= _BEHIND) and not self._is_behind:
+    def _note_lag(self) -> None:
+        self._waiting = {each: s for each, s in self._waiting.items() if not each.done()}
+        lag_s = time.monotonic() - min(self._waiting.values(), default=math.inf)
+        if lag_s > _BEHIND_S and not self._is_behind:
             self.alerts.warn(
                 "The models have fallen behind, so alerts are late until they catch up."
             )
-        self._is_behind = is_behind or (self._is_behind and bool(self._waiting))
+        self._is_behind = lag_s > _BEHIND_S or (self._is_behind and self._from_s is not None)
+
+    def _look(self, time_s: float, feed: Feed) -> None:
+        self._looked_s = time_s
         path = Path(self._folder.name, f"waiting-{next(self._numbers)}{feed.buffer.suffix}")
         try:
             if len(self._waiting) >= _MOST_WAITING:
@@ -111,7 +119,7 @@ class Lookout:
             wanted = self.alerts.needs_pictures, self.alerts.needs_changes
             self._growing = first_s, GrowingClip(max(start_s, start_s % STEP_S), *wanted)
         given = path, self._growing[1], feed.unix(first_s), feed.zero_s
-        self._waiting.append(_worker.submit(self._check, *given))
+        self._waiting[_worker.submit(self._check, *given)] = time.monotonic()
 
     def _check(self, saved: Path, growing: GrowingClip, origin_s: float, zero_s: float) -> None:
         """Each round's clip takes the place of the last, in the folder and in the library."""

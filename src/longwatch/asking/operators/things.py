@@ -6,13 +6,12 @@ from longwatch.asking.retrieve import Retriever
 from longwatch.asking.verify import Claim, Verifier, description_of
 from longwatch.library import GOOD
 from longwatch.tracking import Track
-from longwatch.tracking.descriptions import KIND_OF
+from longwatch.tracking.descriptions import KIND_OF, TRUSTED
 
 SCENES = {"scene": False, "shot": False, "slide": True, "page": True}
 """The things that are rows of their own, and whether one may begin without a cut."""
 
-# The detector seldom errs about these. Its trucks may be cars, and its dogs people who crouch.
-_TRUSTED, _LABELLED = ("person", "car", "vehicle"), 0.98
+_LABELLED = 0.98  # the probability that a trusted label is right
 _LEAST_LOOKS = 2  # however badly they match, unless one is sure already
 _MOST_FRAMES, _MOST_TRACKS, _MOST_FOR_ONE = 6, 24, 6
 
@@ -83,7 +82,7 @@ def among_frames(
 def is_trusted(thing: str) -> bool:
     """Whether the detector's label is enough."""
     wanted = description_of(thing)
-    return wanted.is_plain and wanted.noun in _TRUSTED
+    return wanted.is_plain and wanted.noun in TRUSTED
 
 
 def is_labelled(track: Track, noun: str | None) -> bool:
@@ -92,7 +91,7 @@ def is_labelled(track: Track, noun: str | None) -> bool:
 
 def _may_be(track: Track, thing: str) -> bool:
     """A trusted label rules out another kind of thing."""
-    is_known = KIND_OF.get(track.label or "") in _TRUSTED
+    is_known = KIND_OF.get(track.label or "") in TRUSTED
     return not is_known or description_of(thing).allows(track.label or "")
 
 

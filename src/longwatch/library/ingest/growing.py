@@ -12,6 +12,7 @@ from longwatch.sampling import SamplingOptions
 from longwatch.scanning.passes import Pass
 from longwatch.scanning.scan import Scan, scan_frames
 from longwatch.tracking import Track
+from longwatch.tracking.descriptions import TRUSTED
 from longwatch.tracking.labels import EmbeddedTrack, Labeller
 from longwatch.tracking.linking import kind_of
 from longwatch.tracking.timetable import Timetable
@@ -61,7 +62,7 @@ class GrowingClip:
             (number,) = current.numbers_at(each.track.best_s, np.array([each.track.box]))
             vectors[number] = each.vector
         for number, track in enumerate(tracks):
-            if track.still or track.label == "person":  # the embedding overrules neither
+            if track.still or track.label in TRUSTED:
                 yield EmbeddedTrack(track, labeller.zeros)
             elif track.label and (vector := vectors.get(number)) is not None:
                 label = labeller.nouns.label({track.label: 1.0}, vector)
