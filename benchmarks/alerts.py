@@ -26,7 +26,7 @@ from longwatch import Interval
 WHOLE = "yard=0,0 1,0 1,1 0,1"
 ROOM, ROAD = "fixed_camera/one-by-one-person-detection.mp4", "fixed_camera/car-detection.mp4"
 _NEAR_S = 3.0  # between an alert's own start and the label's
-_QUIET_S = 420
+_QUIET_S = 3600
 
 
 def as_camera(video: Path, *filters: str) -> Path:
@@ -149,7 +149,7 @@ def quiet() -> None:
             samples = list[tuple[float, float, float]]()
 
             def sample() -> None:
-                for _ in range(_QUIET_S // 60):
+                for _ in range(_QUIET_S // 60 - 1):
                     time.sleep(60)
                     fields = Path(f"/proc/{child.pid}/stat").read_text().split()
                     cpu_s = (int(fields[13]) + int(fields[14])) / 100

@@ -14,6 +14,7 @@ _LONGEST_GAP_S = 3.0  # a thing may be missed or hidden for this long
 _AT_THE_END_S = 1.0  # one that was seen this near to the end of the footage is still there
 _MOST_MISSES = 3  # stretches of footage in which a thing at rest may be hidden, or dazzled
 _SAME_PLACE = 0.3  # an IoU
+_MOMENTS = 8  # at which two boxes are compared
 
 
 @dataclass
@@ -89,10 +90,16 @@ def _continues(
 def _overlap(
     episode: Episode, sighting: Sighting, own: Interval, origin_s: float, widened: float = 1.0
 ) -> float:
-    """Of their boxes, at the last moment that both were seen."""
+    """Of their boxes, while both were seen, or else across the gap.
+
+    One moment would not do: a later round may have given two tracks each other's ends.
+    """
     if not (episode.latest.track and sighting.track):
         return _SAME_PLACE
-    time_s = min(episode.interval.end_s, own.end_s)
-    earlier = episode.latest.track.box_at(time_s - episode.origin_s)
-    pair = np.array([earlier, sighting.track.box_at(time_s - origin_s)])
-    return boxes.iou(*boxes.around(boxes.centre(pair), widened * boxes.size(pair)))
+    earlier, then_s = episode.latest.track, episode.origin_s
+    shared = own.within(Interval(then_s + earlier.start_s, then_s + earlier.end_s))
+    times_s = np.linspace(*shared, _MOMENTS)
+    pair = np.array(
+        [earlier.boxes_at(times_s - then_s), sighting.track.boxes_at(times_s - origin_s)]
+    )
+    return float(boxes.ious(*boxes.around(boxes.centre(pair), widened * boxes.size(pair))).mean())
