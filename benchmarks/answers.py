@@ -1,17 +1,16 @@
 """What `ask` gets right with each saving, and what the savings buy. Real SmolVLM2-500M weights.
 
-python -m benchmarks.answers [relevance] [accuracy] [baseline] [busy] [msrvtt] [computed] [speed]
+python -m benchmarks.answers [relevance] [accuracy] [baseline] [busy] [msrvtt] [computed]
     [growth] [compiling] [vision] [writing]
 """
 
 import itertools
-import json
 import re
 import tempfile
 import time
 import timeit
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -22,7 +21,7 @@ from PIL import Image
 import longwatch
 from benchmarks.assembly import THINGS, join, scatter
 from benchmarks.footage import DATA, HELD_OUT, MADE, make
-from benchmarks.measure import LONGWATCH, Run, main, run, table
+from benchmarks.measure import LONGWATCH, main, run, table
 from benchmarks.questions import WHAT, Question, busy_set, question_set
 from benchmarks.search import ABSENT, SHORT_PART_S, STAGES, thing_part
 from longwatch.asking.pictures import Pictures
@@ -31,7 +30,6 @@ from longwatch.llm.smolvlm.prompt import conversation_tokens
 
 ROOM = DATA / "fixed_camera" / "one-by-one-person-detection.mp4"
 OPEN = "What appears in the room?"
-OPENS = (OPEN, "What kind of room is this?")
 KINDS = ("what", "order", "length")
 # Room for every key frame in every row, so that rows differ only in the model's treatment of them.
 SAME_FRAMES = {"max_frames": 32, "relevance": False}
@@ -165,55 +163,8 @@ def computed() -> None:
     table(["", "answer, s", "search, s", "ratio"], rows)
 
 
-def speed() -> None:
-    """Whole processes, from an empty cache, about ten quiet minutes. A second question follows.
-
-    Each time is the median of three rounds, and every round runs every setting.
-    """
-    video, questions = next(question_set())
-    thing = next(each.right for each in questions if each.kind == "what")
-    named, absent = f"Is there {thing}?", f"Is there {ABSENT[0]}?"
-    uniform = ["--method", "uniform", "--max-frames", 64, "--exact", "--no-relevance"]
-    settings = [(uniform, [OPEN])]
-    settings += [
-        (flags, asked) for flags in ([], ["--quick"]) for asked in ([named, absent], OPENS)
-    ]
-
-    def ask_in_turn(flags: list[Any], asked: Sequence[str]) -> list[Run]:
-        with tempfile.TemporaryDirectory() as cache:
-            variables = {"LONGWATCH_CACHE": cache}
-            if flags is uniform:
-                # The generated still has identical frames, which real footage has not.
-                variables["LONGWATCH_CACHE_MB"] = "0"
-            return [run([*LONGWATCH, "ask", video, q, *flags, "--json"], variables) for q in asked]
-
-    rounds = [[ask_in_turn(*setting) for setting in settings] for _ in range(3)]
-
-    def rows() -> Iterator[list[object]]:
-        medians_s: list[float] = []
-        for place, (flags, asked) in enumerate(settings):
-            for number, question in enumerate(asked):
-                runs = [each[place][number] for each in rounds]
-                least_s, median_s, most_s = sorted(each.seconds for each in runs)
-                medians_s.append(median_s)
-                if number == 0:
-                    ratio = f"{medians_s[0] / median_s:.1f}× sooner"
-                else:
-                    ratio = f"{median_s / medians_s[-2]:.2f} of the first"
-                yield [
-                    *(flags[:1] or [""]),
-                    question,
-                    f"{median_s:.1f} ({least_s:.1f}–{most_s:.1f})",
-                    ratio,
-                    f"{max(each.peak_mb for each in runs):.0f}",
-                    json.loads(runs[0].stdout)["answer"],
-                ]
-
-    table(["flag", "question", "seconds", "ratio", "peak MB", "answer"], rows())
-
-
 def growth() -> None:
-    """A first question about those ten minutes, and about ten copies of them in a row."""
+    """A first question about ten quiet minutes, and about ten copies of them in a row."""
     video, questions = next(question_set())
     named = f"Is there {next(each.right for each in questions if each.kind == 'what')}?"
     videos = video, join("hundred-minutes", [video] * 10)
@@ -317,7 +268,6 @@ if __name__ == "__main__":
             busy,
             msrvtt,
             computed,
-            speed,
             growth,
             compiling,
             vision,

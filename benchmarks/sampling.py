@@ -1,9 +1,8 @@
 """What the samplers catch, and what a scan costs.
 
-python -m benchmarks.sampling [events] [weather] [foliage] [footage] [falls] [speed] [memory]
+python -m benchmarks.sampling [events] [weather] [foliage] [footage] [falls] [memory]
 """
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,7 @@ import longwatch
 from benchmarks import clips
 from benchmarks import weather as outdoors
 from benchmarks.footage import DATA, EVENTLESS, HELD_OUT, MADE, Scene, make
-from benchmarks.measure import LONGWATCH, best_seconds, main, run, table
+from benchmarks.measure import LONGWATCH, main, run, table
 from longwatch.sampling import KeyFrame, SamplingOptions
 from longwatch.scanning.scan import scan
 
@@ -107,22 +106,6 @@ def falls() -> None:
     table(["fall", "frames in all", "in its first 1.5 s"], rows())
 
 
-def speed() -> None:
-    path, _ = make(HELD_OUT[0])
-    ffmpeg = ["ffmpeg", "-v", "error", "-i", path, "-an"]
-    detect = "import sys, scenedetect as s; s.detect(sys.argv[1], s.AdaptiveDetector())"
-    commands = {
-        "ffmpeg, decoding only": [*ffmpeg, "-f", "null", "-"],
-        "longwatch sample": [*LONGWATCH, "sample", path, "--json"],
-        "ffmpeg mpdecimate": [*ffmpeg, "-vf", "mpdecimate", "-vsync", "vfr", "-f", "null", "-"],
-        "PySceneDetect adaptive": [sys.executable, "-c", detect, path],
-    }
-    best = best_seconds({name: lambda c=each: run(c) for name, each in commands.items()}, rounds=2)
-    floor_s = best["ffmpeg, decoding only"]
-    rows = [[name, f"{took_s:.1f}", f"{took_s / floor_s:.2f}"] for name, took_s in best.items()]
-    table(["whole process", "seconds", "× decoding"], rows)
-
-
 def memory() -> None:
     short, _ = make(replace(Scene("street", 21), height=1080, duration_s=30, events=2))
     long = MADE / f"{short.stem}-ten-times.mp4"
@@ -136,4 +119,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    main([events, weather, foliage, footage, falls, speed, memory])
+    main([events, weather, foliage, footage, falls, memory])

@@ -1,6 +1,6 @@
 """How well things are followed, and what that costs.
 
-python -m benchmarks.tracking [visits] [presence] [scenes] [crowd] [looks] [listing] [speed] ...
+python -m benchmarks.tracking [visits] [presence] [scenes] [crowd] [looks] [listing] ...
 """
 
 import csv
@@ -18,7 +18,7 @@ from scipy.optimize import linear_sum_assignment
 
 import longwatch
 from benchmarks import weather
-from benchmarks.footage import DATA, HELD_OUT, MADE, make
+from benchmarks.footage import DATA, MADE
 from benchmarks.measure import LONGWATCH, best_seconds, main, run, table
 from benchmarks.scoreboard.memory import remembering_encoders
 from longwatch import Track
@@ -145,20 +145,6 @@ def listing() -> None:
     table(["tracks", "98 files, s", "980 files, s", "ratio"], [row])
 
 
-def speed() -> None:
-    def rows() -> Iterator[list[object]]:
-        for path in (make(HELD_OUT[0])[0], ROOM, THINGS / "pets.avi"):
-            commands = {
-                "ffmpeg": ["ffmpeg", "-v", "error", "-i", path, "-an", "-f", "null", "-"],
-                "sample": [*LONGWATCH, "sample", path, "--json"],
-                "track": [*LONGWATCH, "track", path, "--no-labels", "--json"],
-            }
-            best = best_seconds({n: lambda c=c: run(c) for n, c in commands.items()}, rounds=2)
-            yield [path.name, *(f"{s:.1f} s, {s / best['ffmpeg']:.2f}×" for s in best.values())]
-
-    table(["whole process", "ffmpeg, decoding only", "sample", "track --no-labels"], rows())
-
-
 def memory() -> None:
     """The room at 2 fps, looped."""
     loop = MADE / "room-2-fps.mp4"
@@ -176,4 +162,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    main([visits, presence, scenes, crowd, looks, listing, speed, memory])
+    main([visits, presence, scenes, crowd, looks, listing, memory])

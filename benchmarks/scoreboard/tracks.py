@@ -33,13 +33,13 @@ def by_longwatch(video: str) -> list[Path]:
     return paths_of(video, longwatch.track(DATA / video).tracks)
 
 
-def by_bytetrack(video: str) -> list[Path]:
-    """With its default settings, and DETR in floats. Boxes are interpolated, as ours are."""
+def by_bytetrack(video: str, exact: bool = True) -> list[Path]:
+    """With its default settings. Its boxes are interpolated between looks, as ours are."""
     from supervision import Detections
     from trackers import ByteTrackTracker
 
     detector, tracker = (
-        load(Detector, DETECTOR, exact=True),
+        load(Detector, DETECTOR, exact=exact),
         ByteTrackTracker(frame_rate=_LOOKS_A_SECOND),
     )
     rows, looks = defaultdict(list), 0

@@ -4,7 +4,7 @@ import bisect
 import io
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -98,6 +98,9 @@ class Evidence:
 
     def tracked(self) -> Library:
         return self._source.tracked()
+
+    def beginnings(self, least_s: float) -> Iterator[Library]:
+        return self._source.beginnings(least_s, self._progress)
 
     def searchable(self) -> Library:
         return self._source.searchable()

@@ -13,6 +13,7 @@ from longwatch.asking import replies
 from longwatch.asking.answer import Answer, Cost, Seconds, events_of
 from longwatch.asking.budget import frames_of
 from longwatch.asking.calibration import calibration_of
+from longwatch.asking.early import from_a_beginning
 from longwatch.asking.evidence import Evidence
 from longwatch.asking.finding import Finding
 from longwatch.asking.looking import Looking, UnfitModelError
@@ -32,6 +33,7 @@ from longwatch.asking.witness import Witness
 from longwatch.common.progress import silent
 from longwatch.common.text import valid_text
 from longwatch.errors import ModelError, OptionError, ServerError
+from longwatch.library import Library
 from longwatch.library.results import unsearched_warning
 from longwatch.library.zones import for_camera, named
 from longwatch.llm import Model, Turn
@@ -160,14 +162,18 @@ class Pipeline:
             is_models and self.source.fits(self.model, self._budget)
         ):
             return None, [], Reply(None)
-        try:
-            source = self.source
-            needs_index = plan.subjects or plan.lettered or plan.kind == "account"
-            library = source.tracked() if needs_index else source.scanned()
+        source, needs_index = self.source, plan.subjects or plan.lettered or plan.kind == "account"
+
+        def context_of(library: Library) -> Context:
             given = periods.given, source.zones, source.searchable if needs_index else None
             retriever = Retriever(library, source.videos, plan, *given)
             witness = Witness(self.showing, retriever, self._verifier.looking)
-            context = Context(retriever, self._verifier, witness, source.label)
+            return Context(retriever, self._verifier, witness, source.label)
+
+        try:
+            if early := from_a_beginning(plan, source, context_of, request.question):
+                return early
+            context = context_of(source.tracked() if needs_index else source.scanned())
             return context, *replies.from_pictures(context, request.question)
         except UnfitModelError as error:
             self._warnings.append(f"Nothing was checked. {error}")

@@ -8,7 +8,7 @@ import functools
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -22,16 +22,25 @@ from longwatch.errors import LibraryError, VideoError
 from longwatch.library import meanings
 from longwatch.library.embedding import model_name
 from longwatch.library.ingest.cached import cached_path, make_room
-from longwatch.library.ingest.changes import Watcher, find_changes
+from longwatch.library.ingest.changes import Changes, Watcher, find_changes
+from longwatch.library.ingest.growing import GrowingClip
 from longwatch.library.ingest.options import IndexOptions, refuse_with_library
 from longwatch.library.ingest.pipeline import ingest
-from longwatch.library.ingest.reader import VideoReader
+from longwatch.library.ingest.reader import Job, VideoReader
 from longwatch.library.library import Library
 from longwatch.library.results import Entry, Failure
-from longwatch.library.storage.records import PARTS, Part, PictureSettings, stamp_of
+from longwatch.library.storage.records import (
+    PARTS,
+    IndexedVideo,
+    Part,
+    PictureSettings,
+    ScannedFile,
+    stamp_of,
+)
 from longwatch.library.storage.store import Store
 from longwatch.models import EMBEDDING_MODEL, SPEECH_MODEL
 from longwatch.options import EmbeddingKeywords, FilterKeywords, IndexKeywords, only
+from longwatch.scanning.beginnings import beginnings
 from longwatch.video import Video
 from longwatch.video.container import check_file
 from longwatch.video.folders import Walk
@@ -60,6 +69,10 @@ class Source:
     def tracked(self) -> Library:
         """With all that a search looks at, but for the key frames."""
         return self.library
+
+    def beginnings(self, least_s: float, progress: Progress) -> Iterator[Library]:
+        """The labelled tracks of ever longer beginnings, if those cost less than `tracked`."""
+        yield from ()
 
     def searchable(self) -> Library:
         """With all that a search looks at."""
@@ -148,6 +161,22 @@ class CachedSource(Source):
         if self._taught:
             self.need("events")
         return self.with_words()
+
+    def beginnings(self, least_s: float, progress: Progress) -> Iterator[Library]:
+        record, *others = self._own.records()
+        if others or "tracks" not in record.lacks or not record.pictures.detector:
+            return
+        if (scan := self._own.scan(record)).motion is None:
+            return
+        growing, store = GrowingClip(scan.start_s, False, False), Store(None)
+        library, parts = Library(store, embedding_model=self._reader.model.name), {"scan", "tracks"}
+        for part in beginnings(scan, least_s):
+            given = record.video, record.pictures, record.speech
+            done = IndexedVideo(*given, ScannedFile(record.stamp, record.digest, part))
+            job = Job(*given, PARTS & parts, done, growing=growing, clock=self._options.clock)
+            if ingest(Changes([job]), store, self._reader, progress).failed:
+                return  # reading the whole will tell why
+            yield library
 
     def searchable(self) -> Library:
         if "frames" not in self._fresh:

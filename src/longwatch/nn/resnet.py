@@ -133,6 +133,8 @@ def _rounded(kernel: Tensor) -> Tensor:
     groups = kernel.flatten(2 if kernel.shape[-1] > 1 else 1)
     errors = groups - (nearest := groups.round())
     lacking = errors.sum(-1, keepdim=True).round()
-    ranks = (errors * lacking.sign()).argsort(-1, descending=True).argsort(-1)
-    kept = nearest + lacking.sign() * (ranks < lacking.abs())
+    count = max(int(lacking.abs().max()), 1)
+    nearest_misses = (errors * lacking.sign()).topk(count).indices
+    steps = lacking.sign() * (torch.arange(count) < lacking.abs())
+    kept = nearest.scatter_add_(-1, nearest_misses, steps)
     return kept.clamp(-_LARGEST_WEIGHT, _LARGEST_WEIGHT).to(torch.int8).view_as(kernel)

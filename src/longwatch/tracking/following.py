@@ -84,7 +84,9 @@ def shots_of(
         middles = [(each, boxes.centre(each.box).clip(0, 0.999)) for each in detector.detect(image)]
         return [d for d, at in middles if watched[*(at[::-1] * watched.shape).astype(int)]]
 
-    return (earlier or looks_of)(video, planned, view_for(options), detect)
+    view = view_for(options)
+    in_view = Timetable(each.within(view) for each in regions)
+    return (earlier or looks_of)(video, planned, view, detect, in_view)
 
 
 def fused(found: Sequence[Track], regions: Sequence[Track], motion: Motion) -> list[Track]:

@@ -28,6 +28,14 @@ class Timetable:
         present = (n for n in sorted(near) if self._tracks[n].interval.gap_s(moment) <= 0)
         return {n: self._tracks[n].boxes_at(np.array([time_s]))[0] for n in present}
 
+    def only_one(self, period: Interval) -> Track | None:
+        """The track that is in view all through a short period, if no other is in any of it."""
+        if len(present := self.boxes_at(sum(period) / 2, np.ptp(period) / 2)) != 1:
+            return None
+        track = self._tracks[min(present)]
+        stays = track.end_s >= period.end_s or not track.exited
+        return track if track.start_s <= period.start_s and stays else None
+
     def numbers_at(self, time_s: float, places: np.ndarray) -> np.ndarray:
         """For each of the boxes `places`, the number of the track that is there then, or −1."""
         present = self.boxes_at(time_s)

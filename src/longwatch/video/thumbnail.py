@@ -88,8 +88,9 @@ def _average(pixels: np.ndarray, width: int, gain: float, zero: float, out: np.n
         lefts[column] = column * width // columns
         rights[column] = max((column + 1) * width // columns, lefts[column] + 1)
     block = width // columns if width % columns == 0 else 0
+    shares = (1 / (rights - lefts)).astype(np.float32)
 
-    sums = np.empty(width, np.int32)
+    sums, running = np.empty(width, np.int32), np.zeros(width + 1, np.uint32)
     for row in range(rows):
         top = row * height // rows
         lines = max((row + 1) * height // rows - top, 1)
@@ -102,7 +103,9 @@ def _average(pixels: np.ndarray, width: int, gain: float, zero: float, out: np.n
             for x in range(width):
                 sums[x] += line[x]
         # Blocks of a constant width vectorise; these are those of 360p, 720p and 1080p.
-        if block == 2:
+        if block == 1:
+            _add_blocks(sums, 1, small)
+        elif block == 2:
             _add_blocks(sums, 2, small)
         elif block == 4:
             _add_blocks(sums, 4, small)
@@ -113,11 +116,13 @@ def _average(pixels: np.ndarray, width: int, gain: float, zero: float, out: np.n
         elif block == 12:
             _add_blocks(sums, 12, small)
         else:
+            total = np.uint32(0)
+            for x in range(width):
+                total = np.uint32(total + np.uint32(sums[x]))
+                running[np.uint64(x + 1)] = total
             for column in range(columns):
-                total = 0
-                for x in range(lefts[column], rights[column]):
-                    total += sums[x]
-                small[column] = np.float32(total) / np.float32(rights[column] - lefts[column])
+                within = np.int32(running[rights[column]] - running[lefts[column]])
+                small[column] = np.float32(within) * shares[column]
         scale = np.float32(gain / -(-lines // stride))
         for column in range(columns):
             small[column] = small[column] * scale - np.float32(zero)
@@ -125,8 +130,9 @@ def _average(pixels: np.ndarray, width: int, gain: float, zero: float, out: np.n
 
 @numba.njit(inline="always", fastmath=True)
 def _add_blocks(sums: np.ndarray, block: int, out: np.ndarray) -> None:
+    """An index that might be negative would be checked, which stops the loop from vectorising."""
     for column in range(len(out)):
         total = np.int32(0)
         for offset in range(block):
-            total = np.int32(total + sums[column * block + offset])
+            total = np.int32(total + sums[np.uint64(column * block + offset)])
         out[column] = np.float32(total) * np.float32(1 / block)

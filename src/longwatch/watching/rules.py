@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from longwatch.asking.execute import execute
 from longwatch.asking.finding import Sighting, most_at_once
-from longwatch.asking.operators.things import is_trusted
+from longwatch.asking.operators.things import goes_by_tracks
 from longwatch.asking.plan import Plan, Subject
 from longwatch.asking.planning import by_tagger
 from longwatch.asking.planning.places import with_zones
@@ -53,7 +53,7 @@ class Rule:
     @property
     def needs_pictures(self) -> bool:
         """Otherwise tracks are enough, and no language model is loaded."""
-        return not all(_goes_by_tracks(each) for each in self.plan.subjects)
+        return not all(goes_by_tracks(each) for each in self.plan.subjects)
 
     @property
     def needs_changes(self) -> bool:
@@ -81,12 +81,6 @@ class Rule:
             group = most_at_once(likely)
             return sorted(group, key=lambda each: each.hit.start_s)[least - 1 : least]
         return likely
-
-
-def _goes_by_tracks(subject: Subject) -> bool:
-    is_of_picture = subject.action and not subject.event
-    claims = is_of_picture or subject.place or subject.becomes or subject.object or subject.other
-    return not claims and bool(subject.taught or not subject.thing or is_trusted(subject.thing))
 
 
 def _refusal(plan: Plan, zones: Collection[str], warnings: list[str]) -> str | None:

@@ -85,6 +85,13 @@ def is_trusted(thing: str) -> bool:
     return wanted.is_plain and wanted.noun in TRUSTED
 
 
+def goes_by_tracks(subject: Subject) -> bool:
+    """Whether it is found with no look at a picture."""
+    is_of_picture = subject.action and not subject.event
+    claims = is_of_picture or subject.place or subject.becomes or subject.object or subject.other
+    return not claims and bool(subject.taught or not subject.thing or is_trusted(subject.thing))
+
+
 def is_labelled(track: Track, noun: str | None) -> bool:
     return noun is not None and noun in (track.label, KIND_OF.get(track.label or ""))
 

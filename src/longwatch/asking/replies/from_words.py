@@ -10,7 +10,6 @@ from longwatch.asking import english
 from longwatch.asking.evidence import Evidence
 from longwatch.asking.finding import EVEN
 from longwatch.asking.plan import Plan
-from longwatch.asking.planning import tagger
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.quotes import of_slides, quoted, written
 from longwatch.asking.replies.reply import Reply
@@ -125,6 +124,8 @@ class FromWords:
         least = plan.certainty * (plan.is_of_speech or plan.kind == "identity")
         if not plan.question or plan.kind == "account":
             return least
+        from longwatch.asking.planning import tagger  # torch is imported while the scan runs
+
         return max(tagger.load_tagger().tag(plan.question.lower()[:400]).of_words, least)
 
     def _all_of_it(self, retriever: Retriever, sources: list[str]) -> Reply:

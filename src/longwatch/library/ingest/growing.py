@@ -1,4 +1,4 @@
-"""A live clip that is read again whenever it has grown. Only what is new is paid for."""
+"""A live clip, or a file's beginning, that is read again as it grows. Only what is new costs."""
 
 import copy
 from collections.abc import Iterator

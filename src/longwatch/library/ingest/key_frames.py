@@ -94,7 +94,9 @@ def embed_frames(
     embedder: "Embedder",
     crops: bool,
     progress: Progress,
+    known: Sequence[EmbeddedFrame] | None = None,
 ) -> list[EmbeddedFrame]:
+    """`known` frames show the same, and lend their vectors. A thumbnail may show another clock."""
     boxes = [pick.box if crops and _is_small(pick.box) else None for pick in picks]
     thumbnails: list[bytes] = []
 
@@ -107,7 +109,11 @@ def embed_frames(
             if box:
                 yield crop_to(image, box)
 
-    vectors, frames = iter(embedder.pictures(views()).astype(np.float16)), []
+    if known:
+        vectors = iter([each.vector for each, _ in zip(known, views(), strict=True)])
+    else:
+        vectors = iter(embedder.pictures(views()).astype(np.float16))
+    frames = []
     ends_s = ends_of(picks, scan.picks, scan.end_s)
     for pick, end_s, jpeg, box in zip(picks, ends_s, thumbnails, boxes, strict=True):
         vector, crop = next(vectors), next(vectors) if box else None

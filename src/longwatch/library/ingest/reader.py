@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from longwatch.common.files import digest_of
 from longwatch.common.progress import Progress, labelled, silent
@@ -13,6 +13,7 @@ from longwatch.errors import OptionError, VideoError
 from longwatch.library.embedding import EmbeddingModel, EmbeddingSpace
 from longwatch.library.ingest.events import read_events
 from longwatch.library.ingest.growing import GrowingClip
+from longwatch.library.ingest.idle import carried_tracks, is_idle
 from longwatch.library.ingest.key_frames import choose_picks, embed_frames
 from longwatch.library.ingest.scans import ScanRequest, scans_ahead
 from longwatch.library.ingest.tracks import load_detector, read_tracks
@@ -42,6 +43,8 @@ from longwatch.video.recordings.clock import JOIN_S
 if TYPE_CHECKING:
     from longwatch.models.whisper import Whisper
 
+
+T = TypeVar("T")
 
 _MOST_CAMERAS = 64
 
@@ -80,6 +83,7 @@ class VideoReader:
         self.labeller = Labeller(lambda: self.model.embedder)
         self._ends: dict[Path, Pass] = {}  # for each camera, where its latest scan stopped
         self._histories: dict[Path, History] = {}  # and the tracks of its latest files
+        self._idle: dict[Path, IndexedVideo] = {}  # and its latest file, if that was idle
 
     def prepare(self, jobs: Sequence[Job]) -> EmbeddingSpace | None:
         """Load what `jobs` need, so that a bad model fails once and before any work."""
@@ -119,11 +123,9 @@ class VideoReader:
             before = self._ends.pop(job.previous.video, None) if job.previous else None
             file = ahead if ahead and is_current else request.run(before, progress)
             if file.scan.end is not None:
-                self._ends = dict(
-                    [*self._ends.items(), (job.video, file.scan.end)][-_MOST_CAMERAS:]
-                )
+                _keep(self._ends, job.video, file.scan.end)
             done = replace(done, file=replace(file, scan=replace(file.scan, end=None)))
-        elif job.growing:
+        elif job.growing and done.file is None:
             grown = job.growing.scan(video, options)
             done = replace(done, file=ScannedFile(stamp_of(job.video), digest_of(job.video), grown))
         assert done.file is not None
@@ -131,27 +133,32 @@ class VideoReader:
         if job.picked is not None:
             scan = replace(scan, picks=job.picked.picks, end_s=job.picked.end_s)
 
-        notes = done.track_warnings
+        notes, same = done.track_warnings, self._idle_before(job, scan)
         if tracks is None and "tracks" in job.parts and not settings.tracks:
             tracks = []
         elif tracks is None and "tracks" in job.parts:
             detector = load_detector(settings.detector, self.model.device, video)
             settings = settings if detector else replace(settings, detector="")
             given = (options, detector, self.labeller, progress, self._history_before(job))
-            tracks, notes, history = read_tracks(video, scan, *given, job.growing)
-            self._histories = dict(
-                [*self._histories.items(), (job.video, history)][-_MOST_CAMERAS:]
-            )
+            known = None if same.tracks is None else carried_tracks(same.tracks, scan)
+            tracks, notes, history = read_tracks(video, scan, *given, job.growing, known)
+            _keep(self._histories, job.video, history)
         if job.reads_text or (frames is None and "frames" in job.parts):
             kept = choose_picks(scan, options, [e.track for e in tracks or () if not e.track.still])
         if frames is None and "frames" in job.parts:
-            frames = embed_frames(video, scan, kept, self.model.embedder, settings.crops, progress)
+            embedder, crops = self.model.embedder, settings.crops
+            frames = embed_frames(video, scan, kept, embedder, crops, progress, same.frames)
             if options.quick and any(pick.story is not None for pick in {*scan.picks} - {*kept}):
                 video.warn("--quick embeds fewer frames, so a search may miss a brief action.")
         if job.reads_text:
             part, times_s = Interval(options.start_s, options.end_s), [p.time_s for p in kept]
             settings = replace(settings, script=(reader := TextReader(settings.script)).script)
             screens = screen_texts(read_screens(video, part, reader, progress, times_s))
+
+        if is_idle(scan):
+            _keep(
+                self._idle, job.video, replace(same, video=job.video, tracks=tracks, frames=frames)
+            )
 
         events = None
         if "events" in job.parts and settings.classifiers:
@@ -166,6 +173,13 @@ class VideoReader:
         parts = (scanned, tracks, frames, cues, screens, events)
         of_speech = video.warnings[len(warnings) :]
         return IndexedVideo(job.video, settings, job.speech, *parts, warnings, of_speech, notes)
+
+    def _idle_before(self, job: Job, scan: Scan) -> IndexedVideo:
+        """The parts of the previous file that hold for this one too."""
+        earlier = self._idle.pop(job.previous.video, None) if job.previous else None
+        if earlier and earlier.pictures == job.pictures and is_idle(scan):
+            return earlier
+        return IndexedVideo(job.video, job.pictures, job.speech)
 
     def _history_before(self, job: Job) -> History:
         history = self._histories.pop(job.previous.video, None) if job.previous else None
@@ -192,3 +206,9 @@ class VideoReader:
         whisper = load(Whisper, settings.model, device=self.model.device)
         whisper.language_token(settings.language)
         return whisper
+
+
+def _keep(by_video: dict[Path, T], video: Path, value: T) -> None:
+    by_video[video] = value
+    if len(by_video) > _MOST_CAMERAS:
+        del by_video[next(iter(by_video))]

@@ -41,6 +41,7 @@ def read_tracks(
     progress: Progress,
     history: History,
     growing: GrowingClip | None = None,
+    known: list[EmbeddedTrack] | None = None,
 ) -> tuple[list[EmbeddedTrack], list[str], History]:
     """And where following them made no sense. `history` is that of the files just before it."""
     assert scan.tracks is not None and scan.motion is not None
@@ -49,6 +50,9 @@ def read_tracks(
     from longwatch.tracking.changes import with_changes
     from longwatch.tracking.following import follow, is_crowded
 
+    if known is not None:
+        tracks, shots = [each.track for each in known], scan.motion.fixed_shots()
+        return known, [], history.followed_by(video, tracks, shots, scan.motion.extent.end_s)
     earlier = growing.looks if growing else None
     tracks, warnings = follow(video, scan.motion, scan.tracks, options, detector, progress, earlier)
     if growing and not growing.is_searched:

@@ -1,6 +1,5 @@
 """Running the detector on a schedule, and measuring how what it finds moves between looks."""
 
-import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -12,7 +11,9 @@ from longwatch.common.times import Interval
 from longwatch.sampling import Box
 from longwatch.tracking import boxes, colours
 from longwatch.tracking.chains.flow import carry
-from longwatch.tracking.chains.schedule import Schedule
+from longwatch.tracking.chains.schedule import STEP_S, Schedule
+from longwatch.tracking.linking import LIVING, kind_of
+from longwatch.tracking.timetable import Timetable
 from longwatch.video import Frame, Video
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ _DETECTOR_PIXELS = 640 * 480  # with fewer, DETR overcounts; more take longer an
 _FLOW_PIXELS = 480 * 360
 # The flow of these tiles, less that of the things, is the camera's own.
 _TILES = np.array([[x, y, x + 1, y + 1] for x in range(4) for y in range(3)]) / (4, 3, 4, 3)
+_LONGEST_CARRY_S = 3.0  # a look is skipped only this soon after the last
+_CERTAIN = 0.99  # a detection with this score makes a track by itself
 
 Detect = Callable[[Image.Image], list["Detection"]]
 
@@ -51,12 +54,12 @@ class Look:
 
 
 def looks_of(
-    video: Video, schedules: Sequence[Schedule], view: Box, detect: Detect
+    video: Video, schedules: Sequence[Schedule], view: Box, detect: Detect, regions: Timetable
 ) -> Iterator[tuple[Interval, Iterator[Look]]]:
     """Each shot, and its looks. All come from one pass over the video."""
     frames = video.frames_at(time_s for each in schedules for time_s in each.frames_s)
     for schedule in schedules:
-        yield schedule.shot, _looks(frames, schedule, view, detect)
+        yield schedule.shot, _looks(frames, schedule, view, detect, regions)
 
 
 class EarlierLooks:
@@ -66,24 +69,32 @@ class EarlierLooks:
         self._shots: dict[float, tuple[Schedule, list[Look]]] = {}  # by their starts
 
     def __call__(
-        self, video: Video, schedules: Sequence[Schedule], view: Box, detect: Detect
+        self,
+        video: Video,
+        schedules: Sequence[Schedule],
+        view: Box,
+        detect: Detect,
+        regions: Timetable,
     ) -> Iterator[tuple[Interval, Iterator[Look]]]:
         for schedule in schedules:
             earlier, looks = self._shots.get(schedule.shot.start_s, (None, []))
             if schedule != earlier:
                 # The last look that the two share is redone, since what follows it is new.
-                from_s = schedule.last_shared_look_s(earlier)
-                frames_s = schedule.frames_s[bisect.bisect_left(schedule.frames_s, from_s) :]
-                looks = [each for each in looks if each.time_s <= from_s + 1e-3]
+                shared_s = schedule.last_shared_look_s(earlier)
+                looks = [each for each in looks if each.time_s <= shared_s + 1e-3]
+                from_s = min(
+                    t for t in schedule.looks_s if not looks or t > looks[-1].time_s - 1e-3
+                )
+                frames_s = [time_s for time_s in schedule.frames_s if not looks or time_s >= from_s]
                 rest = replace(schedule, frames_s=frames_s)
-                first, *later = _looks(video.frames_at(frames_s), rest, view, detect)
+                first, *later = _looks(video.frames_at(frames_s), rest, view, detect, regions)
                 looks[-1:] = [replace(first, behind=looks[-1].behind) if looks else first, *later]
                 self._shots[schedule.shot.start_s] = schedule, looks
             yield schedule.shot, iter(looks)
 
 
 def _looks(
-    frames: Iterator[Frame], schedule: Schedule, view: Box, detect: Detect
+    frames: Iterator[Frame], schedule: Schedule, view: Box, detect: Detect, regions: Timetable
 ) -> Iterator[Look]:
     wanted_s, last, size = set(schedule.looks_s), None, None
     times_s, pictures = list[float](), list[np.ndarray]()  # from the last look on
@@ -95,11 +106,29 @@ def _looks(
             pictures.append(frame.thumbnail(view, size)[0].clip(0, 255).astype(np.uint8))
         if asked_s in wanted_s and (last is None or time_s > last.time_s):
             if last is not None:
+                if _is_carried(last, times_s, pictures, regions):
+                    continue
                 yield _with_ahead(last, times_s, pictures)
             last = _look(frame, view, detect, times_s, pictures)
             times_s, pictures = times_s[-1:], pictures[-1:]
     if last is not None:
         yield _with_ahead(last, times_s, pictures)
+
+
+def _is_carried(
+    last: Look, times_s: list[float], pictures: list[np.ndarray], regions: Timetable
+) -> bool:
+    """Whether one thing moves alone, and its region and flow agree on where it has got to."""
+    region = regions.only_one(Interval(last.time_s, times_s[-1] + STEP_S))
+    if region is None or times_s[-1] - last.time_s > _LONGEST_CARRY_S:
+        return False
+    alone = Timetable([region])
+    is_living = np.array([kind_of(label) in LIVING for label in last.labels], bool)
+    is_own = alone.numbers_at(last.time_s, last.boxes) == 0
+    if (is_own | is_living).sum() != 1 or not (last.scores[is_own] >= _CERTAIN).any():
+        return False
+    places, _ = carry(pictures, last.boxes[is_own])
+    return alone.track_at(times_s[-1], places[-1, 0]) is not None
 
 
 def _look(
