@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import longwatch
-from longwatch.asking.time_words import compares_times
+from longwatch.asking.planning import compares_times
 from longwatch.llm import Footage, TimedImage, load_model
 from longwatch.llm.smolvlm.adapter import TIME_ADAPTER, AdapterSettings
 from longwatch.models import LANGUAGE_MODEL
@@ -15,13 +15,15 @@ from tests.support import with_square
 from tests.tuning.adapters import adapted
 
 
+@pytest.mark.weights
 @pytest.mark.parametrize(
     ("question", "expected"),
     [
         ("Which comes first, the chase or the wedding?", True),
-        ("Question: What is shown LATER?\nChoices:\nA. a dog\nB. a cat", True),
+        ("Question: Which is shown LATER?\nChoices:\nA. a dog\nB. a cat", True),
         ("Did the wait or the talk take more time?", True),
-        ("In what order do they arrive?", True),
+        ("Was kommt zuerst, der Hund oder die Katze?", True),
+        ("Is the last car red or blue?", False),
         ("What does she do after lunch?", False),
         ("Which is it, a dog or a cat?", False),
         ("What is it about?\n(a) first aid\n(b) the last supper", False),
@@ -49,7 +51,7 @@ def test_a_conversation_uses_the_adapter_for_time_and_for_nothing_else(default, 
         return [talk.ask(each, max_answer_tokens=1).visual_tokens for each in questions]
 
     (whole,) = tokens("Why?")
-    assert tokens("Why?", "Which is first?", "Why?") == [whole, whole / 4, whole]
+    assert tokens("Why?", "order | Which is [first first]?", "Why?") == [whole, whole / 4, whole]
     assert tokens("Why?", model="time-adapter") == [whole / 4]
     for options in ({"exact": True}, {"positions": "1d"}, {"positions": "3d"}):
         model = load_model(**options)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from longwatch.asking.evidence import Evidence, Selection, speech_allowance
 from longwatch.asking.looking import BRIEFLY
 from longwatch.asking.notes import Notes, best_lines
+from longwatch.asking.planning import compares_times
 from longwatch.asking.thinning import thinned
-from longwatch.asking.time_words import compares_times
 from longwatch.common.progress import Progress
 from longwatch.errors import OptionError
 from longwatch.library import Hit
@@ -88,8 +88,8 @@ class Showing:
     def watch(self, selection: Selection, question: str) -> None:
         """Have the model that suits `question` read the frames, unless it just has."""
         model, footage, self._shown_in = self._model, selection.footage, self._source.state()
-        if len(selection.frames) > 1 and compares_times(question):
-            tuned = model.tuned_for_time()
+        tuned = model.tuned_for_time() if question and len(selection.frames) > 1 else model
+        if tuned is not model and compares_times(question):
             model = tuned if tuned.count_tokens(footage) <= self._budget else model
         if selection is not self.shown or model is not self._watcher:
             self.session = model.watch(footage, self._progress)
