@@ -11,7 +11,7 @@ demo: .venv/ready build/street.mp4
 	@echo; grep -A 3 '^| .* kept aside' README.md
 
 test: .venv/ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/ready
 	$(BIN)/ruff check

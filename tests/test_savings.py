@@ -82,3 +82,19 @@ def test_a_run_of_idle_files_is_looked_at_once(tmp_path, calls):
     (standing,) = library.tracks(still=True)
     assert counts[1] == counts[2] and standing.end_s - standing.start_s == pytest.approx(42)
     assert all(library.key_frames(entry.video) for entry in library.videos())
+
+
+def test_tracks_are_embedded_when_that_is_first_needed(two_visits, calls, tmp_path):
+    longwatch.track(filmed(tmp_path / "empty.mp4", 1))  # the model's own probe is now cached
+    calls["pictures"] = 0
+    listed = longwatch.track(two_visits).tracks
+    looks, embedded = calls.values()
+    (blue,) = longwatch.track(two_visits, what="blue").tracks
+    assert embedded == 0 < calls["pictures"] and calls["detect"] == looks
+    assert blue.interval == listed[1].interval
+
+
+def test_a_library_gets_the_views_that_the_cache_lacks(two_visits, tmp_path):
+    longwatch.track(two_visits)
+    (library := longwatch.Library(tmp_path / "a.db")).index(two_visits)
+    assert [len(each) for each in library.views(library.tracks())] == [3, 3]

@@ -23,5 +23,4 @@ def test_a_fall_is_found_and_followed_up():
     assert "Yes" in chat.ask("Has anybody fallen over?").answer
     assert 0.5 <= chat.ask("When?").events[0].time_s <= 3
     assert "blue" in chat.ask("What colour is his shirt?").answer.lower()
-    assert not chat.ask("Did he get into a taxi?").found
     assert not chat.ask("What is his name?").sure

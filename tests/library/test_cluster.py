@@ -51,7 +51,7 @@ def test_a_cluster_that_loses_a_worker_equals_one_process(
     srt(folder / f"{name}.srt", (1, 2, "Hello"))
     (folder / "bad.mp4").write_text("not a video")
     alone = Library(tmp_path / "alone.db", embedding_model=tiny_clip)
-    expected, read, killed = alone.index(folder), Cluster.read_all, []
+    expected, read, killed = alone.index(folder, labels=False), Cluster.read_all, []
 
     def read_and_kill(self, jobs, progress):
         """The worker is stopped first, so that it is sure to die holding a video."""
@@ -67,7 +67,7 @@ def test_a_cluster_that_loses_a_worker_equals_one_process(
 
     monkeypatch.setattr(Cluster, "read_all", read_and_kill)
     shared = Library(tmp_path / "shared.db", embedding_model=tiny_clip)
-    assert shared.index(folder, ray=address, workers=2) == expected and killed
+    assert shared.index(folder, ray=address, workers=2, labels=False) == expected and killed
     ours, theirs = contents(alone), contents(shared)
     assert ours[:2] == theirs[:2] and np.allclose(ours[2], theirs[2], atol=1e-3)
 

@@ -51,7 +51,7 @@ def work(monkeypatch):
 
     count(longwatch.scanning.scan, "scan_frames")
     count(longwatch.library.ingest.reader, "embed_frames")
-    count(longwatch.tracking.labels.Labeller, "examine")
+    count(longwatch.tracking.labels.Labeller, "labelled")
     count(ColourEmbedder, "__init__")
     count(ColourDetector, "detect")
     return counts
@@ -63,7 +63,7 @@ def test_a_second_command_repeats_none_of_the_first_ones_work(walk, work, first,
         COMMANDS[name](walk)
     Library(tmp_path / "kept.db").index(walk)
     assert longwatch.sample(walk).frames and len(longwatch.track(walk, labels=False).tracks) == 1
-    assert work["scan_frames"] == work["embed_frames"] == work["examine"] == work["__init__"] == 1
+    assert work["scan_frames"] == work["embed_frames"] == work["labelled"] == work["__init__"] == 1
     kept = Library(tmp_path / "kept.db")
     assert longwatch.track(kept).tracks == longwatch.track(walk).tracks
     assert kept.search("red").hits == COMMANDS["search"](walk).hits != []

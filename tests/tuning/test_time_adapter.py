@@ -20,7 +20,7 @@ from tests.tuning.adapters import adapted
     ("question", "expected"),
     [
         ("Which comes first, the chase or the wedding?", True),
-        ("Question: Which is shown LATER?\nChoices:\nA. a dog\nB. a cat", True),
+        ("Question: Which of these is shown LATER?\nChoices:\nA. a dog\nB. a cat", True),
         ("Did the wait or the talk take more time?", True),
         ("Was kommt zuerst, der Hund oder die Katze?", True),
         ("Is the last car red or blue?", False),

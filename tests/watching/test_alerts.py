@@ -212,7 +212,7 @@ def test_a_clip_that_grows_gets_the_tracks_of_the_whole_for_about_the_same_work(
     shown, clip = [*pictures(12, CALLER)], tmp_path / "clip.mp4"
 
     def tracks(*lengths):
-        library, growing = Library(None), GrowingClip(0.0, False, False)
+        library, growing = Library(None), GrowingClip(0.0, is_hurried=True, finds_changes=False)
         passages.clear()
         for length in lengths:
             library.index_grown(write(clip, shown[:length], fps=10), growing)

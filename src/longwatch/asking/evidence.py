@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from PIL import Image
 
@@ -101,6 +101,11 @@ class Evidence:
 
     def beginnings(self, least_s: float) -> Iterator[Library]:
         return self._source.beginnings(least_s, self._progress)
+
+    def need(self, part: Literal["views", "frames"]) -> None:
+        if part == "frames":
+            self._source.searchable()
+        self._source.need("tracks", "views")
 
     def searchable(self) -> Library:
         return self._source.searchable()

@@ -165,7 +165,7 @@ class Pipeline:
         source, needs_index = self.source, plan.subjects or plan.lettered or plan.kind == "account"
 
         def context_of(library: Library) -> Context:
-            given = periods.given, source.zones, source.searchable if needs_index else None
+            given = periods.given, source.zones, source.need if needs_index else None
             retriever = Retriever(library, source.videos, plan, *given)
             witness = Witness(self.showing, retriever, self._verifier.looking)
             return Context(retriever, self._verifier, witness, source.label)

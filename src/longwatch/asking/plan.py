@@ -1,5 +1,6 @@
 """What a question asks for, as data: a kind of answer, over a tree of subjects."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -165,7 +166,7 @@ class Plan:
         """Refuse a plan that a user or a model wrote, if it cannot be run."""
         subjects = [each for root in self.subjects for each in root.descendants()]
         try:
-            TypeAdapter(Plan).validate_python(as_json(self))
+            plan_adapter().validate_python(as_json(self))
         except ValidationError as error:
             raise invalid_plan(error) from error
         if len(subjects) > MOST_SUBJECTS or len(self.options) > MOST_SUBJECTS:
@@ -183,6 +184,11 @@ class Plan:
                 raise OptionError("`object` is for the events `left` and `taken`. Use `action`.")
             if each.becomes and not each.becomes.before:
                 raise OptionError("`becomes` needs at least one state in `before`.")
+
+
+@functools.cache
+def plan_adapter() -> TypeAdapter[Plan]:
+    return TypeAdapter(Plan)
 
 
 def invalid_plan(error: ValidationError) -> OptionError:

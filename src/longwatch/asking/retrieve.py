@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from PIL import Image, ImageChops
@@ -44,10 +45,10 @@ class Retriever:
         plan: Plan,
         allowed: RecordingFilter | None = None,
         zones: Sequence[Zone] = (),
-        searchable: Callable[[], Library] | None = None,
+        need: Callable[[Literal["views", "frames"]], None] | None = None,
     ) -> None:
-        """`searchable` adds the key frames to `library`, which a plan about tracks never needs."""
-        self._searchable = searchable or (lambda: library)
+        """`need` adds embeddings to `library`, which a plan about labels and paths never does."""
+        self._need = need or (lambda part: None)
         self._zones = zones  # besides the library's own
         self._library, self._videos, self._allowed = library, videos, allowed or plan.filter
         wanted = self._allowed.and_also(plan.filter)
@@ -60,9 +61,7 @@ class Retriever:
             raise LibraryError(f"{library.path} has no videos. Add some: `longwatch index`.")
 
     def of(self, plan: Plan) -> "Retriever":
-        return Retriever(
-            self._library, self._videos, plan, self._allowed, self._zones, self._searchable
-        )
+        return Retriever(self._library, self._videos, plan, self._allowed, self._zones, self._need)
 
     def sighting(
         self, row: Track | Hit, probability: float = 1.0, at: float | None = None
@@ -105,6 +104,10 @@ class Retriever:
         inside_s = [time_s for time_s in times_s if part.start_s <= time_s < part.end_s]
         middle_s = sum(part) / 2 if part.start_s < part.end_s else hit.time_s
         return View(hit.video, min(inside_s, key=lambda t: abs(t - hit.time_s), default=middle_s))
+
+    def _searchable(self) -> Library:
+        self._need("frames")
+        return self._library
 
     def _entry(self, video: Path) -> Entry:
         """A track that crosses a join may belong to a file from just outside the period."""
@@ -156,7 +159,8 @@ class Retriever:
 
     def tracks(self, what: str | None = None, still: bool = False) -> list[Track]:
         """With `what`, each has a `score` for that text."""
-        what = what and what[:MAX_QUERY_CHARS]
+        if what := what and what[:MAX_QUERY_CHARS]:
+            self._need("views")
         tracks = self._library.tracks(
             self._videos, what, still=still, zones=self._zones, **self._chosen
         )
@@ -253,6 +257,7 @@ class Retriever:
 
     def looks_of(self, tracks: Sequence[Track]) -> list[np.ndarray]:
         """What `tracking.likeness` compares."""
+        self._need("views")
         return self._library.views(tracks)
 
     def is_steady(self, track: Track) -> bool:

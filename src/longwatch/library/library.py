@@ -145,7 +145,7 @@ class Library:
     ) -> Indexing:
         """Add a live clip, in place of its shorter self."""
         settings = IndexOptions.of(options).picture_settings(PictureSettings())
-        parts = PARTS - {"speech", "text"} - (set() if growing.is_searched else {"frames"})
+        parts = PARTS - {"speech", "text"} - ({"views", "frames"} if growing.is_hurried else set())
         job = Job(absolute(video), settings, SpeechSettings(), parts, growing=growing)
         return ingest(Changes([job]), self._store, self._reader(), silent)
 

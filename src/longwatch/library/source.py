@@ -67,7 +67,7 @@ class Source:
         """Look at the files again when a part is next needed."""
 
     def tracked(self) -> Library:
-        """With all that a search looks at, but for the key frames."""
+        """With all that a search looks at, but for the embeddings of tracks and key frames."""
         return self.library
 
     def beginnings(self, least_s: float, progress: Progress) -> Iterator[Library]:
@@ -168,7 +168,10 @@ class CachedSource(Source):
             return
         if (scan := self._own.scan(record)).motion is None:
             return
-        growing, store = GrowingClip(scan.start_s, False, False), Store(None)
+        growing, store = (
+            GrowingClip(scan.start_s, is_hurried=False, finds_changes=False),
+            Store(None),
+        )
         library, parts = Library(store, embedding_model=self._reader.model.name), {"scan", "tracks"}
         for part in beginnings(scan, least_s):
             given = record.video, record.pictures, record.speech
@@ -180,7 +183,7 @@ class CachedSource(Source):
 
     def searchable(self) -> Library:
         if "frames" not in self._fresh:
-            self.need("tracks", "frames", *self._of_words)
+            self.need("tracks", "views", "frames", *self._of_words)
             self.tracked()
         return self.library
 
@@ -241,7 +244,7 @@ class CachedSource(Source):
             self._own.close()
         self._cache.claim(self._path)
         if "frames" in parts and self._options.sampling.quick:  # its tracks choose its frames
-            parts |= {"tracks"}
+            parts |= {"tracks", "views"}
         if self.cues is not None:
             parts, transcribe = parts - {"speech"}, False
         self._update(self._videos, replace(self._options, parts=parts))

@@ -118,7 +118,8 @@ class Int8ResNet(ResNet):
         *weight, bias, padding = self._packed[name]
         scale, zero = (most / 127, 128) if signed else (most / 255, 0)
         rest = bias, [stride] * 2, padding, [1, 1], 1, scale, zero, None
-        convolve, then = torch.ops.onednn.qconv2d_pointwise, ("none" if signed else "relu", [], "")
+        convolve = torch.ops.onednn.qconv2d_pointwise
+        then = "none" if signed else "relu", list[float](), ""
         if plus is None:
             return _Bytes(convolve(*x, *weight, *rest, *then), scale, zero)
         added = plus.scale, plus.zero, "sum", None

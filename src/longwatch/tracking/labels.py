@@ -66,25 +66,46 @@ class Labeller:
     def zeros(self) -> np.ndarray:
         return np.zeros(self.nouns.width, np.float16)
 
-    def examine(
+    def labelled(
         self, video: Video, tracks: list[Track], detector: "Detector | None", progress: Progress
     ) -> list[EmbeddedTrack]:
-        """Embed each one's best view. With a `detector`, label them and drop what is scenery."""
+        """Without those that are scenery. A vector that no label needed is left as zeros."""
         kept = list[EmbeddedTrack]()
         tracks = sorted(tracks, key=lambda each: each.best_s)
         for track, (image, box) in zip(tracks, best_views(video, tracks, progress), strict=True):
-            if track.still:
-                kept.append(self._still(track, image))
+            side = _STILL_THUMBNAIL_SIDE if track.still else _THUMBNAIL_SIDE
+            jpeg = thumbnail_jpeg(crop_to(image, box), side)
+            if track.still or track.label == "person":  # the embedding overrules neither
+                kept.append(EmbeddedTrack(track, self.zeros, jpeg))
                 continue
             vector, label = self._embed(image, box), None
             if detector is not None:
                 votes = {track.label: 1.0} if track.label else _votes(detector, image, box)
                 label = self.nouns.label(votes, vector)
             if label or not detector or track.travel >= _FAR or not self.nouns.is_scenery(vector):
-                jpeg = thumbnail_jpeg(crop_to(image, box), _THUMBNAIL_SIDE)
-                views = described(vector, image, box)[None]
-                kept.append(EmbeddedTrack(replace(track, label=label), vector, jpeg, views))
-        return sorted(self._with_more_views(video, kept), key=lambda each: each.track.interval)
+                kept.append(EmbeddedTrack(replace(track, label=label), vector, jpeg))
+        return sorted(kept, key=lambda each: each.track.interval)
+
+    def with_views(
+        self, video: Video, labelled: Sequence[EmbeddedTrack], progress: Progress
+    ) -> list[EmbeddedTrack]:
+        """With every vector. How a thing's views differ is what tells two things apart from one."""
+        done, views = [*labelled], defaultdict[int, dict[int, np.ndarray]](dict)
+        wanted = sorted((t, n, k) for n, e in enumerate(done) for k, t in enumerate(_lacking_s(e)))
+        frames = video.frames_at(time_s for time_s, *_ in wanted)
+        for count, ((time_s, n, rank), frame) in enumerate(zip(wanted, frames, strict=False)):
+            progress("Embedding tracks", count, len(wanted))
+            image, track, vector = frame.image(), done[n].track, done[n].vector
+            box = track.box_at(time_s) if rank else track.box
+            if track.still:
+                done[n] = replace(done[n], vector=self._of_still(track, image))
+            elif not rank or boxes.size(np.array(box)).all():
+                vector = self._embed(image, box) if rank or not vector.any() else vector
+                done[n] = done[n] if rank else replace(done[n], vector=vector)
+                views[n][rank] = described(vector, image, box)
+        for n, own in views.items():
+            done[n] = replace(done[n], views=np.array([own[rank] for rank in sorted(own)]))
+        return done
 
     def named(self, video: History, track: Track) -> Track:
         """With its changes labelled, and without those that are a door, a shadow or a person."""
@@ -106,26 +127,14 @@ class Labeller:
         scores = self.nouns.fit(text, vectors, [each.track.label for each in embedded])
         return [replace(e.track, score=score) for e, score in zip(embedded, scores, strict=True)]
 
-    def _with_more_views(self, video: Video, kept: list[EmbeddedTrack]) -> list[EmbeddedTrack]:
-        """How a thing's views differ is what tells two things apart from one."""
-        named = ((n, e.track) for n, e in enumerate(kept) if e.track.label and not e.track.still)
-        wanted = sorted((time_s, n) for n, track in named for time_s in track.views_s[1:])
-        for (time_s, n), frame in zip(wanted, video.frames_at(t for t, _ in wanted), strict=True):
-            image, box = frame.image(), kept[n].track.box_at(time_s)
-            if boxes.size(np.array(box)).all():
-                view = described(self._embed(image, box), image, box)
-                kept[n] = replace(kept[n], views=np.vstack([kept[n].described, view]))
-        return kept
-
-    def _still(self, track: Track, image: Image.Image) -> EmbeddedTrack:
+    def _of_still(self, track: Track, image: Image.Image) -> np.ndarray:
         """What stood in the same place in an earlier file is not embedded again."""
-        jpeg = thumbnail_jpeg(crop_to(image, track.box), _STILL_THUMBNAIL_SIDE)
         for known in reversed(self._stills):
             is_there = boxes.iou(np.array(known.track.box), np.array(track.box)) > _SAME_PLACE
             if is_there and np.dot(known.track.colours, track.colours) > _SAME_COLOURS:
-                return EmbeddedTrack(track, known.vector, jpeg)
-        self._stills.append(EmbeddedTrack(track, self._embed(image, track.box), jpeg))
-        return self._stills[-1]
+                return known.vector
+        self._stills.append(EmbeddedTrack(track, self._embed(image, track.box)))
+        return self._stills[-1].vector
 
     def _embed(self, image: Image.Image, box: Box) -> np.ndarray:
         crop = alone(image, box)
@@ -133,6 +142,14 @@ class Labeller:
             vector = self._embedder().pictures([crop])[0].astype(np.float16)
             self._vectors = dict([*self._vectors.items(), (key, vector)][-_REMEMBERED_STILLS:])
         return vector
+
+
+def _lacking_s(embedded: EmbeddedTrack) -> list[float]:
+    """The times of its views that are still to be described, the best first."""
+    track = embedded.track
+    if embedded.views is not None or (track.still and embedded.vector.any()):
+        return []
+    return [track.best_s, *(track.views_s[1:] if track.label and not track.still else ())]
 
 
 def best_views(

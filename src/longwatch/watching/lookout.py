@@ -116,7 +116,7 @@ class Lookout:
         if self._growing is None or self._growing[0] != first_s:
             # Every clip looks at the same moments of the stream, which the detector remembers.
             start_s = math.floor((self._from_s or 0) / STEP_S) * STEP_S - first_s
-            wanted = self.alerts.needs_pictures, self.alerts.needs_changes
+            wanted = not self.alerts.needs_pictures, self.alerts.needs_changes
             self._growing = first_s, GrowingClip(max(start_s, start_s % STEP_S), *wanted)
         given = path, self._growing[1], feed.unix(first_s), feed.zero_s
         self._waiting[_worker.submit(self._check, *given)] = time.monotonic()

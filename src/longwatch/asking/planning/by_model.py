@@ -3,9 +3,9 @@
 import json
 from dataclasses import replace
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
-from longwatch.asking.plan import Plan, invalid_plan
+from longwatch.asking.plan import Plan, invalid_plan, plan_adapter
 from longwatch.common.results import as_json
 from longwatch.errors import OptionError
 from longwatch.llm import Footage, Model
@@ -58,7 +58,7 @@ def plan_by_model(model: Model, question: str, earlier: Plan | None) -> Plan | N
 def read_plan(text: str, question: str) -> Plan:
     """A key that it does not know is refused, since a plan without it would be another question."""
     try:
-        plan = TypeAdapter(Plan).validate_json(text, extra="forbid")
+        plan = plan_adapter().validate_json(text, extra="forbid")
     except ValidationError as error:
         raise invalid_plan(error) from error
     (plan := replace(plan, question=question or plan.question, lettered=False)).check()

@@ -26,15 +26,15 @@ class GrowingClip:
     """What has been read of it from `start_s` on.
 
     Args:
-        is_searched: whether more than the tracks' labels is wanted.
+        is_hurried: whether only the tracks' labels are wanted, and those as soon as can be.
         finds_changes: whether what is left or taken is wanted.
     """
 
-    def __init__(self, start_s: float, is_searched: bool, finds_changes: bool) -> None:
+    def __init__(self, start_s: float, is_hurried: bool, finds_changes: bool) -> None:
         from longwatch.tracking.chains.looks import EarlierLooks  # OpenCV takes a while to import
 
         self.looks = EarlierLooks()
-        self.is_searched, self.finds_changes = is_searched, finds_changes
+        self.is_hurried, self.finds_changes = is_hurried, finds_changes
         self._start_s, self._reached_s = start_s, 0.0
         self._pass: Pass | None = None
         self._confirmed: list[EmbeddedTrack] = []
@@ -53,7 +53,7 @@ class GrowingClip:
     def labelled(
         self, video: Video, tracks: list[Track], detector: "Detector", labeller: Labeller
     ) -> Iterator[EmbeddedTrack]:
-        """As `Labeller.examine`, but with vectors of zero where the label needs none.
+        """As `Labeller.labelled`, but it takes the detector's word for a car.
 
         A thing is embedded until its label is confirmed, and not again for each better view.
         """
@@ -68,9 +68,9 @@ class GrowingClip:
                 label = labeller.nouns.label({track.label: 1.0}, vector)
                 yield EmbeddedTrack(replace(track, label=label), vector)
             elif track.label or track.exited:  # what is unknown can wait until it ends
-                doubtful.append(replace(track, views_s=track.views_s[:1]))
+                doubtful.append(track)
         kinds = {(each.best_s, each.box): kind_of(each.label) for each in doubtful}
-        for each in labeller.examine(video, doubtful, detector, silent):
+        for each in labeller.labelled(video, doubtful, detector, silent):
             if (
                 each.track.label
                 and kind_of(each.track.label) == kinds[each.track.best_s, each.track.box]

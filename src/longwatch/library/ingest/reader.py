@@ -92,7 +92,7 @@ class VideoReader:
                 self._whisper(job.speech)
             if job.reads_text:
                 TextReader()
-        embeds = any(job.parts & {"tracks", "frames"} for job in jobs)
+        embeds = any(job.parts & {"tracks", "views", "frames"} for job in jobs)
         return self.model.space if embeds else None
 
     def read_all(self, jobs: Sequence[Job], progress: Progress) -> Iterator[IndexedVideo | Failure]:
@@ -143,6 +143,8 @@ class VideoReader:
             known = None if same.tracks is None else carried_tracks(same.tracks, scan)
             tracks, notes, history = read_tracks(video, scan, *given, job.growing, known)
             _keep(self._histories, job.video, history)
+        if (has_views := "views" in job.parts) and tracks:
+            tracks = self.labeller.with_views(video, tracks, progress)
         if job.reads_text or (frames is None and "frames" in job.parts):
             kept = choose_picks(scan, options, [e.track for e in tracks or () if not e.track.still])
         if frames is None and "frames" in job.parts:
@@ -172,7 +174,8 @@ class VideoReader:
             scanned = replace(done.file, scan=scan, clock=job.clock, recording=job.recording)
         parts = (scanned, tracks, frames, cues, screens, events)
         of_speech = video.warnings[len(warnings) :]
-        return IndexedVideo(job.video, settings, job.speech, *parts, warnings, of_speech, notes)
+        told = warnings, of_speech, notes
+        return IndexedVideo(job.video, settings, job.speech, *parts, *told, has_views)
 
     def _idle_before(self, job: Job, scan: Scan) -> IndexedVideo:
         """The parts of the previous file that hold for this one too."""

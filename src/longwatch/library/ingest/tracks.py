@@ -1,4 +1,4 @@
-"""A video's `tracks` part: following things with the detector, and labelling and embedding them."""
+"""A video's `tracks` part: following things with the detector, and labelling them."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -46,7 +46,7 @@ def read_tracks(
     """And where following them made no sense. `history` is that of the files just before it."""
     assert scan.tracks is not None and scan.motion is not None
     if detector is None:
-        return labeller.examine(video, scan.tracks, None, progress), scan.track_warnings, History()
+        return labeller.labelled(video, scan.tracks, None, progress), scan.track_warnings, History()
     from longwatch.tracking.changes import with_changes
     from longwatch.tracking.following import follow, is_crowded
 
@@ -55,11 +55,11 @@ def read_tracks(
         return known, [], history.followed_by(video, tracks, shots, scan.motion.extent.end_s)
     earlier = growing.looks if growing else None
     tracks, warnings = follow(video, scan.motion, scan.tracks, options, detector, progress, earlier)
-    if growing and not growing.is_searched:
+    if growing and growing.is_hurried:
         labelled = growing.labelled(video, tracks, detector, labeller)
         embedded = sorted(labelled, key=lambda each: each.track.interval)
     else:
-        embedded = labeller.examine(video, tracks, detector, progress)
+        embedded = labeller.labelled(video, tracks, detector, progress)
     # In a crowd, someone whom the detector missed would pass for a thing that was left.
     if is_crowded(tracks) or (growing and not growing.finds_changes):
         return embedded, warnings, History()

@@ -23,7 +23,7 @@ from longwatch.library.storage.store import Store
 from longwatch.library.storage.tracks import put_track, thumbnail_of
 from longwatch.video.recordings import recording_of
 
-_AFTER_THE_SCAN = ["tracks", "frames", "speech"]  # the settings tell of text and events
+_AFTER_THE_SCAN = ["tracks", "views", "frames", "speech"]  # the settings tell of text and events
 
 
 def put(store: Store, new: IndexedVideo, space: EmbeddingSpace | None) -> None:
@@ -93,8 +93,10 @@ def _put_parts(
     """Tracks and frames that another process has stored meanwhile are kept."""
     lacks, pictures = set(record.lacks), record.pictures
     adopted = functools.cache(lambda: _adopt(store, db, space))
-    if new.tracks is not None and "tracks" in lacks:
-        lacks.remove("tracks")
+    adds = {"tracks", "views"} if new.has_views else {"tracks"}
+    if new.tracks is not None and lacks & adds:
+        lacks -= adds
+        db.execute("DELETE FROM tracks WHERE video = ?", [record.id])
         pictures = replace(pictures, detector=new.pictures.detector)
         if new.track_warnings is not None:
             query = "UPDATE videos SET track_warnings = ? WHERE id = ?"

@@ -17,10 +17,11 @@ from longwatch.text.speech import Cue
 from longwatch.tracking.labels import EmbeddedTrack
 from longwatch.video.recordings import ClockSettings, Recording
 
-Part = Literal["scan", "tracks", "frames", "speech", "text", "events"]
+Part = Literal["scan", "tracks", "views", "frames", "speech", "text", "events"]
 """What can be read of a video. The others rest on the scan, and are dropped when it is redone.
 
-`tracks` are the scan's, labelled and embedded, and `frames` are its key frames, embedded.
+`tracks` are followed and labelled, `views` are their embeddings, and `frames` are the key frames,
+embedded. Only a library in the cache may have tracks without their views.
 """
 PARTS: frozenset[Part] = frozenset(get_args(Part))
 TRACKER = 2  # the first needed an empty scene, and missed whoever it could not tell from that
@@ -99,6 +100,7 @@ class IndexedVideo:
     warnings: list[str] = field(default_factory=list)
     speech_warnings: list[str] = field(default_factory=list)
     track_warnings: list[str] | None = None  # with `tracks`, if things were followed
+    has_views: bool = True  # those of `tracks`
 
 
 @dataclass(frozen=True)

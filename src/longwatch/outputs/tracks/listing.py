@@ -52,6 +52,8 @@ class Listing:
     def tracks(self, still: bool = False) -> list[Track]:
         """Numbered, and earliest first."""
         self.source.need("tracks" if self._is_embedded else "scan")
+        if self._what:
+            self.source.need("tracks", "views")
         entries = self._library.videos(self._videos, **self._filter)
         self.warnings += self.source.warnings(entries, tracks=True)
         self.warnings += self._library.left_out(self._videos, **self._filter)
@@ -82,6 +84,7 @@ class Listing:
             raise OptionError(
                 f"--like takes a track's id, and this list has {len(tracks):,} tracks."
             )
+        self.source.need("tracks", "views")
         views, kind = self._library.views(tracks), kind_of(tracks[id - 1].label)
         scores = Likeness(views).scores(views[id - 1], views).round(4).tolist()
         scored = (replace(each, score=score) for each, score in zip(tracks, scores, strict=True))
