@@ -1,9 +1,10 @@
 """A recorder's day: four cameras in five-minute files, with real clips as the visits.
 
-    [HOURS=24] python -m benchmarks.recordings [indexing] [quick] [unchanged] [year] [app]
+    [HOURS=24] [HEIGHT=720] [FPS=15] [EVERY_S=600] python -m benchmarks.recordings [growth]
+        [indexing] [quick] [unchanged] [year] [app]
 
-Each camera shows one real clip again and again, half of the times across a join. Between them is
-the clip's empty scene with noise. The video is 720p at 15 fps, with an I-frame every 2 s, and an
+Each camera shows one real clip `EVERY_S`, half of the times across a join. Between them is
+the clip's empty scene with noise. The video has an I-frame every 2 s. At 720p and 15 fps, an
 hour of the four cameras takes 1.7 GB.
 """
 
@@ -46,33 +47,47 @@ CAMERAS = {
 RELEASE = "447d061"  # its `index` has no tracks and no `--quick`
 HOURS = float(os.environ.get("HOURS", 24))
 START = datetime(2026, 3, 4, 23, 45, tzinfo=UTC)
-FILE_S, GOP_S, QUIET_S, EVERY_S, WITHIN_S = 300, 2, 10, 600, 2.0
+HEIGHT, FPS, EVERY_S = (
+    int(os.environ.get(*each)) for each in (("HEIGHT", 720), ("FPS", 15), ("EVERY_S", 600))
+)
+FOLDER = MADE / f"recordings-{HEIGHT}p{FPS}"
+FILE_S, GOP_S, QUIET_S, WITHIN_S = 300, 2, 10, 2.0
 FFMPEG = ["ffmpeg", "-v", "error", "-y"]
-ENCODING = ["-an", "-r", 15, "-s", "1280x720", "-pix_fmt", "yuv420p", "-preset", "veryfast"]
-ENCODING += ["-x264-params", "keyint=30:scenecut=0"]
+ENCODING = [
+    "-an",
+    "-r",
+    FPS,
+    "-s",
+    f"{HEIGHT * 16 // 9}x{HEIGHT}",
+    "-pix_fmt",
+    "yuv420p",
+    "-preset",
+    "veryfast",
+]
+ENCODING += ["-x264-params", f"keyint={GOP_S * FPS}:scenecut=0"]
 
 
 def _parts(camera: str) -> tuple[Path, int, Path]:
     """The clip, its length in whole I-frame intervals, and a stretch of its empty scene."""
-    (folder := MADE / "recordings").mkdir(parents=True, exist_ok=True)
+    (folder := FOLDER).mkdir(parents=True, exist_ok=True)
     clip, quiet = folder / f"{camera}.mp4", folder / f"{camera}-quiet.mp4"
     source = longwatch.Video(DATA / CAMERAS[camera])
     length_s = GOP_S * math.ceil(max(frame.end_s for frame in source.frames()) / GOP_S)
     if not quiet.exists():
-        held = ["-vf", f"tpad=stop_mode=clone:stop_duration={GOP_S}", "-frames:v", 15 * length_s]
+        held = ["-vf", f"tpad=stop_mode=clone:stop_duration={GOP_S}", "-frames:v", FPS * length_s]
         run([*FFMPEG, "-i", source.path, *held, *ENCODING, clip])
         times_s = np.linspace(0, length_s - 1, 15) if "things" in CAMERAS[camera] else [0]
         pictures = [np.asarray(f.image()) for f in longwatch.Video(clip).frames_at(times_s)]
         Image.fromarray(np.median(pictures, 0).astype(np.uint8)).save(still := folder / "still.png")
         noisy = ["-vf", "noise=c0s=9:c0f=t", "-t", QUIET_S]
-        run([*FFMPEG, "-loop", 1, "-r", 15, "-i", still, *noisy, *ENCODING, quiet])
+        run([*FFMPEG, "-loop", 1, "-r", FPS, "-i", still, *noisy, *ENCODING, quiet])
     return clip, length_s, quiet
 
 
 @functools.cache
 def day() -> tuple[Path, dict[str, list[Interval]]]:
     """Its folder, and each camera's visits in Unix time."""
-    root, rng, truth = MADE / "recordings" / f"{HOURS:g}-hours", np.random.default_rng(18), {}
+    root, rng, truth = FOLDER / f"{HOURS:g}-hours-{EVERY_S}", np.random.default_rng(18), {}
     for camera, name in CAMERAS.items():
         (clip, length_s, quiet), visits = _parts(camera), intervals(grouped("visits.csv")[name])
         lines, reached_s, truth[camera] = [], 0, []
@@ -96,7 +111,7 @@ def day() -> tuple[Path, dict[str, list[Interval]]]:
 
 def _cut(video: Path, length_s: int) -> Path:
     if not (path := video.with_stem(f"{video.stem}-{length_s}")).exists():
-        run([*FFMPEG, "-i", video, "-frames:v", 15 * length_s, "-c", "copy", path])
+        run([*FFMPEG, "-i", video, "-frames:v", FPS * length_s, "-c", "copy", path])
     return path
 
 
@@ -126,6 +141,25 @@ def _score(tracks: list[Track]) -> list[str]:
         timely = sum(error_s <= WITHIN_S for *_, error_s in pairs)
         cells.append(f"{len(pairs)}/{len(truth)}, {timely} in time, {len(own) - len(pairs)} more")
     return cells
+
+
+def growth() -> None:
+    """`index` with its defaults, on the first tenth of the day and on all of it."""
+    root, count = day()[0], round(HOURS * 3600 / FILE_S)
+
+    def row(files: int) -> list[object]:
+        with tempfile.TemporaryDirectory() as name:
+            for camera in CAMERAS:
+                (folder := Path(name, camera)).mkdir()
+                for path in sorted((root / camera).iterdir())[:files]:
+                    (folder / path.name).symlink_to(path)
+            library = Path(name, "day.db")
+            done = run([*LONGWATCH, "index", name, "--library", library, "--time-zone", "UTC"])
+            sizes = done.seconds, done.peak_mb, library.stat().st_size / 1e6
+            visits = _score(longwatch.Library(library).tracks())
+        return [files * len(CAMERAS), *(f"{each:.0f}" for each in sizes), *visits]
+
+    table(["files", "seconds", "peak MB", "library MB", *CAMERAS], map(row, (count // 10, count)))
 
 
 def indexing() -> None:
@@ -158,7 +192,7 @@ def indexing() -> None:
 
 def quick() -> None:
     """Half an hour of the road's camera; and ten minutes of a motorway, which never rests."""
-    quiet, busy = MADE / "recordings" / "half-hour.mp4", MADE / "recordings" / "busy.mp4"
+    quiet, busy = FOLDER / "half-hour.mp4", FOLDER / "busy.mp4"
     listing = (day()[0] / "road").with_suffix(".txt")
     run([*FFMPEG, "-f", "concat", "-safe", 0, "-i", listing, "-t", 1800, "-c", "copy", quiet])
     if not busy.exists():
@@ -243,4 +277,4 @@ def app() -> None:
 
 
 if __name__ == "__main__":
-    main([indexing, quick, unchanged, year, app])
+    main([growth, indexing, quick, unchanged, year, app])
