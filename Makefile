@@ -47,9 +47,10 @@ ordinary: .venv/ready
 tracker: .venv/ready
 	$(BIN)/python -m recipes.tracker
 
-# Rebuilds what the default models make of the fixed prompts and pictures, in under a minute.
+# Rebuilds what the default models make of the fixed prompts and pictures, and the ranges of the
+# detector's activations on COCO, in about a minute.
 precomputed: .venv/ready
-	$(BIN)/python recipes/precomputed.py
+	$(BIN)/python -m recipes.precomputed
 
 # Rebuilds the default model's adapter from the clips in LONGWATCH_DATA. On a CPU with bfloat16
 # instructions it takes an hour and a half of one core.

@@ -33,10 +33,10 @@ EVEN_FRAMES = ["--method", "uniform", "--max-frames", 64, "--no-relevance", "--n
 EVEN_FRAMES += ["--no-drop", "--no-int8", "--max-answer-tokens", 8]
 
 _MANY = """
-import sys, psutil, longwatch
+import os, sys, longwatch
 for number, video in enumerate(sys.argv[1:], 1):
-    longwatch.ask(video, "Is there a dog?")
-    print(psutil.Process().memory_info().rss / 1e6)
+    longwatch.ask(video, "Is there a dog?" if number % 10 == 1 else "How many people are there?")
+    print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6)
 """
 _BYTETRACK = "import sys, benchmarks.scoreboard.tracks as t; t.by_bytetrack(sys.argv[1], {})"
 
@@ -98,10 +98,10 @@ def answers() -> None:
 
 
 def many_videos() -> None:
-    """One process is asked about each of 100 clips of MSR-VTT, cut to their first second."""
-    (folder := MADE / "first-seconds").mkdir(exist_ok=True)
-    for clip in sorted(DATA.glob("msrvtt/*.mp4"))[:100]:
-        run([*FFMPEG, "-i", clip, "-t", 1, "-an", folder / clip.name])
+    """One process is asked about 100 pieces of PETS 2009. Every tenth question needs all models."""
+    (folder := MADE / "pets-in-pieces").mkdir(exist_ok=True)
+    for number in range(100):
+        run([*FFMPEG, "-ss", 0.7 * number, "-i", PETS, "-t", 0.7, folder / f"{number:03}.mp4"])
     done = run([sys.executable, "-c", _MANY, *sorted(folder.iterdir())])
     sizes = [*map(float, done.stdout.split())]
     row = [f"{each:.0f}" for each in (sizes[9], sizes[49], sizes[99], done.peak_mb)]

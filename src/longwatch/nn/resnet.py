@@ -10,7 +10,8 @@ from torch import Tensor
 
 from longwatch.nn.weights import Weights
 
-HAS_INT8 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+_IS_X86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+HAS_INT8 = _IS_X86 and torch.backends.mkldnn.is_available()
 
 _EPS = 1e-5
 # Without VNNI instructions, two products are added in 16 bits, which a full 8-bit weight overflows.

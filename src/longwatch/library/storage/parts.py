@@ -95,7 +95,7 @@ def _put_parts(
     adopted = functools.cache(lambda: _adopt(store, db, space))
     adds = {"tracks", "views"} if new.has_views else {"tracks"}
     if new.tracks is not None and lacks & adds:
-        lacks -= adds
+        lacks = (lacks | {"views"}) - adds
         db.execute("DELETE FROM tracks WHERE video = ?", [record.id])
         pictures = replace(pictures, detector=new.pictures.detector)
         if new.track_warnings is not None:

@@ -23,6 +23,8 @@ def carry(pictures: Sequence[np.ndarray], start: np.ndarray) -> tuple[np.ndarray
     It returns their places [pictures, N, 4], and the share of each one's points that could be
     followed at each step [pictures, N]. A box that has too few goes on at the speed that it had.
     """
+    if not len(start):
+        return np.empty((len(pictures), 0, 4)), np.empty((len(pictures), 0))
     scale = np.array(pictures[0].shape[::-1])
     places, kept, shift = [start], [np.ones(len(start))], np.zeros((len(start), 2))
     for before, after in itertools.pairwise(pictures):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _DETECTOR_PIXELS = 640 * 480  # with fewer, DETR overcounts; more take longer and find little more
 _FLOW_PIXELS = 480 * 360
-# The flow of these tiles, less that of the things, is the camera's own.
+# The flow of those of these tiles that are freest of things is the camera's own.
 _TILES = np.array([[x, y, x + 1, y + 1] for x in range(4) for y in range(3)]) / (4, 3, 4, 3)
 _LONGEST_CARRY_S = 3.0  # a look is skipped only this soon after the last
 _CERTAIN = 0.99  # a detection with this score makes a track by itself
@@ -36,7 +36,7 @@ class Passage:
     times_s: np.ndarray  # [T], beginning at the look
     places: np.ndarray  # [T, N, 4]
     kept: np.ndarray  # [T, N]: the share of each box's points that is still followed
-    camera: np.ndarray  # [2]: how far the scene itself has moved by the end
+    camera: np.ndarray  # [2]: how far the scene itself has moved by the end, if it goes ahead
 
 
 @dataclass(eq=False)
@@ -146,18 +146,21 @@ def _look(
 
 
 def _with_ahead(look: Look, times_s: list[float], pictures: list[np.ndarray]) -> Look:
-    look.ahead = _passage(times_s, pictures, look.boxes)
+    look.ahead = _passage(times_s, pictures, look.boxes, with_camera=True)
     look.stirring = np.array([_stirring(pictures[0], pictures[-1], box) for box in look.boxes])
     return look
 
 
-def _passage(times_s: list[float], pictures: list[np.ndarray], start: np.ndarray) -> Passage:
-    places, kept = carry(pictures, np.vstack([start, _TILES]))
-    count = len(start)
-    shifts = boxes.centre(places[-1, count:]) - boxes.centre(_TILES)
-    covered = boxes.overlaps(_TILES[:, None], start).sum(axis=1)
-    freest = np.argsort(covered, kind="stable")[: len(_TILES) // 2]
-    camera = np.median(shifts[freest], axis=0)
+def _passage(
+    times_s: list[float], pictures: list[np.ndarray], start: np.ndarray, with_camera: bool = False
+) -> Passage:
+    count, tiles = len(start), _TILES[:0]
+    if with_camera and count:
+        covered = boxes.overlaps(_TILES[:, None], start).sum(axis=1)
+        tiles = _TILES[np.argsort(covered, kind="stable")[: len(_TILES) // 2]]
+    places, kept = carry(pictures, np.vstack([start, tiles]))
+    shifts = boxes.centre(places[-1, count:]) - boxes.centre(tiles)
+    camera = np.median(shifts, axis=0) if len(tiles) else np.zeros(2)
     return Passage(np.array(times_s), places[:, :count], kept[:, :count], camera)
 
 
