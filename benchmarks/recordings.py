@@ -144,7 +144,7 @@ def _score(tracks: list[Track]) -> list[str]:
 
 
 def growth() -> None:
-    """`index` with its defaults, on the first tenth of the day and on all of it."""
+    """`index --quick`, on the first tenth of the day and on all of it."""
     root, count = day()[0], round(HOURS * 3600 / FILE_S)
 
     def row(files: int) -> list[object]:
@@ -154,7 +154,9 @@ def growth() -> None:
                 for path in sorted((root / camera).iterdir())[:files]:
                     (folder / path.name).symlink_to(path)
             library = Path(name, "day.db")
-            done = run([*LONGWATCH, "index", name, "--library", library, "--time-zone", "UTC"])
+            done = run(
+                [*LONGWATCH, "index", name, "--library", library, "--quick", "--time-zone", "UTC"]
+            )
             sizes = done.seconds, done.peak_mb, library.stat().st_size / 1e6
             visits = _score(longwatch.Library(library).tracks())
         return [files * len(CAMERAS), *(f"{each:.0f}" for each in sizes), *visits]
