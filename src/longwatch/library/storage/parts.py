@@ -15,6 +15,7 @@ from longwatch.library.storage.events import put_events
 from longwatch.library.storage.records import (
     EmbeddedFrame,
     IndexedVideo,
+    Part,
     ScannedFile,
     VideoRecord,
 )
@@ -93,9 +94,10 @@ def _put_parts(
     """Tracks and frames that another process has stored meanwhile are kept."""
     lacks, pictures = set(record.lacks), record.pictures
     adopted = functools.cache(lambda: _adopt(store, db, space))
-    adds = {"tracks", "views"} if new.has_views else {"tracks"}
+    adds: set[Part] = {"tracks", "views"} if new.has_views else {"tracks"}
     if new.tracks is not None and lacks & adds:
-        lacks = (lacks | {"views"}) - adds
+        lacks.add("views")
+        lacks -= adds
         db.execute("DELETE FROM tracks WHERE video = ?", [record.id])
         pictures = replace(pictures, detector=new.pictures.detector)
         if new.track_warnings is not None:
