@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.footage import BACKGROUNDS, MADE, clip_frames, encode, planes, still
-from benchmarks.measure import run
 
 # name (model-labelled): clip, time, crop as fractions
 THINGS = {
@@ -82,7 +81,16 @@ def join(name: str, parts: Sequence[Path]) -> Path:
     if not path.exists():
         listing = path.with_suffix(".txt")
         listing.write_text("".join(f"file '{file}'\n" for file in parts))
-        run(["ffmpeg", "-f", "concat", "-safe", 0, "-i", listing, "-c", "copy", path])
+        partial = path.with_suffix(".partial.mp4")
+        with (
+            av.open(listing, format="concat", options={"safe": "0"}) as source,
+            av.open(partial, "w") as joined,
+        ):
+            stream = joined.add_stream_from_template(source.streams.video[0])
+            for packet in (each for each in source.demux(video=0) if each.size):
+                packet.stream = stream
+                joined.mux(packet)
+        partial.replace(path)
     return path
 
 

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from benchmarks.footage import DATA
 from benchmarks.measure import ROOT, best_seconds, main, run, table
@@ -250,17 +251,32 @@ def gpu() -> None:
 
         return repeat
 
-    inputs = [x.cuda().bfloat16() if x.dim() == 3 else x.cuda() for x in scan_inputs(64 * 196 + 1)]
+    def unfused(model: nn.Module, clip: Tensor) -> None:
+        with sdpa_kernel(SDPBackend.MATH):
+            model(clip)
+
+    def sequence(width: int) -> Tensor:  # with channels innermost, as the model has them
+        return torch.randn(8, 64 * 196 + 1, width, device="cuda", dtype=torch.bfloat16).mT
+
+    u, delta, z, B, C = map(sequence, (CHANNELS, CHANNELS, CHANNELS, STATE, STATE))
+    A, D = (each.cuda() for each in scan_inputs(1)[2::3])
     jobs = {
-        "reading u and Δ, writing y": partial(torch.add, *inputs[:2]),
-        "scan": partial(selective_scan, *inputs),
+        "reading u, Δ and z, writing y": partial(torch.addcmul, u, delta, z),
+        "scan": partial(selective_scan, u, delta, A, B, C, D, z, delta_softplus=True),
     }
-    ratios(
-        "100 calls at 64 frames, bf16", {name: queued(job, 100) for name, job in jobs.items()}, 5
-    )
-    clips = torch.randn(8, 3, 64, 224, 224, device="cuda", dtype=torch.bfloat16)
-    jobs = {name: partial(make().cuda().bfloat16().eval(), clips) for name, make in MODELS.items()}
-    ratios("8 clips of 64 frames, bf16", {name: queued(job, 1) for name, job in jobs.items()}, 5)
+    ratios("10 calls, 8 × 64 frames", {name: queued(job, 10) for name, job in jobs.items()}, 3)
+    mamba, attention = (make().cuda().bfloat16().eval() for make in MODELS.values())
+    for count, frames in ((8, 64), (2, 256), (1, 512)):
+        clips = torch.randn(count, 3, frames, 224, 224, device="cuda", dtype=torch.bfloat16)
+        jobs = {
+            "VideoMamba-Ti": partial(mamba, clips),
+            "joint attention": partial(attention, clips),
+        }
+        if frames == 64:
+            jobs["the same, unfused"] = queued(partial(unfused, attention, clips[:1]), count)
+        ratios(
+            f"{count} × {frames} frames", {name: queued(job, 1) for name, job in jobs.items()}, 3
+        )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numpy as np
 
 import longwatch
 from benchmarks.footage import DATA
-from benchmarks.labelled import web_clips
+from benchmarks.labelled import msrvtt_more
 from longwatch.events.moments import Moments, moments_in
 from longwatch.learning.training.teaching import ORDINARY
 from longwatch.models import EMBEDDING_MODEL
@@ -36,7 +36,7 @@ WEB_CLIPS, WEB_CLIP_S = 16, 3
 
 def scenes() -> list[list[Moments]]:
     parts = [(DATA / name, end_s) for name, end_s in SCENES.items()]
-    parts += [(video, WEB_CLIP_S) for video in web_clips()[:WEB_CLIPS]]
+    parts += [(video, WEB_CLIP_S) for video, _ in msrvtt_more(tested=False)[:WEB_CLIPS]]
     return [
         moments_in(longwatch.Video(video), SamplingOptions(end=end_s), None, EMBEDDING_MODEL)
         for video, end_s in parts

@@ -25,6 +25,20 @@ def check_cases(device, scale=1):
         inputs = make_inputs(1, 2 * scale, 66, 2)
         inputs |= {name: inputs[name].to(dtype) for name in ("u", "delta", "B", "C", "z")}
         check(inputs, "triton", device=device, tolerance=torch.finfo(dtype).eps)
+    check_convolution(device, scale)
+
+
+def check_convolution(device, scale):
+    from longwatch.nn import convolution, triton_convolution
+
+    torch.manual_seed(0)
+    x, taps = torch.randn(2, 35 * scale, 7 * scale), torch.randn(5, 7 * scale)
+    for reverse in (False, True):
+        found = triton_convolution.convolve_and_activate(x.to(device), taps.to(device), reverse)
+        exact = (each.double() for each in (x, taps[:4].T, taps[4]))
+        torch.testing.assert_close(
+            found.cpu(), convolution.convolve_and_activate(*exact, reverse).float()
+        )
 
 
 def test_in_the_interpreter():
@@ -40,6 +54,9 @@ def test_in_the_interpreter():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_on_a_gpu():
     check_cases("cuda", scale=23)
+    for reverse in (False, True):  # more chunks than `carry` takes at once, and slow to forget
+        inputs = make_inputs(1, 48, 2200, 16, channels_last=True)
+        check(inputs | {"A": inputs["A"] / 100}, "triton", device="cuda", reverse=reverse)
 
 
 @pytest.mark.parametrize(
@@ -49,6 +66,7 @@ def test_every_launch_compiles(capability, dtype, length, monkeypatch):
     from triton.backends.compiler import GPUTarget
 
     from longwatch.nn import selective_scan
+    from longwatch.nn.scan.shapes import CHUNK
     from longwatch.nn.scan.triton import _Launcher
 
     pointers = {torch.float16: "*fp16", torch.bfloat16: "*bf16", torch.float32: "*fp32"}
@@ -61,8 +79,8 @@ def test_every_launch_compiles(capability, dtype, length, monkeypatch):
             return pointers[value.dtype]
         return "constexpr" if value == 1 else "i32"  # as a real launch specialises
 
-    def compile_only(self, kernel, programs, arguments, **flags):
-        constants = flags | self._sizes
+    def compile_only(self, kernel, programs, tile, size, arguments, **flags):
+        constants = flags | {"CHUNK": CHUNK, "BLOCK": tile.values // size, "SIZE": size}
         signature = dict(zip(kernel.arg_names, map(kind, (*arguments, self._dims)), strict=False))
         signature |= dict.fromkeys(kernel.arg_names[len(signature) :], "constexpr")
         for outer, each in enumerate(signature.values()):
@@ -70,7 +88,7 @@ def test_every_launch_compiles(capability, dtype, length, monkeypatch):
                 constants |= {(outer, i): 1 for i, part in enumerate(each) if part == "constexpr"}
         source = triton.compiler.ASTSource(kernel, signature, constants)
         binary = triton.compile(
-            source, GPUTarget("cuda", capability, 32), {"num_warps": self._warps}
+            source, GPUTarget("cuda", capability, 32), {"num_warps": tile.warps}
         )
         built.append((kernel.__name__, len(binary.asm["cubin"]) > 0))
 

@@ -23,6 +23,7 @@ from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel, LocalSession
 from longwatch.llm.stamps import decimals_for, headings, timeline
 from longwatch.models.through_transformers import load_network
 from longwatch.nn import time_coordinates
+from longwatch.nn.products import for_any_length
 
 _PICTURE_TOKENS = 256
 _PICTURE_TEXT_TOKENS = 20  # the most that a time stamp and a picture's markers take
@@ -190,7 +191,8 @@ class QwenSession(LocalSession):
 
     def _forward(self, x: Tensor, positions: Tensor, extra: Mapping[str, Any]) -> Tensor:
         inputs = {"inputs_embeds": x, "position_ids": positions, **extra}
-        return self._decoder(**inputs, cache=self._cache, use_cache=True).last_hidden_state
+        with for_any_length():
+            return self._decoder(**inputs, cache=self._cache, use_cache=True).last_hidden_state
 
     def _conversation_tokens(self, history: Sequence[Turn], question: str) -> list[int]:
         text, begin = self._vocabulary.text, self._vocabulary.token("<|im_start|>")

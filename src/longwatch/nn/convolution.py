@@ -1,4 +1,4 @@
-"""Mamba's causal, depthwise convolution and its SiLU. On a CPU they are one pass over memory."""
+"""Mamba's causal, depthwise convolution and its SiLU. They are one pass over memory."""
 
 from typing import Any
 
@@ -24,8 +24,15 @@ Array = np.ndarray
 def convolve_and_activate(x: Tensor, weight: Tensor, bias: Tensor, reverse: bool) -> Tensor:
     """`x` and the result are [batch, L, channels], and `weight` is [channels, CONV_WIDTH]."""
     is_float32 = x.dtype == weight.dtype == torch.float32
-    if is_float32 and not torch.compiler.is_compiling() and scan_backend(x) == "numba":
+    backend = None if torch.compiler.is_compiling() else scan_backend(x)
+    if backend == "numba" and is_float32:
         return _Fused.apply(x, torch.cat([weight.T, bias[None]]), reverse)
+    if backend == "triton" and not torch.is_grad_enabled():
+        from longwatch.nn import triton_convolution
+
+        return triton_convolution.convolve_and_activate(
+            x, torch.cat([weight.T, bias[None]]), reverse
+        )
     # As a channels-last image, x needs no transposing.
     kernel, reach = (weight.flip(-1) if reverse else weight)[:, None, None], CONV_WIDTH - 1
     y = F.conv2d(x[:, None].permute(0, 3, 1, 2), kernel, bias, padding=(0, reach), groups=len(bias))

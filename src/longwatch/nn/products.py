@@ -1,9 +1,12 @@
 """Linear layers and attention, by the fastest way that this CPU has."""
 
+from contextlib import AbstractContextManager
+
 import torch
 import torch.nn.functional as F
 from llvmlite.binding import get_host_cpu_name
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 _HAS_AVX512 = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
@@ -52,4 +55,13 @@ def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Te
             scores = scores if mask is None else scores + mask
             mixed.append(scores.softmax(-1) @ values[head // sharing])
         return torch.stack(mixed)
+    if q.is_cuda and mask is not None:  # the fused kernel that takes a mask cannot share them
+        k, v = (each.repeat_interleave(len(q) // len(k), 0) for each in (k, v))
     return F.scaled_dot_product_attention(q[None], k[None], v[None], mask, enable_gqa=True)[0]
+
+
+def for_any_length() -> AbstractContextManager[None]:
+    """Keeps attention off cuDNN, which builds a new plan for each length that it is given."""
+    return sdpa_kernel(
+        [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    )

@@ -1,10 +1,8 @@
 """`ablate`: the same questions under each way of showing a video."""
 
-import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from statistics import fmean
 from typing import Any, Unpack
 
@@ -21,7 +19,6 @@ from longwatch.learning.evaluation.question_sets import read_questions
 from longwatch.learning.evaluation.scores import score
 from longwatch.llm import Footage, Model, Session
 from longwatch.llm.loading import TIME_ADAPTER_NAME
-from longwatch.llm.smolvlm.adapter import AdapterSettings
 from longwatch.options import AnswerKeywords, ModelChoiceKeywords, only, refuse_unknown
 
 _PLAIN = dict.fromkeys(("reuse", "drop", "int8", "close_ups", "relevance"), False)
@@ -86,20 +83,10 @@ def ablate(
         options = dict(given) | way.options | ({"max_tokens": max_tokens} if way.budgeted else {})
         if name != "default" and base_url is None:  # each has the same tuning, for every question
             options["model"] = given.get("model") or TIME_ADAPTER_NAME
-        positions = options.pop("positions", None) if _is_tuned(options.get("model")) else None
         options |= {"embedding_model": embedding_model} if name == "default" else {}
 
-        def adjust(
-            loaded: Model,
-            own: Sequence[Question],
-            name: str = name,
-            positions: object = positions,
-        ) -> dict[str, Any]:
+        def adjust(loaded: Model, own: Sequence[Question], name: str = name) -> dict[str, Any]:
             default = [replies[first][q.key] for q in own] if replies else []
-            if positions:  # which an adapter would refuse as an option, if it was tuned otherwise
-                loaded = copy.copy(loaded)
-                loaded.positions = positions  # type: ignore[attr-defined]
-                return {"model": loaded}
             return _sized(name, loaded, default, context_frames)
 
         answerer = ModelAnswerer(only(AnswerKeywords, options), subtitles, likelihood, adjust)
@@ -126,11 +113,6 @@ def _variants(names: Sequence[str], on_server: bool) -> dict[str, _Variant]:
         raise OptionError(f"There is no row {min(unknown)!r}. There are {', '.join(ways)}.")
     wanted = {*wanted, "default"} if wanted else {*_USUAL_ROWS}
     return {name: way for name, way in ways.items() if name in wanted}
-
-
-def _is_tuned(model: object) -> bool:
-    is_folder = isinstance(model, str | Path) and AdapterSettings.read(Path(model).expanduser())
-    return model == TIME_ADAPTER_NAME or bool(is_folder)
 
 
 def _sized(

@@ -1,7 +1,7 @@
 """The Llama decoder, over embeddings with (t, h, w) positions."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from longwatch.llm.smolvlm.adapter import PROJECTIONS, Adapter
 from longwatch.nn import RoPE3D
-from longwatch.nn.products import attention
+from longwatch.nn.products import attention, for_any_length
 from longwatch.nn.weights import Weights
 
 
@@ -31,10 +31,12 @@ class Decoder:
     def embed(self, tokens: list[int]) -> Tensor:
         return self._embeddings[torch.tensor(tokens, dtype=torch.long)]
 
-    def new_cache(self) -> Tensor:
-        """[layers, 2, 1, key heads, context, head width]; a CPU pays only for the part it fills."""
-        width = len(self._weights["model.text_model.layers.0.self_attn.k_proj.weight"])
-        shape = (self._layers, 2, 1, width // self._head, self.context, self._head)
+    def new_cache(self, batch: int = 1, length: int | None = None) -> Tensor:
+        """[layers, 2, batch, key heads, length, head width]; a CPU pays only for what it fills."""
+        heads = (
+            len(self._weights["model.text_model.layers.0.self_attn.k_proj.weight"]) // self._head
+        )
+        shape = (self._layers, 2, batch, heads, length or self.context, self._head)
         return self._embeddings.new_empty(shape)
 
     def forward(
@@ -46,30 +48,55 @@ class Decoder:
         adapter: Adapter | None = None,
         is_long_reply: bool = False,
     ) -> Tensor:
-        """Add x [N, width] at positions [3, N] to the cache from `start`; the last one's logits."""
-        weights, end = self._for_long_reply if is_long_reply else self._weights, start + len(x)
+        """Add x [(batch,) N, width] at positions [3, N] to the cache from `start`.
+
+        It returns the last token's logits.
+        """
+        weights, count = self._for_long_reply if is_long_reply else self._weights, x.shape[-2]
         rotate = self._rope.rotation(*positions, like=x)
-        causal = x.new_full((len(x), end), -torch.inf).triu(start + 1)
+        causal = x.new_full((count, start + count), -torch.inf).triu(start + 1)
 
         def attend(layer: int, *projections: Tensor) -> Tensor:
-            keys, values = cache[layer, ..., :end, :]
-            q, k, v = (each[None].to(x.dtype) for each in projections)
+            keys, values = cache[layer, ..., : start + count, :]
+            q, k, v = (each.to(x.dtype).view(-1, *each.shape[-3:]) for each in projections)
             keys[:, :, start:], values[:, :, start:] = rotate(k), v
-            return attention(rotate(q)[0], keys[0], values[0], causal)
+            mixed = attention(*(each.flatten(0, 1) for each in (rotate(q), keys, values)), causal)
+            return mixed.view(projections[0].shape)
 
-        return self._logits(x, slice(-1, None), weights, adapter, attend)[0]
+        with for_any_length():
+            return self._logits(x, slice(-1, None), weights, adapter, attend)[..., 0, :]
 
     def logits_at(
-        self, rows: Tensor, x: Tensor, positions: Tensor, mask: Tensor, adapter: Adapter | None
+        self,
+        rows: Tensor,
+        x: Tensor,
+        positions: Tensor,
+        visible: Sequence[Tensor],
+        adapter: Adapter | None,
     ) -> Tensor:
-        """For training, without a cache. `mask` [N, N] is added to the attention's scores."""
-        rotate, mask = self._rope.rotation(*positions, like=x), mask.to(x.device)
+        """For training, without a cache. x [N, width] is several sequences, one after another.
+
+        Each is causal but for its last tokens, which see what its `visible` [last, all] says.
+        """
+        rotate = self._rope.rotation(*positions, like=x)
+        masks = [
+            torch.where(each, 0, -torch.inf).to(
+                self._weights.product_dtype if x.is_cpu else x.dtype
+            )
+            for each in visible
+        ]
 
         def attend(_: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
             q, k = (rotate(each[None].to(x.dtype))[0].to(v.dtype) for each in (q, k))
-            return attention(q, k, v, mask.to(v))
+            mixed, lengths = [], [mask.shape[1] for mask in masks]
+            for mask, *own in zip(masks, *(t.split(lengths, 1) for t in (q, k, v)), strict=True):
+                first = (each[None, :, : -len(mask)] for each in own)
+                mixed += F.scaled_dot_product_attention(*first, is_causal=True, enable_gqa=True)
+                mixed.append(attention(own[0][:, -len(mask) :], own[1], own[2], mask))
+            return torch.cat(mixed, 1)
 
-        return self._logits(x, rows, self._weights, adapter, attend)
+        with for_any_length():
+            return self._logits(x, rows, self._weights, adapter, attend)
 
     def attention_shapes(self) -> list[dict[str, tuple[int, ...]]]:
         """[outputs, inputs] of each layer's projections."""
@@ -98,10 +125,10 @@ class Decoder:
             layer = weights.under(f"model.text_model.layers.{index}")
             normed = norm(x, layer["input_layernorm.weight"])
             projections = (project(index, f"{name}_proj", normed) for name in "qkv")
-            by_head = (each.view(len(x), -1, self._head).transpose(0, 1) for each in projections)
-            mixed = attend(index, *by_head).transpose(0, 1).flatten(1)
+            by_head = (p.unflatten(-1, (-1, self._head)).transpose(-3, -2) for p in projections)
+            mixed = attend(index, *by_head).transpose(-3, -2).flatten(-2)
             if index == self._layers - 1:  # nothing reads the other rows after this
-                x, mixed = x[rows], mixed[rows]
+                x, mixed = x[..., rows, :], mixed[..., rows, :]
             x = x + project(index, "o_proj", mixed)
             normed = norm(x, layer["post_attention_layernorm.weight"])
             gate = F.silu(layer.linear("mlp.gate_proj", normed))

@@ -14,7 +14,6 @@ from PIL import Image
 from torch import Tensor
 
 from longwatch.common.progress import Progress, silent
-from longwatch.errors import OptionError
 from longwatch.llm.change import Step, find_changes, inset_close_ups
 from longwatch.llm.interface import Footage, TimedImage, blank_picture
 from longwatch.llm.local import CONVERSATION_TOKENS, LocalModel
@@ -63,7 +62,6 @@ class SmolVLM(LocalModel):
             self.cache_key = (*self.cache_key, "bfloat16")
         self.tower = VisionTower(weights, config)
         self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
-        self.stamps = True  # each frame's time is written before it
         self.adapter: Adapter | None = None
         self._capacity = self.decoder.context - CONVERSATION_TOKENS - _INTRO_TOKENS
         self._set_side(self.tower.side)
@@ -95,11 +93,12 @@ class SmolVLM(LocalModel):
             features.append(tokens)
             progress("Looking", len(features), len(steps))
         if self.adapter and features:
-            features = list(self.adapter.connect(torch.stack(features), timeline(footage)))
+            timed = timeline(footage), footage.end_s
+            features = list(self.adapter.connect(torch.stack(features), *timed))
         features = [f[torch.from_numpy(blocks)] for f, blocks in zip(features, shown, strict=True)]
         encoded = self._now()
 
-        prompt = self.prompt_for(footage, shown, self.positions, self.stamps)
+        prompt = self.prompt_for(footage, shown, self.positions)
         session = SmolSession(self.vocabulary, self.decoder, prompt, self.adapter)
         tuning = self.adapter and fingerprint_of(self.adapter.state_dict())
         x = self.embed(prompt.tokens, features)
@@ -132,13 +131,11 @@ class SmolVLM(LocalModel):
         """The vision tower's tokens for a whole picture, and the seconds that they first took."""
         return next(self._picture_tokens(*self._find_changes(Footage([TimedImage(0, image)], 0))))
 
-    def prompt_for(
-        self, footage: Footage, shown: Sequence[np.ndarray], positions: str, stamps: bool
-    ) -> Prompt:
+    def prompt_for(self, footage: Footage, shown: Sequence[np.ndarray], positions: str) -> Prompt:
         side = math.isqrt(len(shown[0])) if shown else 0
         spare = self._capacity - len(shown) * (side**2 + _PICTURE_TEXT_TOKENS)
         time_positions = max(spare / 2, len(shown)) if positions == "3d" else None
-        return footage_prompt(self.vocabulary, footage, shown, side, time_positions, stamps)
+        return footage_prompt(self.vocabulary, footage, shown, side, time_positions)
 
     def embed(self, tokens: list[int], features: Sequence[Tensor]) -> Tensor:
         """`features` take the places of the image tokens."""
@@ -163,12 +160,8 @@ class SmolVLM(LocalModel):
 
     def _use(self, folder: Path) -> None:
         adapter, options = Adapter.load(folder, self.decoder.attention_shapes()), self._options
-        trained = adapter.settings.positions
-        if options.get("positions") and self.positions != trained:
-            raise OptionError(
-                f"{self.name} was tuned with {trained} positions. Leave out --positions."
-            )
-        self.adapter, self.positions = adapter.to(self.device).eval(), trained
+        self.adapter = adapter.to(self.device).eval()
+        self.positions = (options.get("positions") or adapter.settings.positions).lower()
         if adapter.settings.tokens != "all":  # it was tuned on whole pictures
             self.drop = bool(options.get("drop"))
         self._set_side(adapter.side_of(self.tower.side))
@@ -194,8 +187,7 @@ class SmolVLM(LocalModel):
         self, pictures: Sequence[TimedImage], steps: Sequence[Step]
     ) -> Iterator[tuple[Tensor, float]]:
         """Each picture's tokens and their cost: cached, or computed as far as they changed."""
-        size = (self.tower.size,) * 2
-        pixels = [np.asarray(p.image.resize(size, Image.Resampling.LANCZOS)) for p in pictures]
+        pixels = [self.tower.pixels_of(each.image) for each in pictures]
         digests = [hashlib.sha256(each.data).hexdigest() for each in pixels]
         references = {step.reference for step in steps}
         latest: dict[int, Encoded] = {}  # one reference only: its keys and values take 75 MB

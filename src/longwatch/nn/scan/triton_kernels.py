@@ -4,12 +4,19 @@ Each direction takes three launches. `summarise` finds what every chunk does to 
 through it, `carry` passes the state from chunk to chunk, and `forward` or `backward` then works on
 every chunk at once, knowing the state that enters it.
 
-A program holds a tile [CHUNK steps, BLOCK channels, SIZE states] in float32. A sequence is a tuple
-(pointer, batch stride, channel stride, step stride), and `dims` is (L, channels, N).
+`summarise` and `forward` walk through their chunk with a state [SIZE states, BLOCK channels] in
+registers, so their time goes on one exponential for each. `backward` needs the state at every
+step, and so scans a whole tile [CHUNK steps, BLOCK channels, SIZE states].
+
+A sequence is a tuple (pointer, batch stride, channel stride, step stride), and `dims` is
+(L, channels, N). All arithmetic is in float32.
 """
 
 import triton
 import triton.language as tl
+
+_STAGES = tl.constexpr(3)  # the steps that are being fetched at once
+_LOG2_E = tl.constexpr(1.4426950408889634)
 
 
 @triton.jit
@@ -78,22 +85,39 @@ def _put(
 
 
 @triton.jit
+def _step(raw: tl.tensor, SOFT: tl.constexpr) -> tl.tuple:
+    """Δ and its slope."""
+    step, slope = raw, 1.0
+    if SOFT:
+        e = tl.exp2(-tl.abs(raw) * _LOG2_E)
+        # For a small e, 1 + e would round away most of it.
+        log1p = tl.where(e < 0.03, e * (1 - e * (0.5 - e * (1 / 3 - e * 0.25))), tl.log(1 + e))
+        step, slope = tl.maximum(raw, 0.0) + log1p, tl.where(raw < 0, e, 1.0) / (1 + e)
+    return step, slope
+
+
+@triton.jit
 def _steps(
     delta: tl.tuple, bias: tl.tensor, b: tl.tensor, t: tl.tensor, d: tl.tensor, end: tl.tensor,
     dims: tl.tuple, SOFT: tl.constexpr, REVERSE: tl.constexpr,
 ) -> tl.tuple:  # fmt: skip
     """Δ [steps, channels] and its slope. From step `end` on both are 0, so the state holds."""
-    raw = _read(delta, b, t, d, dims[0], dims[1], REVERSE) + tl.load(
-        bias + d, d < dims[1], other=0.0
-    )
-    step, slope = raw, 1.0
-    if SOFT:
-        e = tl.exp(-tl.abs(raw))
-        # For a small e, 1 + e would round away most of it.
-        log1p = tl.where(e < 0.03, e * (1 - e * (0.5 - e * (1 / 3 - e * 0.25))), tl.log(1 + e))
-        step, slope = tl.maximum(raw, 0.0) + log1p, tl.where(raw < 0, e, 1.0) / (1 + e)
+    raw = _read(delta, b, t, d, dims[0], dims[1], REVERSE)
+    step, slope = _step(raw + tl.load(bias + d, d < dims[1], other=0.0), SOFT)
     live = (t < tl.minimum(end, dims[0]))[:, None]
     return tl.where(live, step, 0.0), tl.where(live, slope, 0.0)
+
+
+@triton.jit
+def _row(sequence: tl.tuple, b: tl.tensor, at: tl.tensor, d: tl.tensor) -> tl.tensor:
+    return sequence[0] + b * sequence[1] + at * sequence[3] + d * sequence[2]
+
+
+@triton.jit
+def _read_row(
+    sequence: tl.tuple, b: tl.tensor, at: tl.tensor, d: tl.tensor, exists: tl.tensor
+) -> tl.tensor:
+    return tl.load(_row(sequence, b, at, d), exists, other=0.0).to(tl.float32)
 
 
 @triton.jit
@@ -104,33 +128,51 @@ def _then(
 
 
 @triton.jit
+def _walk(
+    dims: tl.tuple, REVERSE: tl.constexpr, CHUNK: tl.constexpr, BLOCK: tl.constexpr
+) -> tl.tuple:
+    """This program's batch, chunk and channels; where its first step is, and how many it has."""
+    chunks = tl.cdiv(dims[0], CHUNK)
+    b, chunk = (tl.program_id(0) // chunks).to(tl.int64), tl.program_id(0) % chunks
+    first = (dims[0] - 1 - chunk * CHUNK if REVERSE else chunk * CHUNK).to(tl.int64)
+    d = tl.program_id(1).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)[None, :]
+    return b, chunk, d, first, tl.minimum(dims[0] - chunk * CHUNK, CHUNK)
+
+
+@triton.jit
 def summarise(
-    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tuple, A: tl.tensor, bias: tl.tensor,
+    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tensor, A: tl.tensor, bias: tl.tensor,
     states: tl.tensor, spans: tl.tensor, dims: tl.tuple, SOFT: tl.constexpr, GATED: tl.constexpr,
     REVERSE: tl.constexpr, ADJOINT: tl.constexpr, CHUNK: tl.constexpr, BLOCK: tl.constexpr,
     SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
     """What a chunk adds to the state that leaves it, and its total Δ, which sets the decay.
 
-    With ADJOINT, `u` is the output's gradient and `B` is C, and the state leaves by the front.
+    `B` is a dense [batch, L, SIZE]. With ADJOINT, `u` is the output's gradient and `B` is C, and
+    the state leaves by the front.
     """
-    b, chunk, t, d, n = _tile(dims, CHUNK, BLOCK, SIZE)
-    end, chunks = (chunk + 1) * CHUNK, tl.cdiv(dims[0], CHUNK)
-    step, _ = _steps(delta, bias, b, t, d, end, dims, SOFT, REVERSE)
-    push = _read(u, b, t, d, dims[0], dims[1], REVERSE)
-    if ADJOINT:
-        travelled = tl.cumsum(step, 0)
-        if GATED:
-            gate = _read(z, b, t, d, dims[0], dims[1], REVERSE)
-            push *= gate * tl.sigmoid(gate)
-    else:
-        following, _ = _steps(delta, bias, b, t + 1, d, end, dims, SOFT, REVERSE)
-        travelled = tl.cumsum(following, 0, reverse=True)
-        push *= step
-    added = push[:, :, None] * _read(B, b, t, n, dims[0], dims[2], REVERSE)[:, None, :]
-    added = tl.sum(tl.exp(travelled[:, :, None] * _get(A, 0, d, n, dims)[None]) * added, 0)
-    _put(states, added, b * (chunks + 1) + chunk + (0 if ADJOINT else 1), d, n, dims)
-    tl.store(spans + (b * chunks + chunk) * dims[1] + d, tl.sum(step, 0), d < dims[1])
+    b, chunk, d, first, count = _walk(dims, REVERSE, CHUNK, BLOCK)
+    n, chunks = tl.arange(0, SIZE)[:, None], tl.cdiv(dims[0], CHUNK)
+    is_channel, is_state = d < dims[1], (d < dims[1]) & (n < dims[2])
+    rates = tl.load(A + n * dims[1] + d, is_state, other=0.0) * _LOG2_E
+    shift = tl.load(bias + d, is_channel, other=0.0)
+    h, span = tl.zeros_like(rates), tl.zeros_like(shift)
+    for i in tl.range(count, num_stages=_STAGES):
+        at = first + (count - 1 - i if ADJOINT else i) * (-1 if REVERSE else 1)
+        step, _ = _step(_read_row(delta, b, at, d, is_channel) + shift, SOFT)
+        push = _read_row(u, b, at, d, is_channel)
+        into = tl.load(B + (b * dims[0] + at) * SIZE + n)
+        if ADJOINT:
+            if GATED:
+                gate = _read_row(z, b, at, d, is_channel)
+                push *= gate * tl.sigmoid(gate)
+            h = tl.exp2(step * rates) * (h + push * into)
+        else:
+            h = tl.exp2(step * rates) * h + (step * push) * into
+        span += step
+    slot = b * (chunks + 1) + chunk + (0 if ADJOINT else 1)
+    tl.store(states + (slot * dims[2] + n) * dims[1] + d, h, is_state)
+    tl.store(spans + (b * chunks + chunk) * dims[1] + d, span, is_channel)
 
 
 @triton.jit
@@ -138,40 +180,54 @@ def carry(
     A: tl.tensor, states: tl.tensor, spans: tl.tensor, dims: tl.tuple, ADJOINT: tl.constexpr,
     CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Turn each chunk's own contribution in `states` into the whole state there."""
-    b, n = tl.program_id(0).to(tl.int64), tl.arange(0, SIZE)
-    d, chunks = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK), tl.cdiv(dims[0], CHUNK)
-    rates = _get(A, 0, d, n, dims)
-    h = _get(states, b * (chunks + 1) + (chunks if ADJOINT else 0), d, n, dims)
-    for i in tl.range(chunks, num_stages=4):
-        chunk = chunks - 1 - i if ADJOINT else i
-        slot = b * (chunks + 1) + chunk + (0 if ADJOINT else 1)
-        span = tl.load(spans + (b * chunks + chunk) * dims[1] + d, d < dims[1], other=0.0)
-        h = tl.exp(span[:, None] * rates) * h + _get(states, slot, d, n, dims)
-        _put(states, h, slot, d, n, dims)
+    """Turn each chunk's own contribution in `states` into the whole state there.
+
+    A program has one state of BLOCK channels, and scans SIZE chunks at a time.
+    """
+    b, n = (tl.program_id(0) // dims[2]).to(tl.int64), tl.program_id(0) % dims[2]
+    d, chunks = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)[None, :], tl.cdiv(dims[0], CHUNK)
+    rates, turn = tl.load(A + n * dims[1] + d, d < dims[1], other=0.0), tl.arange(0, SIZE)[:, None]
+    own, stride = states + (b * (chunks + 1) * dims[2] + n) * dims[1] + d, dims[2] * dims[1]
+    h = tl.load(own + (chunks if ADJOINT else 0) * stride, d < dims[1], other=0.0)
+    for start in range(0, chunks, SIZE):
+        chunk = (chunks - 1 - start - turn if ADJOINT else start + turn).to(tl.int64)
+        exists = (start + turn < chunks) & (d < dims[1])
+        slots = own + (chunk + (0 if ADJOINT else 1)) * stride
+        span = tl.load(spans + (b * chunks + chunk) * dims[1] + d, exists, other=0.0)
+        added = tl.load(slots, exists, other=0.0)
+        decay, added = tl.associative_scan((tl.exp(span * rates), added), 0, _then)
+        whole = decay * h + added
+        tl.store(slots, whole, exists)
+        h = tl.sum(tl.where(turn == SIZE - 1, whole, 0.0), 0, keep_dims=True)
 
 
 @triton.jit
 def forward(
-    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tuple, C: tl.tuple, A: tl.tensor,
+    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tensor, C: tl.tensor, A: tl.tensor,
     skip: tl.tensor, bias: tl.tensor, states: tl.tensor, out: tl.tuple, dims: tl.tuple,
     SOFT: tl.constexpr, GATED: tl.constexpr, REVERSE: tl.constexpr, CHUNK: tl.constexpr,
     BLOCK: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
-    b, chunk, t, d, n = _tile(dims, CHUNK, BLOCK, SIZE)
-    step, _ = _steps(delta, bias, b, t, d, dims[0], dims, SOFT, REVERSE)
-    x = _read(u, b, t, d, dims[0], dims[1], REVERSE)
-    added = (step * x)[:, :, None] * _read(B, b, t, n, dims[0], dims[2], REVERSE)[:, None, :]
-    decay = tl.exp(step[:, :, None] * _get(A, 0, d, n, dims)[None])
-    decay, h = tl.associative_scan((decay, added), 0, _then)
-    h += decay * _get(states, b * (tl.cdiv(dims[0], CHUNK) + 1) + chunk, d, n, dims)[None]
-
-    y = tl.sum(h * _read(C, b, t, n, dims[0], dims[2], REVERSE)[:, None, :], 2)
-    y += x * tl.load(skip + d, d < dims[1], other=0.0)
-    if GATED:
-        gate = _read(z, b, t, d, dims[0], dims[1], REVERSE)
-        y *= gate * tl.sigmoid(gate)
-    _write(out, y, b, t, d, dims, REVERSE)
+    """`B` and `C` are dense [batch, L, SIZE]."""
+    b, chunk, d, first, count = _walk(dims, REVERSE, CHUNK, BLOCK)
+    n, slot = tl.arange(0, SIZE)[:, None], b * (tl.cdiv(dims[0], CHUNK) + 1) + chunk
+    is_channel, is_state = d < dims[1], (d < dims[1]) & (n < dims[2])
+    rates = tl.load(A + n * dims[1] + d, is_state, other=0.0) * _LOG2_E
+    shift, skips = (
+        tl.load(bias + d, is_channel, other=0.0),
+        tl.load(skip + d, is_channel, other=0.0),
+    )
+    h = tl.load(states + (slot * dims[2] + n) * dims[1] + d, is_state, other=0.0)
+    for i in tl.range(count, num_stages=_STAGES):
+        at = first - i if REVERSE else first + i
+        step, _ = _step(_read_row(delta, b, at, d, is_channel) + shift, SOFT)
+        x, row = _read_row(u, b, at, d, is_channel), (b * dims[0] + at) * SIZE + n
+        h = tl.exp2(step * rates) * h + (step * x) * tl.load(B + row)
+        y = tl.sum(h * tl.load(C + row), 0, keep_dims=True) + x * skips
+        if GATED:
+            gate = _read_row(z, b, at, d, is_channel)
+            y *= gate * tl.sigmoid(gate)
+        tl.store(_row(out, b, at, d), y.to(out[0].dtype.element_ty), is_channel)
 
 
 @triton.jit
