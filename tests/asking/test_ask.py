@@ -1,4 +1,6 @@
+import gc
 import shutil
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -34,6 +36,19 @@ def test_an_answer_streams_and_accounts_for_itself(visits, model):
     assert "".join(pieces) == answer.answer and len(pieces) == 5
     assert answer.evidence == longwatch.sample(visits).frames
     assert (answer.at_1_fps.frames, answer.at_1_fps.visual_tokens) == (30, 30 * 16)
+
+
+def test_an_answer_frees_its_memory_without_waiting_for_a_collection(visits, model, colours):
+    gc.disable()
+    try:
+        conversation = Conversation(visits, model=model, eager=False)
+        conversation.ask("when | [does red]", max_answer_tokens=1)
+        looking = conversation._pipeline._verifier.looking
+        held = [weakref.ref(each) for each in (looking, looking._views, looking._library)]
+        del conversation, looking
+        assert [each() for each in held] == [None] * 3
+    finally:
+        gc.enable()
 
 
 def test_a_second_question_repeats_neither_scan_nor_vision(visits, model, tmp_path, monkeypatch):

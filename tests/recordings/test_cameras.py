@@ -13,6 +13,7 @@ import pytest
 
 import longwatch
 from longwatch import Library, OptionError, Video, as_json
+from longwatch.library.ingest.reader import VideoReader
 from tests.asking.scripted import ColourModel
 from tests.support import ROOT, run_cli, write
 from tests.tracking.stage import Figure, filmed, pictures
@@ -219,6 +220,13 @@ def test_scans_in_other_processes_give_the_same_library(cams, colours, tmp_path,
     monkeypatch.setattr("longwatch.library.ingest.scans.scan", None)
     (library := Library(tmp_path / "a.db")).index(cams, **ZONE)
     check_visits(library.tracks())
+
+
+def test_cameras_take_turns_so_that_their_scans_can_run_side_by_side(cams, colours, monkeypatch):
+    read, real = [], VideoReader.read
+    monkeypatch.setattr(VideoReader, "read", lambda *a: read.append(a[1].video) or real(*a))
+    Library(None).index(cams, tracks=False, quick=True)
+    assert [each.parent.name for each in read] == ["door", "yard", "door", "yard", "door"]
 
 
 def test_follow_waits_for_a_growing_file_and_tries_a_broken_one_once(

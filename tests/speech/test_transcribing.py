@@ -85,7 +85,8 @@ def whisper():
 
 
 @pytest.mark.weights
-def test_whisper_invents_nothing_for_beeps_and_gusts(whisper, tmp_path):
+def test_whisper_invents_nothing_for_beeps_and_gusts(whisper, tmp_path, monkeypatch):
+    monkeypatch.setattr("longwatch.models.whisper._MAX_TOKENS", 64)  # enough to see it repeat
     beeps = 0.3 * np.sin(2 * np.pi * 900 * TIMES_S) * (TIMES_S % 1 < 0.3)
     noises = np.where(TIMES_S < 20, beeps, 0.2 * HISS * np.sin(3 * TIMES_S) ** 4)
     video = Video(with_sound(tmp_path / "a.mkv", noises))
@@ -170,7 +171,8 @@ def test_a_window_is_dropped_only_on_both_signs_and_never_silently(attempts, kep
 
 @needs_data
 @pytest.mark.weights
-def test_every_temperature_is_scored_and_repeatable(whisper):
+def test_every_temperature_is_scored_and_repeatable(whisper, monkeypatch):
+    monkeypatch.setattr("longwatch.models.whisper._MAX_TOKENS", 12)
     (window,) = windows_of(sentence_of("lbbc2a"))
     attempts = list(whisper._attempts(window, "<|en|>"))
     assert attempts == list(whisper._attempts(window, "<|en|>")) and len(attempts) == 6

@@ -14,6 +14,7 @@ from PIL import Image
 from longwatch.asking.views import View, Views
 from longwatch.common.cache import Cache
 from longwatch.common.progress import Progress
+from longwatch.common.remembering import remembering
 from longwatch.errors import ModelError
 from longwatch.library import Library
 from longwatch.llm import Model, Session, Turn
@@ -61,10 +62,10 @@ class Looking:
     ) -> None:
         self.model, self._library, self._views = model, library, Views(library, warnings)
         self._device, self._warnings, self._progress = device, warnings, progress
-        self._session = functools.lru_cache(_SESSIONS)(self._look)
-        self.likelihoods = functools.lru_cache(_REMEMBERED)(self._likelihoods)
-        self._vector = functools.lru_cache(_REMEMBERED)(self._embed)
-        self._detections = functools.lru_cache(_REMEMBERED)(self._detect)
+        self._session = remembering(self._look, _SESSIONS)
+        self.likelihoods = remembering(self._likelihoods, _REMEMBERED)
+        self._vector = remembering(self._embed, _REMEMBERED)
+        self._detections = remembering(self._detect, _REMEMBERED)
         self._visual_tokens: dict[View | None, int] = {}
         self._seconds = defaultdict[str, float](float)
 

@@ -1,6 +1,5 @@
 """Single pictures from indexed videos, for a model to look at one at a time."""
 
-import functools
 import io
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from longwatch.asking.pictures import bounded
+from longwatch.common.remembering import remembering
 from longwatch.library import Entry, Library
 from longwatch.sampling import Box, SamplingOptions
 from longwatch.sampling.regions import crop_to
@@ -33,7 +33,7 @@ class Views:
 
     def __init__(self, library: Library, warnings: list[str]) -> None:
         self._library, self._warnings = library, warnings
-        self.picture = functools.lru_cache(_KEPT)(self._picture)
+        self.picture = remembering(self._picture, _KEPT)
 
     def _picture(self, view: View) -> Image.Image:
         entry, time_s = self._located(view)

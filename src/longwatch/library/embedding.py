@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 from longwatch.common.files import AnyPath, absolute
+from longwatch.common.remembering import remembering
 from longwatch.errors import OptionError
 from longwatch.models import load
 from longwatch.models.precomputed import Precomputed
@@ -63,7 +64,7 @@ class EmbeddingModel:
 
     def __init__(self, name: str, device: str | None) -> None:
         self.name, self.device, self._lock = name, device, threading.Lock()
-        self._text = functools.lru_cache(_REMEMBERED_TEXTS)(lambda t: self.embedder.texts([t])[0])
+        self._text = remembering(self._embed_text, _REMEMBERED_TEXTS)
 
     @functools.cached_property
     def embedder(self) -> "Embedder":
@@ -88,6 +89,9 @@ class EmbeddingModel:
             if isinstance(query, str):
                 return self._text(query)
             return self.embedder.pictures([query])[0]
+
+    def _embed_text(self, text: str) -> np.ndarray:
+        return self.embedder.texts([text])[0]
 
 
 def model_name(model: AnyPath | None) -> str | None:

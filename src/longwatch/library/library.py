@@ -3,6 +3,7 @@
 import itertools
 import threading
 import time
+import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
@@ -99,7 +100,8 @@ class Library:
         self._device, self._lock = device, threading.Lock()
         self.zones, self._sources = Zones(self._store), sources
         self._loaded: VideoReader | None = None
-        self._searcher = Searcher(self._store, lambda: self._reader().model)
+        own = weakref.proxy(self)  # so that its memory is freed as soon as it is dropped
+        self._searcher = Searcher(self._store, lambda: own._reader().model)
 
     def index(
         self,

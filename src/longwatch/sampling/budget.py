@@ -18,7 +18,6 @@ _CANDIDATES = 1500  # at least; the choice is quadratic, so more picks than this
 _REACH = 4  # a pick covers others within this many shares
 _LONG_STORY_S = 30.0
 _OTHER_STORY = 0.6  # a look-alike from another event covers only this much
-_SAME_LOOK = 0.15  # in the cover's units. Picks of other events that are this near share a weight.
 _TIME_WEIGHT = 4.0  # of a pick that stands for a whole share
 _SHORTEST_HOLD, _LONGEST_HOLD = 0.15, 2.0  # in shares
 _COMPARED_HOLDS = 16
@@ -140,14 +139,13 @@ class _GreedyCover:
     ) -> None:
         self.chosen: list[int] = []
         self._times_s, self._stories, self._share_s = times_s, stories, share_s
-        self._quality = quality
+        self._weights, self._quality = weights, quality
         self._covered = np.zeros(len(times_s))
         self._covered_stories: set[int] = set()
         # In units of twice the typical step between picks, whatever the features' own scale.
         typical = np.median(np.linalg.norm(np.diff(looks, axis=0), axis=1))
         self._looks = (looks - looks.mean(axis=0)) / (2 * typical + 1e-6)
         self._norms = np.square(self._looks).sum(axis=1)
-        self._weights = weights / [1 + self._repeats(index) for index in range(len(times_s))]
 
     def take(self, index: int) -> None:
         near, cover = self._cover_by(index)
@@ -172,19 +170,10 @@ class _GreedyCover:
                 self.take(index)
 
     def _cover_by(self, index: int) -> tuple[slice, np.ndarray]:
-        near, distances, same = self._neighbours(index)
-        apart = distances + np.abs(self._times_s[near] - self._times_s[index]) / self._share_s
-        return near, np.exp(-apart) * np.where(same, 1, _OTHER_STORY)
-
-    def _repeats(self, index: int) -> float:
-        """How often other events show the same picture, as when a film cuts back to a speaker."""
-        _, distances, same = self._neighbours(index)
-        return float(np.exp(-np.square(distances[~same] / _SAME_LOOK)).sum())
-
-    def _neighbours(self, index: int) -> tuple[slice, np.ndarray, np.ndarray]:
-        """The picks within reach, how different each looks, and whether it is of the same story."""
         time_s, reach_s = self._times_s[index], _REACH * self._share_s
         near = slice(*np.searchsorted(self._times_s, [time_s - reach_s, time_s + reach_s]))
         products = self._looks[near] @ self._looks[index]
         distances = np.sqrt(np.maximum(self._norms[near] + self._norms[index] - 2 * products, 0))
-        return near, distances, self._stories[near] == self._stories[index]
+        apart = distances + np.abs(self._times_s[near] - time_s) / self._share_s
+        same = self._stories[near] == self._stories[index]
+        return near, np.exp(-apart) * np.where(same, 1, _OTHER_STORY)

@@ -31,9 +31,10 @@ from longwatch.scanning.lead_in import previous_files
 from longwatch.text.speech.sidecars import Sidecars, may_hold_subtitles
 from longwatch.video.container import check_file
 from longwatch.video.folders import Walk
-from longwatch.video.recordings.clock import JOIN_S, ClockSettings, recording_of
+from longwatch.video.recordings.clock import JOIN_S, ClockSettings, by_camera, recording_of
 
 _SCAN: Part = "scan"
+_CAMERAS_AT_ONCE = 32  # a reader remembers where each has got to
 
 
 @dataclass
@@ -251,7 +252,18 @@ def _with_previous(changes: Changes, store: Store) -> list[Job]:
     stored = store.during(Interval(min(starts_s) - JOIN_S, max(starts_s) + JOIN_S))
     known = {record.id: record.recording for record in [*stored, *changes.relocated]}
     previous = previous_files(({each.video: each for each in known.values()} | new).values())
-    return [replace(job, previous=previous.get(job.video)) for job in changes.jobs]
+    return _in_turns([replace(job, previous=previous.get(job.video)) for job in changes.jobs])
+
+
+def _in_turns(jobs: Sequence[Job]) -> list[Job]:
+    """Cameras take turns, since one camera's files cannot be scanned side by side."""
+    cameras = by_camera(job.recording for job in jobs if job.recording)
+    turns = {
+        recording.video: (number // _CAMERAS_AT_ONCE, turn)
+        for number, own in enumerate(cameras)
+        for turn, recording in enumerate(own)
+    }
+    return sorted(jobs, key=lambda job: turns.get(job.video, (0, 0)))
 
 
 def _recognise(

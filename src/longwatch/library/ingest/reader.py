@@ -79,8 +79,8 @@ class Job:
 
 class VideoReader:
     def __init__(self, model: str, device: str | None) -> None:
-        self.model = EmbeddingModel(model, device)
-        self.labeller = Labeller(lambda: self.model.embedder)
+        self.model = own = EmbeddingModel(model, device)
+        self.labeller = Labeller(lambda: own.embedder)
         self._ends: dict[Path, Pass] = {}  # for each camera, where its latest scan stopped
         self._histories: dict[Path, History] = {}  # and the tracks of its latest files
         self._idle: dict[Path, IndexedVideo] = {}  # and its latest file, if that was idle
