@@ -52,12 +52,9 @@ tracker: .venv/ready
 precomputed: .venv/ready
 	$(BIN)/python -m recipes.precomputed
 
-# Rebuilds the default model's adapter from the clips in LONGWATCH_DATA. On a CPU with bfloat16
-# instructions it takes an hour and a half of one core.
-adapter: benchmarks
-	$(BIN)/python -m benchmarks.tuning 3d-connector
-	cd build/footage/tuning/500M/3d-connector && cp adapter_* connector.safetensors longwatch.json \
-		"$(CURDIR)/src/longwatch/llm/smolvlm/time_adapter"
+# Rebuilds the default model's adapter from the clips in LONGWATCH_DATA. It needs a GPU with 20 GB.
+adapter: .venv/ready
+	$(BIN)/python -m recipes.adapter
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -11,7 +11,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from safetensors.torch import load_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 import longwatch
 from longwatch import ModelError, OptionError
@@ -202,11 +203,22 @@ def test_mistakes_are_named(base, videos, tmp_path):
     refused("--frames", frames=200)
 
 
-def test_an_adapter_of_format_1_opens(base, tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_adapter_of_each_format_opens(base, tmp_path, monkeypatch, version):
     monkeypatch.chdir(base.parent)  # its base is the folder `smolvlm`
-    model = load_model(Path(__file__).with_name("format-1"))
+    model = load_model(Path(__file__).with_name(f"format-{version}"))
     assert (model.positions, model.tokens_per_picture) == ("3d", 4)
     assert not torch.equal(logits(model), logits(model, (0, 26, 30)))
+    assert model.adapter.marks.any() == (version > 1)
+
+
+def test_a_run_from_before_the_marks_goes_on(base, videos, tmp_path):
+    longwatch.tune(videos, out=tmp_path, model=base, epochs=1)
+    with safe_open(path := tmp_path / "checkpoint.safetensors", "pt") as file:
+        about = file.metadata()
+    save_file({k: v.clone() for k, v in load_file(path).items() if "marks" not in k}, path, about)
+    run = longwatch.tune(videos, out=tmp_path, model=base, epochs=2, resume=True)
+    assert (run.resumed_from, run.steps) == (3, 6)
 
 
 def test_an_adapter_from_the_future_or_with_lost_weights_is_refused(base, tmp_path):

@@ -18,8 +18,8 @@ class _Tile(NamedTuple):
     warps: int
 
 
-# The fastest on an H200. The backward pass holds more tensors, so its tile is far narrower.
-_WALK, _BACKWARD, _CARRY = _Tile(2048, 4), _Tile(32, 4), _Tile(1024, 4)
+# Tuned on an H200. The backward pass holds more tensors, so its tile is far narrower.
+_WALK, _BACKWARD, _CARRY = _Tile(2048, 2), _Tile(32, 4), _Tile(1024, 4)
 _CARRIED_CHUNKS = 32
 
 

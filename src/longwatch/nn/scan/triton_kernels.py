@@ -15,7 +15,6 @@ A sequence is a tuple (pointer, batch stride, channel stride, step stride), and 
 import triton
 import triton.language as tl
 
-_STAGES = tl.constexpr(3)  # the steps that are being fetched at once
 _LOG2_E = tl.constexpr(1.4426950408889634)
 
 
@@ -157,7 +156,7 @@ def summarise(
     rates = tl.load(A + n * dims[1] + d, is_state, other=0.0) * _LOG2_E
     shift = tl.load(bias + d, is_channel, other=0.0)
     h, span = tl.zeros_like(rates), tl.zeros_like(shift)
-    for i in tl.range(count, num_stages=_STAGES):
+    for i in range(count):
         at = first + (count - 1 - i if ADJOINT else i) * (-1 if REVERSE else 1)
         step, _ = _step(_read_row(delta, b, at, d, is_channel) + shift, SOFT)
         push = _read_row(u, b, at, d, is_channel)
@@ -218,7 +217,7 @@ def forward(
         tl.load(skip + d, is_channel, other=0.0),
     )
     h = tl.load(states + (slot * dims[2] + n) * dims[1] + d, is_state, other=0.0)
-    for i in tl.range(count, num_stages=_STAGES):
+    for i in range(count):
         at = first - i if REVERSE else first + i
         step, _ = _step(_read_row(delta, b, at, d, is_channel) + shift, SOFT)
         x, row = _read_row(u, b, at, d, is_channel), (b * dims[0] + at) * SIZE + n

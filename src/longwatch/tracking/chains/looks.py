@@ -13,6 +13,7 @@ from longwatch.tracking import boxes, colours
 from longwatch.tracking.chains.flow import carry
 from longwatch.tracking.chains.schedule import STEP_S, Schedule
 from longwatch.tracking.linking import LIVING, kind_of
+from longwatch.tracking.parameters import Parameters
 from longwatch.tracking.timetable import Timetable
 from longwatch.video import Frame, Video
 
@@ -24,7 +25,7 @@ _FLOW_PIXELS = 480 * 360
 # The flow of those of these tiles that are freest of things is the camera's own.
 _TILES = np.array([[x, y, x + 1, y + 1] for x in range(4) for y in range(3)]) / (4, 3, 4, 3)
 _LONGEST_CARRY_S = 3.0  # a look is skipped only this soon after the last
-_CERTAIN = 0.99  # a detection with this score makes a track by itself
+_CERTAIN = 1 - np.exp(-Parameters.least_evidence)  # a score that makes a track by itself
 
 Detect = Callable[[Image.Image], list["Detection"]]
 
