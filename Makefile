@@ -52,7 +52,7 @@ tracker: .venv/ready
 precomputed: .venv/ready
 	$(BIN)/python -m recipes.precomputed
 
-# Rebuilds the default model's adapter from the clips in LONGWATCH_DATA. It needs a GPU with 20 GB.
+# Trains the default model's adapter on the clips in LONGWATCH_DATA. It needs a GPU with 20 GB.
 adapter: .venv/ready
 	$(BIN)/python -m recipes.adapter
 

@@ -1,6 +1,6 @@
 """The ablation table, on 30-minute videos of real clips, with real SmolVLM2-500M weights.
 
-    python -m benchmarks.ablation [--development] [--model ADAPTER] [--max-tokens N]
+    python -m benchmarks.ablation [--development] [--model ADAPTER] [--pairs N]
 
 A quiet video is an empty room that gives way to a few clips of msrvtt/, and a busy one is clips
 with no rest. A clip's first five seconds repeat for as long as it lasts. In a video's twin, every
@@ -27,9 +27,10 @@ from benchmarks.labelled import WORDINGS, msrvtt_more
 from benchmarks.measure import ROOT, table
 from benchmarks.scoreboard.scenes import rows_of
 from longwatch.learning.evaluation.question_sets import read_questions
+from longwatch.llm import load_model
 
 PART_S, FPS, SIZE, PARTS = 5, 3, (640, 360), 360
-MAX_TOKENS = 4096
+KEY_FRAMES = 64
 # The clips in each pair of videos, their usual length in parts, and the room between them.
 PAIRS = {
     "quiet-1": (8, 6, "room"),
@@ -38,7 +39,7 @@ PAIRS = {
     "busy-2": (30, 10, None),
     "quiet-3": (6, 6, "table"),
 }
-ORDER_QUESTIONS, LENGTH_QUESTIONS, OTHER_QUESTIONS = 24, 12, 4
+ORDER_QUESTIONS, LENGTH_QUESTIONS, OTHER_QUESTIONS = 16, 8, 4
 DEVELOPMENT_WORDINGS = {
     "earlier": ["In this recording, which do we get to see sooner?", "Pick the one that is first."],
     "later": ["Of these two, which turns up afterwards?", "Which was filmed at a later moment?"],
@@ -103,13 +104,13 @@ def _pair(
             yield row | {"options": options, "answer": "ABCD"[number], "task": f"what, {kind}"}
 
 
-def listed(is_development: bool) -> Path:
+def listed(is_development: bool, pairs: int) -> Path:
     rows = rows_of(DATA / "msrvtt" / "captions.csv")
     clips = [(DATA / "msrvtt" / row["path"], row["caption"]) for row in rows]
     clips = msrvtt_more(tested=True) if is_development else clips
     clips = [clips[n] for n in np.random.default_rng(8).permutation(len(clips))]
     asked, absent = [], [caption for _, caption in clips[-12:]]
-    for name, (count, *_) in list(PAIRS.items())[: 3 if is_development else None]:
+    for name, (count, *_) in list(PAIRS.items())[: min(pairs, 3) if is_development else pairs]:
         asked += _pair(name, clips[:count], absent, is_development)
         clips = clips[count:]
     FOLDER.mkdir(parents=True, exist_ok=True)
@@ -132,11 +133,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--development", action="store_true")
     parser.add_argument("--model", default="time-adapter")
-    parser.add_argument("--max-tokens", type=int, default=MAX_TOKENS)
+    parser.add_argument("--pairs", type=int, default=2, help="up to 5, or 3 for development")
     given = parser.parse_args()
-    questions = listed(given.development)
-    out = FOLDER / f"{questions.stem}-{Path(given.model).name}-{given.max_tokens}"
-    result = longwatch.ablate(questions, out=out, model=given.model, max_tokens=given.max_tokens)
+    questions = listed(given.development, given.pairs)
+    out = FOLDER / f"{questions.stem}-{Path(given.model).name}"
+    tokens = KEY_FRAMES * load_model(given.model).tokens_per_picture
+    result = longwatch.ablate(questions, out=out, model=given.model, max_tokens=tokens)
     print(result.table.read_text())
     rows = [row for row in result.rows if row.by_task]
     table(

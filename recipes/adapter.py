@@ -1,4 +1,4 @@
-"""Trains the adapter that ships with the default model.
+"""Trains an adapter for the default model, and puts it in place of the one that ships.
 
     python -m recipes.adapter [--tokens all|pooled|connector] [--epochs N] [--out DIR]
 
