@@ -83,3 +83,9 @@ def test_the_first_run_says_that_it_compiles(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
     first, second = (subprocess.run(command, env=env, capture_output=True) for _ in range(2))
     assert first.stderr.count(b"Compiling") == 1 and b"Compiling" not in second.stderr
+
+
+def test_a_command_that_has_used_triton_ends_quietly():
+    pytest.importorskip("triton")
+    command = [sys.executable, "-c", "import triton; from longwatch.apps.cli import main; main()"]
+    assert subprocess.run([*command, "--help"], capture_output=True).stderr == b""

@@ -103,7 +103,8 @@ def main() -> None:
         # A model is still at work, and shutting Python down under it could crash or hang.
         sys.stdout.flush()
         os._exit(status)
-    gc.freeze()  # or else Python spends half a second more on taking torch apart
+    if "triton" not in sys.modules:  # it would report all its objects as leaked
+        gc.freeze()  # or else Python spends half a second more on taking torch apart
     sys.exit(status)
 
 

@@ -16,7 +16,7 @@ from longwatch.learning.tuning.exchanges import Asker, Captions, Exchange
 LEAST_CLIPS, LEAST_FRAMES = 6, 6  # the clips must differ in their captions
 
 _ORDINARY_SHARE = 0.25
-_LEAST_QUESTIONS, _MOST_OF_A_CLIP = 8, 14  # otherwise there is one for every two frames allowed
+_LEAST_QUESTIONS, _MOST_OF_A_CLIP = 4, 14  # otherwise there is one for every two frames allowed
 _QUIET_SHARE = 0.4  # of the stories
 
 
