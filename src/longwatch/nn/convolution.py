@@ -1,4 +1,4 @@
-"""Mamba's causal, depthwise convolution and its SiLU. They are one pass over memory."""
+"""Mamba's causal, depthwise convolution and its SiLU. Where it can, it fuses the two."""
 
 from typing import Any
 

@@ -1,6 +1,7 @@
 """The Llama decoder, over embeddings with (t, h, w) positions."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -60,8 +61,8 @@ class Decoder:
             keys, values = cache[layer, ..., : start + count, :]
             q, k, v = (each.to(x.dtype).view(-1, *each.shape[-3:]) for each in projections)
             keys[:, :, start:], values[:, :, start:] = rotate(k), v
-            mixed = attention(*(each.flatten(0, 1) for each in (rotate(q), keys, values)), causal)
-            return mixed.view(projections[0].shape)
+            q, k, v = (each.flatten(0, 1) for each in (rotate(q), keys, values))
+            return attention(q, k, v, causal).view(projections[0].shape)
 
         with for_any_length():
             return self._logits(x, slice(-1, None), weights, adapter, attend)[..., 0, :]
@@ -79,21 +80,19 @@ class Decoder:
         Each is causal but for its last tokens, which see what its `visible` [last, all] says.
         """
         rotate = self._rope.rotation(*positions, like=x)
-        masks = [
-            torch.where(each, 0, -torch.inf).to(
-                self._weights.product_dtype if x.is_cpu else x.dtype
-            )
-            for each in visible
-        ]
+        dtype = self._weights.product_dtype if x.is_cpu else x.dtype
+        masks = [torch.where(each, 0, -torch.inf).to(dtype) for each in visible]
+        lengths = [mask.shape[1] for mask in masks]
+
+        def attend_within(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> list[Tensor]:
+            last = attention(q[:, -len(mask) :], k, v, mask)
+            q, k, v = (each[None, :, : -len(mask)] for each in (q, k, v))
+            return [*F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True), last]
 
         def attend(_: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
             q, k = (rotate(each[None].to(x.dtype))[0].to(v.dtype) for each in (q, k))
-            mixed, lengths = [], [mask.shape[1] for mask in masks]
-            for mask, *own in zip(masks, *(t.split(lengths, 1) for t in (q, k, v)), strict=True):
-                first = (each[None, :, : -len(mask)] for each in own)
-                mixed += F.scaled_dot_product_attention(*first, is_causal=True, enable_gqa=True)
-                mixed.append(attention(own[0][:, -len(mask) :], own[1], own[2], mask))
-            return torch.cat(mixed, 1)
+            parts = map(attend_within, *(each.split(lengths, 1) for each in (q, k, v)), masks)
+            return torch.cat([*itertools.chain(*parts)], 1)
 
         with for_any_length():
             return self._logits(x, rows, self._weights, adapter, attend)
