@@ -1,5 +1,7 @@
 """The adapter that ships, and the questions that reach it."""
 
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -57,8 +59,10 @@ def test_a_conversation_uses_the_adapter_for_time_and_for_nothing_else(default, 
 
 
 @pytest.mark.weights
-def test_it_tells_which_pause_was_longer():
+def test_from_positions_alone_it_tells_which_pause_was_longer(monkeypatch):
     model, wall = load_model("time-adapter"), np.full((180, 320, 3), 200, np.uint8)
+    text = model.vocabulary.text
+    monkeypatch.setattr(model.vocabulary, "text", lambda s: text(re.sub(r"Frame from \S+:", "", s)))
     colours = [(200, 20, 20), (20, 170, 20), (20, 20, 200)]
     images = [Image.fromarray(with_square(wall, 120, 50, 80, each)) for each in colours]
     question = "Question: Which pause is longer?\nChoices:\nA. the second\nB. the first"

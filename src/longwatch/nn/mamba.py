@@ -53,10 +53,10 @@ class Direction(nn.Module):
         self, x: Tensor, z: Tensor, state: Tensor | None, stretch: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         low_rank, B, C = self.x_proj(x).split(self._splits, dim=-1)
-        delta, A = linear(low_rank, self.dt_proj.weight), -self.A_log.float().exp()
+        delta, A = self.dt_proj(low_rank), -self.A_log.float().exp()
         delta = delta if stretch is None else delta + stretch.to(delta.dtype)
         y, state = selective_scan(
-            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT, self.dt_proj.bias,
+            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT,
             delta_softplus=True, return_last_state=True, initial_state=state, reverse=self.reverse,
         )  # fmt: skip
         return y.mT, state
