@@ -86,7 +86,7 @@ class Examples:
         return Example(edits.reversal(frames, times_s.tolist()), asked)
 
     def _cut_out(self, clip: Clip) -> Example:
-        """The steps are parts of one video, half of the time that there are such."""
+        """Where one video has enough different parts, the steps are often those."""
         count = self._asker.any([2, 3, 3])
         runs = (self._clips[n : n + count] for n in range(len(self._clips) - count + 1))
         whole = [r for r in runs if r[0].video == r[-1].video and len({c.name for c in r}) == count]

@@ -1,4 +1,4 @@
-"""A list of clips with their captions, which spares the model from writing its own."""
+"""A list of clips with their captions, which are used beside the model's own."""
 
 from dataclasses import dataclass
 from pathlib import Path
