@@ -13,13 +13,15 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from longwatch.models import DETECTOR, EMBEDDING_MODEL, READER, load
+from longwatch.models import DETECTOR, EMBEDDING_MODEL, QUESTION_ENCODER, READER, load
 from longwatch.models.detector import Detector
 from longwatch.models.embedder import Embedder
 from longwatch.models.embedder.generic import TransformersModel
 from longwatch.models.embedder.siglip import is_plain_siglip
+from longwatch.models.hub import fetch_model
 from longwatch.models.reader import Reader
 from longwatch.models.sentences import SentenceEncoder
+from longwatch.models.tokenizing import SparingTokenizer
 from longwatch.nn.detr import Detr
 from longwatch.nn.resnet import HAS_INT8, Int8ResNet
 from tests.library.models import save
@@ -64,7 +66,7 @@ def test_a_sentence_encoder_equals_transformers(tmp_path, family):
     tokenizer.save(str(tmp_path / "tokenizer.json"))
 
     encoder = SentenceEncoder(str(tmp_path))
-    _, states = encoder.states([*map(encoder.tokenizer.encode, ["a " * 60, "c b " * 25])])
+    _, states = encoder.states(encoder.tokenizer.encode(["a " * 60, "c b " * 25]))
     expected = network(torch.tensor([[5, 4] * 25])).last_hidden_state[0]
     torch.testing.assert_close(states, expected)
 
@@ -132,3 +134,20 @@ def test_the_default_detector_in_8_bits_is_near_to_floats():
     image = exact._pixels(Image.fromarray(scenery()))[None].permute(0, 3, 1, 2)
     features = (each._detr.backbone(image).flatten().float() for each in (rounded, exact))
     assert torch.cosine_similarity(*features, dim=0) > 0.9
+
+
+@pytest.mark.weights
+def test_a_tokenizer_of_only_the_pieces_at_hand_gives_the_same_tokens():
+    path = fetch_model(QUESTION_ENCODER) / "tokenizer.json"
+    whole = Tokenizer.from_file(str(path))
+    whole.encode_special_tokens = True
+    texts = [
+        "Is there a giraffe?",
+        "猫和狗哪个先出现",
+        "<s> <mask>",
+        "",
+        "a\u00a0b ﬁ 𓀀𓀁x▁y",
+        "so " * 200,
+    ]
+    expected = [(each.ids, each.offsets) for each in map(whole.encode, texts)]
+    assert SparingTokenizer(path, 128).encode(texts) == expected

@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from safetensors.torch import save_file
 
 from longwatch.nn import products
-from longwatch.nn.weights import BFloat16Weights, Weights
+from longwatch.nn.weights import BFloat16Weights, Float16Weights, Weights
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
@@ -38,3 +38,13 @@ def test_a_weight_that_is_rounded_is_read_through_a_mapping_of_its_own(tmp_path)
     assert weights.under("a").borrowed("weight").data_ptr() != weights["a.weight"].data_ptr()
     found = BFloat16Weights.of(weights).linear("a", x).float()
     torch.testing.assert_close(found, weights.linear("a", x), atol=0.1, rtol=0)
+
+
+@pytest.mark.parametrize("rows", [1, 20, 100])
+def test_weights_that_are_kept_in_16_bits_multiply_in_32(rows):
+    torch.manual_seed(0)
+    tensors = {"a.weight": torch.randn(2500, 8).half().float(), "a.bias": torch.randn(2500)}
+    x = torch.randn(rows, 8)
+    torch.testing.assert_close(
+        Float16Weights(tensors).linear("a", x), Weights(tensors).linear("a", x)
+    )

@@ -10,11 +10,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 import torch.nn.functional as F
-from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from longwatch.models.hub import fetch_model
+from longwatch.models.tokenizing import SparingTokenizer, Tokens
 from longwatch.nn.weights import Weights
 
 _MAX_TOKENS, _BATCH = 128, 32
@@ -29,35 +29,32 @@ class SentenceEncoder:
         self._config = json.loads((folder / "config.json").read_bytes())
         self._weights = Weights.load(folder, torch.device("cpu"), torch.float32)
         self._weights = self._weights.fastest() if fastest else self._weights
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.encode_special_tokens = True
-        self.tokenizer.enable_truncation(_MAX_TOKENS)
-        self.tokenizer.no_padding()
+        self.tokenizer = SparingTokenizer(folder / "tokenizer.json", _MAX_TOKENS)
         self._is_roberta = "roberta" in self._config["model_type"]
         self._is_mpnet = self._config["model_type"] == "mpnet"
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, width], each of length 1."""
         vectors = np.zeros((len(texts), self._config["hidden_size"]), np.float32)
-        for n, states in enumerate(self.states([*map(self.tokenizer.encode, texts)])):
+        for n, states in enumerate(self.states(self.tokenizer.encode(texts))):
             vectors[n] = F.normalize(states.sum(dim=0), dim=0).numpy()
         return vectors
 
-    def states(self, encoded: Sequence[Encoding]) -> list[Tensor]:
+    def states(self, encoded: Sequence[Tokens]) -> list[Tensor]:
         """Each text's last states, [tokens, width]."""
         found = dict[int, Tensor]()
-        for batch in _batches([len(each) for each in encoded]):
+        for batch in _batches([len(each.ids) for each in encoded]):
             x, _, mask = self.first_states([encoded[n] for n in batch])
             for layer in range(self._config["num_hidden_layers"]):
                 x = self.through(layer, x, mask)
-            found |= {n: own[: len(encoded[n])] for n, own in zip(batch, x, strict=True)}
+            found |= {n: own[: len(encoded[n].ids)] for n, own in zip(batch, x, strict=True)}
         return [found[n] for n in range(len(encoded))]
 
-    def first_states(self, encoded: Sequence[Encoding]) -> tuple[Tensor, Tensor, Tensor]:
+    def first_states(self, encoded: Sequence[Tokens]) -> tuple[Tensor, Tensor, Tensor]:
         """Each token's first state, its span of characters, and the mask of real tokens."""
+        parts = zip(*((*each, [1] * len(each.ids)) for each in encoded), strict=True)
         tokens, offsets, mask = (
-            pad_sequence([torch.tensor(getattr(each, part)) for each in encoded], batch_first=True)
-            for part in ("ids", "offsets", "attention_mask")
+            pad_sequence([*map(torch.tensor, part)], batch_first=True) for part in parts
         )
         own = self._weights.under("embeddings")
         first = self._config["pad_token_id"] + 1 if self._is_roberta or self._is_mpnet else 0

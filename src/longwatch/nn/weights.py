@@ -15,6 +15,7 @@ from longwatch.errors import ModelError
 from longwatch.nn.products import HAS_BFLOAT16_UNITS, linear
 
 _SAMPLED = 16  # values of each tensor
+_WIDENED_ROWS = 1024  # of a matrix at a time, which then stay in the processor's cache
 
 
 def fingerprint_of(tensors: Mapping[str, Tensor]) -> str:
@@ -51,9 +52,10 @@ class Weights:
         return type(self)(self._tensors, f"{self._prefix}{name}.", self._files)
 
     def fastest(self) -> "Weights":
-        """These weights, multiplied in bfloat16 if they are on a CPU that has units for it."""
-        is_on_cpu = next(iter(self._tensors.values())).is_cpu
-        return BFloat16Weights.of(self) if HAS_BFLOAT16_UNITS and is_on_cpu else self
+        """On a CPU, these weights in 16 bits. They are multiplied so if it has units for that."""
+        if not next(iter(self._tensors.values())).is_cpu:
+            return self
+        return (BFloat16Weights if HAS_BFLOAT16_UNITS else Float16Weights).of(self)
 
     def layers(self, name: str = "layers") -> list[Self]:
         start = f"{self._prefix}{name}."
@@ -76,23 +78,36 @@ class Weights:
             return file.get_tensor(self._prefix + name).to(self[name])
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        return linear(x, self[f"{name}.weight"], self._tensors.get(f"{self._prefix}{name}.bias"))
+        return linear(x, self[f"{name}.weight"], self._bias(name))
 
     def layer_norm(self, name: str, x: Tensor, eps: float) -> Tensor:
         scale, shift = self[f"{name}.weight"], self[f"{name}.bias"]
         return F.layer_norm(x.to(scale.dtype), scale.shape, scale, shift, eps)
 
+    def _bias(self, name: str) -> Tensor | None:
+        return self._tensors.get(f"{self._prefix}{name}.bias")
+
+    def _rounded(self, name: str, dtype: torch.dtype) -> Tensor:
+        """A matrix is rounded when first used."""
+        if (key := f"{self._prefix}{name}.rounded") not in self._tensors:
+            with torch.inference_mode(False):  # so that an adapter can be trained through it
+                self._tensors[key] = self.borrowed(f"{name}.weight").to(dtype)
+        return self._tensors[key]
+
 
 class BFloat16Weights(Weights):
-    """Multiplies in bfloat16. A matrix is rounded when first used."""
-
     product_dtype = torch.bfloat16
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        key = self._prefix + name
-        if f"{key}.bfloat16" not in self._tensors:
-            with torch.inference_mode(False):  # so that an adapter can be trained through it
-                self._tensors[f"{key}.bfloat16"] = self.borrowed(f"{name}.weight").bfloat16()
-        bias = self._tensors.get(f"{key}.bias")
-        bias = None if bias is None else bias.bfloat16()
-        return F.linear(x.bfloat16(), self[f"{name}.bfloat16"], bias)
+        bias = None if (own := self._bias(name)) is None else own.bfloat16()
+        return F.linear(x.bfloat16(), self._rounded(name, torch.bfloat16), bias)
+
+
+class Float16Weights(Weights):
+    """Multiplies in float32. Widening a matrix costs what reading half as many bytes saves."""
+
+    def linear(self, name: str, x: Tensor) -> Tensor:
+        parts = self._rounded(name, torch.float16).split(_WIDENED_ROWS)
+        products = [linear(x, each.float()) for each in parts]
+        y = torch.cat(products, -1) if len(parts) > 1 else products[0]
+        return y if (bias := self._bias(name)) is None else y.add_(bias)

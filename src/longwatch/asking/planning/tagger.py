@@ -67,7 +67,7 @@ class Tagger(nn.Module):
 
     def forward(self, questions: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Logits [B, kinds] and [B, words, classes], for questions of as many `WORD`s each."""
-        encoded = [*map(self._encoder.tokenizer.encode, questions)]
+        encoded = self._encoder.tokenizer.encode(questions)
         (x, tokens, mask), read = self._encoder.first_states(encoded), []
         for layer in range(_ADAPTED.stop):
             x = self._encoder.through(layer, x, mask)
