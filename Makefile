@@ -52,9 +52,9 @@ tracker: .venv/ready
 precomputed: .venv/ready
 	$(BIN)/python -m recipes.precomputed
 
-# Trains the default model's adapter on the clips in LONGWATCH_DATA. It needs a GPU with 20 GB.
+# Fits the default model's time adapter on the clips in LONGWATCH_DATA, in about half an hour.
 adapter: .venv/ready
-	$(BIN)/python -m recipes.adapter
+	$(BIN)/python -m recipes.time_adapter
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

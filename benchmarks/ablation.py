@@ -30,7 +30,7 @@ from longwatch.learning.evaluation.question_sets import read_questions
 from longwatch.llm import load_model
 
 PART_S, FPS, SIZE, PARTS = 5, 3, (640, 360), 360
-KEY_FRAMES = 64
+KEY_FRAMES = 88  # all that the context holds, as for the fixed rates
 # The clips in each pair of videos, their usual length in parts, and the room between them.
 PAIRS = {
     "quiet-1": (8, 6, "room"),
@@ -39,7 +39,7 @@ PAIRS = {
     "busy-2": (30, 10, None),
     "quiet-3": (6, 6, "table"),
 }
-ORDER_QUESTIONS, LENGTH_QUESTIONS, OTHER_QUESTIONS = 16, 8, 4
+ORDER_QUESTIONS, LENGTH_QUESTIONS, OTHER_QUESTIONS = 28, 12, 4
 DEVELOPMENT_WORDINGS = {
     "earlier": ["In this recording, which do we get to see sooner?", "Pick the one that is first."],
     "later": ["Of these two, which turns up afterwards?", "Which was filmed at a later moment?"],

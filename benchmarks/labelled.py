@@ -9,18 +9,6 @@ from benchmarks.footage import DATA
 from benchmarks.scoreboard.scenes import SPLIT, rows_of
 from longwatch.common.times import Interval
 
-UCF_ACTIONS = {
-    "Biking": "someone rides a bicycle",
-    "CliffDiving": "someone dives off a cliff",
-    "Drumming": "someone plays the drums",
-    "Haircut": "someone gets a haircut",
-    "HandstandWalking": "someone walks on their hands",
-    "HighJump": "an athlete does a high jump",
-    "JumpingJack": "someone does jumping jacks",
-    "Mixing": "food is mixed in a bowl",
-    "Skiing": "someone skis down a slope",
-    "SumoWrestling": "two sumo wrestlers fight",
-}
 # Model-written, without sight of the code or of the wordings that the adapter learns from.
 WORDINGS = json.loads(Path(__file__).with_name("unseen_wordings.json").read_text())
 _SHORTEST_STEP_S = 1.0

@@ -46,16 +46,13 @@ def _digest(image: Image.Image) -> tuple[object, ...]:
 
 
 class RememberedModel(Model):
-    def __init__(self, model: Model, variant: str = "") -> None:
-        self._model, self._key = model, (model.name, variant)
+    def __init__(self, model: Model) -> None:
+        self._model, self._key = model, (model.name, "")
         self.name, self.tokens_per_picture = model.name, model.tokens_per_picture
         self.max_pictures, self.default_pictures = model.max_pictures, model.default_pictures
 
     def count_tokens(self, footage: Footage) -> int:
         return self._model.count_tokens(footage)
-
-    def tuned_for_time(self) -> Model:
-        return self._tuned_for_time
 
     def watch(self, footage: Footage, progress: Progress = silent) -> Session:
         shown = [(p.time_s, _digest(p.image), p.close_up, p.box, p.video) for p in footage.pictures]
@@ -66,10 +63,6 @@ class RememberedModel(Model):
 
     def look_at_blank(self) -> Session:
         return _Session(self._model.look_at_blank, *self._key, "blank")
-
-    @functools.cached_property
-    def _tuned_for_time(self) -> Model:
-        return RememberedModel(self._model.tuned_for_time(), "tuned for time")
 
 
 class _Session(Session):
@@ -89,6 +82,9 @@ class _Session(Session):
         asked = [*map(astuple, history)], question, max_tokens
         text, self.certainty, self.cut_off = remembered(write, self._key, *asked)
         yield text
+
+    def answers_in_time(self, question: str) -> dict[str, float]:
+        return remembered(lambda: self._real().answers_in_time(question), self._key, question)
 
     def likelihoods(self, question: str, replies: Sequence[str]) -> list[float]:
         ask = lambda: self._real().likelihoods(question, replies)  # noqa: E731

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longwatch.learning.tuning import edits
-from longwatch.learning.tuning.captions import shortened
+from longwatch.learning.tuning.clips import shortened
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 
@@ -19,16 +19,13 @@ def pauses_s(edit):
     return [gap_s for before, after, gap_s in steps if before[0] != after[0]]
 
 
-@given(events(2, 6), st.sampled_from([None, ("rest", 0)]), st.integers(1, 20), seeds)
-def test_in_a_twin_every_pair_has_swapped_its_order(parts, rest, frames, rng):
-    story = edits.story(parts, rest, frames, rng)
-    for video, starts_s, step in zip(story.videos, story.starts_s, (1, -1), strict=True):
-        shown = [(f, t) for f, t in zip(video.frames, video.times_s, strict=True) if f != rest]
-        firsts_s = {event: time_s for (event, _), time_s in shown[::-1]}
-        assert len(shown) == max(frames, len(parts)) and {p[0] for p in parts} <= {*video.frames}
-        assert [*firsts_s][::-step] == [*range(len(parts))]
-        assert [firsts_s[n] for n in range(len(parts))] == pytest.approx(starts_s, abs=0.001)
-    assert rest or story.videos[0].end_s == pytest.approx(sum(story.lengths_s))
+@given(events(2, 5), seeds)
+def test_a_reordered_twin_has_the_same_frames_and_length_with_every_pair_swapped(parts, rng):
+    video, twin = edits.reordered(parts, rng)
+    assert list(video.frames) == sorted(twin.frames)
+    assert list(twin.frames) == sorted(video.frames, key=lambda frame: -frame[0])
+    assert video.end_s == pytest.approx(twin.end_s, abs=0.002)
+    assert all(np.diff([*twin.times_s, twin.end_s]) > 0)
 
 
 @given(events(3, 3), seeds)
@@ -38,16 +35,19 @@ def test_only_the_times_tell_a_stretched_video_from_its_twin(parts, rng):
     assert pauses_s(video)[0] > pauses_s(video)[1] and pauses_s(twin)[0] < pauses_s(twin)[1]
 
 
-@given(events(2, 3), st.integers(0, 1), seeds)
-def test_only_the_missing_step_tells_a_cut_video_from_its_twin(parts, gone, rng):
-    video, twin = edits.cut_out(parts, gone, rng)
-    assert {*video.frames} - {*twin.frames} == {*parts[gone]}
-    assert (video.times_s, twin.frames) == (twin.times_s, sorted(twin.frames))
+@given(events(1, 3), seeds)
+def test_an_insertion_is_all_that_differs(parts, rng):
+    video, twin = edits.inserted(parts, "brief", "other", rng)
+    assert [(a, b) for a, b in zip(video.frames, twin.frames, strict=True) if a != b] == [
+        ("brief", "other")
+    ]
+    assert video.times_s == twin.times_s
 
 
-def test_a_reversal_keeps_the_times():
+def test_a_reversal_keeps_the_times_and_uniform_frames_repeat_a_pause():
     video, twin = edits.reversal("abc", [5, 6, 14])
     assert (twin.frames, twin.times_s, video.times_s) == ("cba", [0, 1, 9], [0, 1, 9])
+    assert "".join(video.uniform(10).frames) == "abbbbbbbbc"
 
 
 @pytest.mark.parametrize(

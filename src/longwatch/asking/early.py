@@ -15,7 +15,7 @@ from longwatch.library import Library
 
 
 def from_a_beginning(
-    plan: Plan, source: Evidence, context_of: Callable[[Library], Context], question: str
+    plan: Plan, source: Evidence, context_of: Callable[[Library], Context]
 ) -> tuple[Context, list[Finding], Reply] | None:
     """An answer that the rest of the video could not change, if a beginning of it gives one."""
     if not _may_end_early(plan):
@@ -27,7 +27,7 @@ def from_a_beginning(
             continue  # it has only come to rest, and may yet do anything
         if not all(each.likely for each in execute(retriever.plan, retriever, context.verifier)):
             continue
-        findings, reply = replies.from_pictures(context, question)
+        findings, reply = replies.from_pictures(context)
         if not (reply.sure and reply.found):
             return None
         if plan.end_s is None:

@@ -171,10 +171,10 @@ class Pipeline:
             return Context(retriever, self._verifier, witness, source.label)
 
         try:
-            if early := from_a_beginning(plan, source, context_of, request.question):
+            if early := from_a_beginning(plan, source, context_of):
                 return early
             context = context_of(source.tracked() if needs_index else source.scanned())
-            return context, *replies.from_pictures(context, request.question)
+            return context, *replies.from_pictures(context)
         except UnfitModelError as error:
             self._warnings.append(f"Nothing was checked. {error}")
         except ModelError as error:
@@ -195,11 +195,11 @@ class Pipeline:
     ) -> Reply:
         """The model answers in its own words, from the frames that it has been shown."""
         if (context and plan.lettered) or (reply.moments and not context):
-            self.showing.show(reply.moments, exactly=request.alone, question=request.question)
+            self.showing.show(reply.moments, exactly=request.alone)
         elif not (context and context.witness.was_shown):
             is_follow_up = history and plan.kind not in ("describe", "account")  # such as "Why?"
             shown = self.showing.still_allowed() if is_follow_up else None
-            self.showing.watch(shown or self.showing.overview(), request.question)
+            self.showing.watch(shown or self.showing.overview())
         tools = Tools(self.source, self.model, self._budget, self._speech)
         written = self.showing.write(request, history, reply.moments, tools.all() * self._plans)
         self._warnings += written.warnings

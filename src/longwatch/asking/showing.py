@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from longwatch.asking.evidence import Evidence, Selection, speech_allowance
 from longwatch.asking.looking import BRIEFLY
 from longwatch.asking.notes import Notes, best_lines
-from longwatch.asking.planning import compares_times
 from longwatch.asking.thinning import thinned
 from longwatch.common.progress import Progress
 from longwatch.errors import OptionError
@@ -51,7 +50,6 @@ class Showing:
         self.seconds = defaultdict[str, float](float)
         self.shown: Selection | None = None
         self.session: Session
-        self._watcher = model  # whose session that is
         self._shown_in: object = None  # the source's state at the time
         self._overview: tuple[object, Selection] | None = None
 
@@ -67,11 +65,7 @@ class Showing:
         return self.shown if self._shown_in == self._source.state() else None
 
     def show(
-        self,
-        hits: Sequence[Hit] = (),
-        only: bool = False,
-        exactly: bool = False,
-        question: str = "",
+        self, hits: Sequence[Hit] = (), only: bool = False, exactly: bool = False
     ) -> Selection:
         """Show the frames of `hits` and, unless `only`, others that cover the rest.
 
@@ -82,18 +76,15 @@ class Showing:
         wanted = choose(hits, self._model, budget) if hits else self.overview()
         if (shown := self.still_allowed()) and shown.serves(wanted, exactly or only):
             wanted = shown
-        self.watch(wanted, question)
+        self.watch(wanted)
         return wanted
 
-    def watch(self, selection: Selection, question: str) -> None:
-        """Have the model that suits `question` read the frames, unless it just has."""
-        model, footage, self._shown_in = self._model, selection.footage, self._source.state()
-        tuned = model.tuned_for_time() if question and len(selection.frames) > 1 else model
-        if tuned is not model and compares_times(question):
-            model = tuned if tuned.count_tokens(footage) <= self._budget else model
-        if selection is not self.shown or model is not self._watcher:
-            self.session = model.watch(footage, self._progress)
-            self.shown, self._watcher = selection, model
+    def watch(self, selection: Selection) -> None:
+        """Have the model read the frames, unless it just has."""
+        self._shown_in = self._source.state()
+        if selection is not self.shown:
+            self.session = self._model.watch(selection.footage, self._progress)
+            self.shown = selection
             self.seconds["vision"] += self.session.vision_s
             self.seconds["prefill"] += self.session.prefill_s
 
@@ -102,6 +93,8 @@ class Showing:
     ) -> Written:
         """Have the model answer from the frames that it was last shown, and add to `history`."""
         assert self.shown is not None
+        if written := self._from_times(request, history):
+            return written
         lines = self._source.speech(self.shown, hits) if self._speech else []
         notes = Notes(best_lines(lines, speech_allowance(self._model)))
         whole, left_out = self.shown, dict[str, str]()
@@ -116,17 +109,25 @@ class Showing:
             except NoAnswerError as error:
                 written = Written(None, None, [*self.shown.warnings, str(error)])
             except ContextFullError as error:
-                left_out |= self._shorten(error, whole, notes, history, request.question)
+                left_out |= self._shorten(error, whole, notes, history)
                 continue
             return replace(written, warnings=[*written.warnings, *left_out.values()])
 
+    def _from_times(self, request: Request, history: list[Turn]) -> Written | None:
+        """The time adapter's answer, if it has one."""
+        assert self.shown is not None
+        started = time.perf_counter()
+        answers = self.session.answers_in_time(request.question)
+        self.seconds["prefill"] += time.perf_counter() - started
+        if not answers or (request.letters and {*answers} != {*request.letters}):
+            return None
+        history.append(Turn(request.question, text := max(answers, key=answers.__getitem__)))
+        if request.on_text and not request.brief:
+            request.on_text(text)
+        return Written(text, answers[text] if request.brief else None, self.shown.warnings)
+
     def _shorten(
-        self,
-        error: ContextFullError,
-        whole: Selection,
-        notes: Notes,
-        history: list[Turn],
-        question: str,
+        self, error: ContextFullError, whole: Selection, notes: Notes, history: list[Turn]
     ) -> dict[str, str]:
         """A server shows what its context holds only by failing. It returns warnings, by topic."""
         assert self.shown is not None
@@ -149,7 +150,7 @@ class Showing:
                 f"The server's context holds only {most} of the {len(whole.footage.pictures)} "
                 "pictures, so the answer rests on those. Give the server a longer context."
             )
-            self.watch(replace(shown, warnings=[*whole.warnings, warning]), question)
+            self.watch(replace(shown, warnings=[*whole.warnings, warning]))
         return left_out
 
     def _write(

@@ -22,9 +22,7 @@ class Witness:
         self._showing, self._retriever, self._looking = showing, retriever, looking
         self.was_shown = False
 
-    def show(
-        self, sightings: Sequence[Sighting], only: bool = False, question: str = ""
-    ) -> list[Hit]:
+    def show(self, sightings: Sequence[Sighting], only: bool = False) -> list[Hit]:
         """Show the whole video if its frames take in the best sighting, or else a few moments.
 
         The whole is read once for all questions. It returns the moments, if it chose any.
@@ -40,9 +38,9 @@ class Witness:
             ]
             hits, only = (inside if only else []) or spread, True
         if hits and (only or len(retriever.entries) > 1 or not self._is_in_overview(hits[0])):
-            self._showing.show(hits, only=True, question=question)
+            self._showing.show(hits, only=True)
             return hits
-        self._showing.watch(self._showing.overview(), question)
+        self._showing.watch(self._showing.overview())
         return []
 
     @needing_an_answer()

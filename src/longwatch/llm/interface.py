@@ -116,6 +116,13 @@ class Session(ABC):
         """Which of `letters` a reply would most probably begin with."""
         raise OptionError("This model gives no likelihoods. Leave out --likelihood.")
 
+    def answers_in_time(self, question: str) -> dict[str, float]:
+        """If it compares the order or the length of events: each answer, with its probability.
+
+        It is empty for any other question, and for a model that has no time adapter.
+        """
+        return {}
+
     def fits(self, history: Sequence[Turn], question: str, max_tokens: int) -> bool:
         """Whether the context has room for such a reply."""
         return True
@@ -142,10 +149,6 @@ class Model(ABC):
     def count_tokens(self, footage: Footage) -> int:
         """The visual tokens that `watch` would use. A family that saves on repeats overrides it."""
         return self.tokens_per_picture * len(footage.pictures)
-
-    def tuned_for_time(self) -> "Model":
-        """The model that best compares the order or the length of events. Most have only one."""
-        return self
 
     def look(self, image: Image.Image) -> Session:
         """As `watch`, for one picture that has no time."""

@@ -13,7 +13,7 @@ from longwatch.models import LANGUAGE_MODEL, load
 from longwatch.models.hub import fetch, fetch_model
 from longwatch.options import ModelKeywords, only, refuse_unknown
 
-TIME_ADAPTER_NAME = "time-adapter"  # the default model, with its adapter on for every question
+TIME_ADAPTER_NAME = "time-adapter"  # the default model with its time adapter, whatever the options
 _FAMILIES = {
     "smolvlm": "SmolVLM2",
     "qwen2_5_vl": "Qwen2.5-VL",
@@ -44,20 +44,20 @@ def load_model(name: AnyPath | None = None, **options: Unpack[ModelKeywords]) ->
 
 
 def _local_model(name: str, **options: Unpack[ModelKeywords]) -> Model:
-    from longwatch.llm.smolvlm.adapter import TIME_ADAPTER, AdapterSettings
+    from longwatch.llm.smolvlm.adapter import AdapterSettings
     from longwatch.nn.devices import choose_device
 
     device, base, adapter = choose_device(options.get("device")), name, None
-    named = TIME_ADAPTER if name == TIME_ADAPTER_NAME else Path(name).expanduser()
-    if tuned := AdapterSettings.read(named):
-        base, adapter = tuned.base, named
-    is_default = name == LANGUAGE_MODEL and not (options.get("exact") or options.get("positions"))
-    time_adapter = TIME_ADAPTER if is_default else None
+    is_timed = name == LANGUAGE_MODEL and not (options.get("exact") or options.get("positions"))
+    if name == TIME_ADAPTER_NAME:
+        base, is_timed = LANGUAGE_MODEL, True
+    elif tuned := AdapterSettings.read(folder := Path(name).expanduser()):
+        base, adapter = tuned.base, folder
     config = _read_config(base, fetch(base, "config.json"))  # before gigabytes are downloaded
     if config["model_type"] == "smolvlm":
         from longwatch.llm.smolvlm.model import SmolVLM
 
-        return SmolVLM(name, fetch_model(base), config, device, options, adapter, time_adapter)
+        return SmolVLM(name, fetch_model(base), config, device, options, adapter, is_timed)
     from longwatch.llm.qwen import Qwen
 
     _refuse_smolvlm_options(options, _FAMILIES[config["model_type"]])

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from longwatch.nn.layout import GAP_POWER, log_gaps
 from longwatch.nn.mamba import Mamba
-from longwatch.nn.time_marks import from_first_to_last
 
 _INNER_WIDTH, _STATE_SIZE = 96, 16
 # Adam moves every weight alike, so these set how fast each way out can change a token.
@@ -52,10 +51,15 @@ class TemporalConnector(nn.Module):
 
         size = tokens.square().mean(-1, keepdim=True).sqrt()
         mixed, importance = self.widen(_normed(x)).split([tokens.shape[-1], 1], -1)
-        lateness = torch.stack([*map(from_first_to_last, (torch.arange(frames), times_s))], 1)
+        lateness = torch.stack([*map(_from_first_to_last, (torch.arange(frames), times_s))], 1)
         added = _MIXED_GAIN * mixed + _PROGRESS_GAIN * (lateness.to(x) @ self.progress)[:, None]
         logits = _SIZE_POWER * size.clamp(min=1e-6).log() + importance
         return tokens + size.mean() * added, logits.softmax(1) + 1e-12
+
+
+def _from_first_to_last(values: Tensor) -> Tensor:
+    """From −1 to 1; or 0, if they are all the same."""
+    return (2 * values - values[0] - values[-1]) / (values[-1] - values[0] + 1e-6)
 
 
 def _normed(x: Tensor) -> Tensor:

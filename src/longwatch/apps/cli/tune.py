@@ -22,10 +22,7 @@ class _Tuning(DeviceKeywords, total=False):
     positions: Annotated[str, _tuning("With 3d, the default, a position is a time.", "1d|3d")]
     tokens: Annotated[str, _tuning("all; or a quarter: pooled, or connector (the default).", "HOW")]
     rank: Annotated[int, _tuning("The adapter's rank: 8.", "N")]
-    frames: Annotated[int, _tuning("The most frames in one edit: 8.", "N")]
-    views: Annotated[int, _tuning("Views of each clip, the whole and random crops: 1.", "N")]
     epochs: Annotated[int, _tuning("Passes over the clips, if not 400 steps.", "N")]
-    batch_size: Annotated[int, _tuning("Edits in a step: 2.", "N")]
     lr: Annotated[float, _tuning("The highest learning rate: 0.001.", "X")]
     seed: Annotated[int, _tuning("For the weights and the edits.", "N")]
     resume: Annotated[bool, _tuning("Go on, even with another rate or more epochs.")]
@@ -34,9 +31,7 @@ class _Tuning(DeviceKeywords, total=False):
 
 @with_options(_Tuning)
 def tune(
-    data: Annotated[
-        Path, argument("DATA", "A folder of videos, or a file of captions or questions.")
-    ],
+    data: Annotated[Path, argument("DATA", "A folder of videos, or a file of questions.")],
     out: Annotated[Path, value("DIR", "For the adapter, its checkpoint and logs.")],
     json: JsonFlag = False,
     **options: Unpack[_Tuning],

@@ -10,7 +10,6 @@ from longwatch.text.language import is_english
 
 _LONGEST = 400  # characters; a longer question is a brief for a model, and no simple query
 _LEAST_CERTAINTY = 0.2  # above this, doubt about the reading only lowers the confidence
-_OF_TIME = {"first", "last", "longest", "shortest", "before", "after"}  # the tagger's tags
 _UNREAD = "The question was not understood well enough to be checked, so the model answered it."
 
 
@@ -28,20 +27,6 @@ def parse(
         plan = plan_by_model(model, stem, earlier)
     plan = plan or by_tagger(stem, bool(options), earlier, duration_s, [] if options else warnings)
     return replace(plan, options=options[:MOST_SUBJECTS], lettered=True) if options else plan
-
-
-def compares_times(question: str) -> bool:
-    """Whether the tagger reads it as asking which of some events is earlier, or longer."""
-    from longwatch.asking.planning import tagger
-
-    stem, options = stem_and_options(question)
-    if not stem or len(stem) > _LONGEST:
-        return False
-    try:
-        tagged = tagger.load_tagger().tag(stem.lower())
-    except ModelError:  # offline, and the untuned model can answer any question
-        return False
-    return tagged.kind == "order" or bool(options and _OF_TIME & {tag for tag, _ in tagged.spans})
 
 
 def by_tagger(

@@ -29,7 +29,7 @@ _BY_KIND: dict[str, Callable[[Context, list[Finding]], Reply]] = {
 }
 
 
-def from_pictures(context: Context, question: str) -> tuple[list[Finding], Reply]:
+def from_pictures(context: Context) -> tuple[list[Finding], Reply]:
     """A reply with no text leaves the words to the model, which has been shown its frames."""
     plan = context.plan
     if plan.lettered:
@@ -40,7 +40,7 @@ def from_pictures(context: Context, question: str) -> tuple[list[Finding], Reply
         findings = [find(subject.other, context.retriever, context.verifier)]
         if (reply := _reply_to(context, findings)).text is None:
             moments = model_words.around(context, subject.relation or "", findings[0].best[0])
-            shown = context.witness.show(moments, only=True, question=question)
+            shown = context.witness.show(moments, only=True)
             reply = replace(reply, sightings=moments, moments=shown)
         return findings, reply
     if plan.kind == "account":
@@ -48,7 +48,7 @@ def from_pictures(context: Context, question: str) -> tuple[list[Finding], Reply
     findings = execute(plan, context.retriever, context.verifier)
     reply = _reply_to(context, findings)
     if reply.text is None and (findings or plan.has_part):
-        reply = replace(reply, moments=model_words.show(context, reply, findings, question))
+        reply = replace(reply, moments=model_words.show(context, reply, findings))
     return findings, reply
 
 

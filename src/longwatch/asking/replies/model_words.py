@@ -20,11 +20,11 @@ _MOMENTS = 4
 _STAMP = re.compile(r'\[?\d+:\d\d[\d:.]*\]?\s+(?=")|^\[\d+:\d\d[\d:.]*\]\s*')
 
 
-def show(context: Context, reply: Reply, findings: list[Finding], question: str) -> list[Hit]:
+def show(context: Context, reply: Reply, findings: list[Finding]) -> list[Hit]:
     """The whole video cannot tell the model who is "second", so then it sees only that one."""
     subject = findings[0].subject if findings else Subject()
     is_one_of_several = subject.nth or subject.stay or subject.relation or subject.among
-    return context.witness.show(reply.sightings, bool(is_one_of_several), question)
+    return context.witness.show(reply.sightings, bool(is_one_of_several))
 
 
 def around(context: Context, relation: str, mark: Sighting) -> list[Sighting]:

@@ -1,7 +1,7 @@
-"""The losses: give each video its own answers, and change nothing else."""
+"""The losses: give each video its own answers, tell it from its twin, and change nothing else."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from longwatch.learning.training.objectives import Batch
+from longwatch.learning.tuning.edits import Edit
 from longwatch.learning.tuning.examples import Example
 from longwatch.learning.tuning.packing import Packed
 from longwatch.llm import Footage, TimedImage
@@ -18,16 +19,8 @@ from longwatch.llm.smolvlm.model import SmolVLM
 
 _UNSEEN = Image.new("RGB", (1, 1))  # a prompt needs only the times, since the tokens are at hand
 _TEACHER_WEIGHT = 6.0
-_ONE_D_SHARE = 0.2  # of the draws, so that `ablate` compares the positions under one tuning
-_PARTLY_SHOWN_SHARE, _LEAST_SHOWN_SIDE = 0.2, 0.4
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How the frames are given. `shown` is [frames, places]: which tokens are not dropped."""
-
-    positions: str
-    shown: np.ndarray | None = None
+_FEWEST_PLACES = 12  # of a frame
+_MOST_VISUAL_TOKENS = 80  # of an edit. More take longer, and teach no more about time.
 
 
 class Objective(nn.Module):
@@ -41,69 +34,66 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Each draw's loss, and the share of its questions that are right for every video."""
-        results, keys = [], ("clip", "seed", "level")
-        for number, seed, level in zip(*(batch[key].tolist() for key in keys), strict=True):
-            example = self._example_of(number, seed, level)
-            reading = self._reading(example, np.random.default_rng([seed, 1]))
-            results.append((self._steady if example.is_ordinary else self._told)(example, reading))
+        results = []
+        for draw in zip(*(batch[key].tolist() for key in ("clip", "seed", "level")), strict=True):
+            example = self._example_of(*draw)
+            results.append(self._steady(example) if example.is_ordinary else self._told(example))
         losses, rights = zip(*results, strict=True)
         return torch.stack(losses), torch.stack(rights)
 
-    def _told(self, example: Example, reading: Reading) -> tuple[Tensor, Tensor]:
-        packed, predicted = self._predict(example, reading, self.adapter)
-        targets = torch.tensor(packed.targets, device=predicted.device)
-        wrong = _by_answer((predicted.argmax(1) != targets).float(), packed)
-        right = (wrong.view(len(example.videos), -1).sum(0) == 0).float().mean()
-        return _by_answer(F.nll_loss(predicted, targets, reduction="none"), packed).mean(), right
+    def _told(self, example: Example) -> tuple[Tensor, Tensor]:
+        sums, likeliest = [], []
+        for video in example.videos:
+            packed, log_probabilities = self._predict(video, example, self.adapter)
+            targets = packed.targets.to(log_probabilities.device)
+            answers = log_probabilities.gather(1, targets[:, None]).split(packed.lengths)
+            sums.append(torch.stack([each.sum() for each in answers]))
+            likeliest.append((log_probabilities.argmax(1) == targets).split(packed.lengths))
+        count = len(example.videos)
+        # [video, exchange, answer], of which each video's own answers are a diagonal.
+        scores = torch.stack(sums).view(count, -1, count)
+        words = (scores.new_tensor(packed.lengths) - 1).clamp(min=1).view(-1, count)
+        loss = -(scores / words).diagonal(dim1=0, dim2=2).mean()
+        if count == 1:
+            return loss, torch.stack([each.all() for each in likeliest[0]]).float().mean()
+        leads = scores[..., 0] - scores[..., 1]
+        # Whatever is due to the wording is the same for both, so only the frames can raise this.
+        loss = loss + F.softplus(leads[1] - leads[0]).mean()
+        return loss, ((leads[0] > 0) & (leads[1] < 0)).float().mean()
 
-    def _steady(self, example: Example, reading: Reading) -> tuple[Tensor, Tensor]:
+    def _steady(self, example: Example) -> tuple[Tensor, Tensor]:
         """The teacher is the untuned model, with all its tokens and its own positions."""
         with torch.no_grad():
-            _, teacher = self._predict(example, Reading("1d", reading.shown), None)
-        packed, student = self._predict(example, reading, self.adapter)
+            _, teacher = self._predict(example.videos[0], example, None)
+        packed, student = self._predict(example.videos[0], example, self.adapter)
         by_token = F.kl_div(student, teacher, reduction="none", log_target=True).sum(1)
-        agreement = (student.argmax(1) == teacher.argmax(1)).float().mean()
-        return _TEACHER_WEIGHT * _by_answer(by_token, packed).mean(), agreement
+        # A single letter counts for as much as a whole sentence.
+        divergence = torch.stack([each.mean() for each in by_token.split(packed.lengths)]).mean()
+        return _TEACHER_WEIGHT * divergence, (student.argmax(1) == teacher.argmax(1)).float().mean()
 
     def _predict(
-        self, example: Example, reading: Reading, adapter: Adapter | None
+        self, video: Edit[Tensor], example: Example, adapter: Adapter | None
     ) -> tuple[Packed, Tensor]:
         """The log-probabilities at each token of each answer."""
-        model, visual = self._model, []
-        packed = Packed(model.vocabulary, model.device)
-        for number, video in enumerate(example.videos):
-            tokens = torch.stack([*video.frames]).to(model.device)
-            tokens = adapter.connect(tokens, video.times_s, video.end_s) if adapter else tokens
-            shown = np.ones(tokens.shape[:2], bool) if reading.shown is None else reading.shown
-            footage = Footage([TimedImage(t, _UNSEEN) for t in video.times_s], video.end_s)
-            prompt = model.prompt_for(footage, [*shown[: len(tokens)]], reading.positions)
-            packed.add(
-                prompt, [(each.question, each.answers[number]) for each in example.exchanges]
-            )
-            visual.append(tokens[torch.from_numpy(shown[: len(tokens)])])
-        x, rows = model.embed(packed.tokens, visual), torch.tensor(packed.rows, device=model.device)
-        positions = torch.tensor(packed.positions, dtype=torch.float64).T
-        logits = model.decoder.logits_at(rows, x, positions, packed.visible, adapter)
+        model, features = self._model, torch.stack(list(video.frames)).to(self._model.device)
+        features = adapter.connect(features, video.times_s) if adapter else features
+        footage = Footage([TimedImage(time_s, _UNSEEN) for time_s in video.times_s], video.end_s)
+        shown = _shown_places(len(features), features.shape[1], example)
+        positions = adapter.settings.positions if adapter else "1d"
+        prompt = model.prompt_for(footage, list(shown), positions, example.stamps)
+        packed = Packed.of(prompt, example.exchanges, model.vocabulary)
+        x = model.embed(packed.tokens, [features[torch.from_numpy(shown)]])
+        # A token that stands for several draws as much attention as they would.
+        is_visual = torch.tensor(packed.tokens) == model.vocabulary.token("<image>")
+        mask = torch.where(packed.visible, is_visual * -math.log(shown.mean()), -torch.inf)
+        logits = model.decoder.logits_at(packed.rows, x, packed.positions, mask, adapter)
         return packed, logits.log_softmax(1)
 
-    def _reading(self, example: Example, rng: np.random.Generator) -> Reading:
-        """`ask` drops the tokens that have not changed, unless it pools. So do some draws."""
-        settings, side = self.adapter.settings, self._model.tower.side
-        positions = "1d" if rng.random() < _ONE_D_SHARE else settings.positions
-        if settings.tokens != "all" or rng.random() >= _PARTLY_SHOWN_SHARE:
-            return Reading(positions)
-        shown = np.zeros((max(len(each.frames) for each in example.videos), side, side), bool)
-        for frame in shown:
-            sides = np.ceil(side * rng.uniform(_LEAST_SHOWN_SIDE, 1, 2)).astype(int)
-            (top, left), (height, width) = rng.integers(side - sides + 1), sides
-            frame[top : top + height, left : left + width] = True
-        shown[0] = True
-        return Reading(positions, shown.reshape(len(shown), -1))
 
-
-def _by_answer(values: Tensor, packed: Packed) -> Tensor:
-    """Each answer's mean over its words, so that a single letter counts as much as a sentence."""
-    lengths = torch.tensor(packed.lengths)
-    answers = torch.arange(len(lengths)).repeat_interleave(lengths).to(values.device)
-    sums = values.new_zeros(len(lengths)).index_add(0, answers, values)
-    return sums / (lengths - 1).clamp(min=1).to(values)
+def _shown_places(frames: int, places: int, example: Example) -> np.ndarray:
+    """[frames, places]. An edit shows only a sample of each frame's tokens."""
+    count = places
+    if len(example.videos) > 1:
+        count = max(_MOST_VISUAL_TOKENS // frames, _FEWEST_PLACES)
+    ranks = np.random.default_rng(example.seed).permutation(places)
+    return np.tile(ranks < count, (frames, 1))

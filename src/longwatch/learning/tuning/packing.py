@@ -1,48 +1,62 @@
-"""Videos with all their questions and answers as one sequence, so that the frames are read once.
+"""One video and all its questions and answers as one sequence, so that the frames are read once.
 
-Each question, with its answer, sees its own video and nothing else.
+It is a tree. Each question sees the video, and each answer sees the video and its own question.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 
+from longwatch.learning.tuning.examples import Exchange
 from longwatch.llm.local import Vocabulary
 from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens
 
+_SHARED = -1
 
-@dataclass
+
+@dataclass(frozen=True)
 class Packed:
     """
     Attributes:
-        visible: for each video, what the tokens after its frames attend to: [those, all its own].
+        positions: [3, N].
+        visible: [N, N], which tokens each one attends to.
         rows, targets: for each token of each answer, the row that predicts it, and the token.
-        lengths: of the answers.
+        lengths: of the answers, one exchange's after another's.
     """
 
-    vocabulary: Vocabulary
-    device: torch.device
-    tokens: list[int] = field(default_factory=list)
-    positions: list[tuple[float, float, float]] = field(default_factory=list)
-    visible: list[Tensor] = field(default_factory=list)
-    rows: list[int] = field(default_factory=list)
-    targets: list[int] = field(default_factory=list)
-    lengths: list[int] = field(default_factory=list)
+    tokens: list[int]
+    positions: Tensor
+    visible: Tensor
+    rows: Tensor
+    targets: Tensor
+    lengths: list[int]
 
-    def add(self, prompt: Prompt, answered: Sequence[tuple[str, str]]) -> None:
-        self.tokens += prompt.tokens
-        self.positions += prompt.positions
-        branches, stop = [-1] * len(prompt.tokens), self.vocabulary.token("<end_of_utterance>")
-        for number, (question, text) in enumerate(answered):
-            answer = self.vocabulary.text(f" {text}")
-            own = [*conversation_tokens(self.vocabulary, [], question), *answer]
-            self.tokens += own
-            self.positions += [(prompt.next_position + n,) * 3 for n in range(len(own))]
-            self.rows += range(len(self.tokens) - len(answer) - 1, len(self.tokens))
-            self.targets += [*answer, stop]
-            self.lengths.append(len(answer) + 1)
-            branches += [number] * len(own)
-        branch, shared = torch.tensor(branches, device=self.device), len(prompt.tokens)
-        self.visible.append(((branch[shared:, None] == branch) | (branch < 0)).tril(shared))
+    @classmethod
+    def of(cls, prompt: Prompt, exchanges: Sequence[Exchange], vocabulary: Vocabulary) -> Self:
+        tokens, positions = list(prompt.tokens), list(prompt.positions)
+        branches = [(_SHARED, _SHARED)] * len(tokens)
+        rows, targets, lengths = list[int](), list[int](), list[int]()
+
+        def add(more: list[int], start: float, branch: tuple[int, int]) -> list[int]:
+            tokens.extend(more)
+            positions.extend((start + n,) * 3 for n in range(len(more)))
+            branches.extend([branch] * len(more))
+            return list(range(len(tokens) - len(more), len(tokens)))
+
+        for number, exchange in enumerate(exchanges):
+            question = conversation_tokens(vocabulary, [], exchange.question)
+            last = add(question, prompt.next_position, (number, _SHARED))[-1]
+            for which, text in enumerate(exchange.answers):
+                answer = [*vocabulary.text(f" {text}"), vocabulary.token("<end_of_utterance>")]
+                start = prompt.next_position + len(question)
+                rows += [last, *add(answer[:-1], start, (number, which))]
+                targets += answer
+                lengths.append(len(answer))
+
+        own = torch.tensor(branches)
+        visible = ((own[:, None] == own) | (own == _SHARED)).all(-1).tril()
+        places = torch.tensor(positions, dtype=torch.float64).T
+        return cls(tokens, places, visible, torch.tensor(rows), torch.tensor(targets), lengths)

@@ -23,7 +23,7 @@ from longwatch.llm.smolvlm.adapter import Adapter
 from longwatch.llm.smolvlm.model import SmolVLM
 
 _HELD_OUT_EVERY, _MOST_HELD_OUT = 12, 64  # of the videos
-_EASIER_STEPS = 150  # examples get harder over this many; those that are held out are all hard
+_EASIER_DRAWS = 300  # examples get harder over this many; those that are held out are all hard
 _MOST_QUESTIONS = 8  # of one video in one draw
 
 
@@ -33,14 +33,13 @@ class ClipDraws:
 
     examples: Sequence[Clip]
     first: int
-    schedule: Schedule
+    seed: int
     needs_loaders = False
 
     def __getitem__(self, draw: Draw) -> Batch:
-        seed = np.random.default_rng([self.schedule.seed, self.first, draw[1]]).integers(2**62)
+        seed = np.random.default_rng([self.seed, self.first, draw[1]]).integers(2**62)
         values = {"example": draw[0], "clip": self.first + draw[0], "seed": seed}
-        step = draw[1] / self.schedule.batch_size
-        values["level"] = 1.0 if self.first else min(step / _EASIER_STEPS, 1.0)
+        values["level"] = 1.0 if self.first else min(draw[1] / _EASIER_DRAWS, 1.0)
         return {name: torch.tensor(value) for name, value in values.items()}
 
 
@@ -51,15 +50,14 @@ class TuningTask:
         adapter: Adapter,
         clips: Sequence[Clip],
         questions: Mapping[Path, Sequence[Question]],
-        frames: int,
         schedule: Schedule,
         accelerator: Accelerator,
     ) -> None:
         self.schedule, self.accelerator, self._questions = schedule, accelerator, questions
         training, held = _split(clips, least=1 if questions else LEAST_CLIPS)
-        self._clips, self._frames = [*training, *held], frames
-        self.training = ClipDraws(training, 0, schedule)
-        self.validation = ClipDraws(held, len(training), schedule)
+        self._clips = [*training, *held]
+        self.training = ClipDraws(training, 0, schedule.seed)
+        self.validation = ClipDraws(held, len(training), schedule.seed)
         self.objective = Objective(model, adapter, self._example)
 
     def create_optimiser(self) -> torch.optim.Optimizer:
@@ -70,34 +68,30 @@ class TuningTask:
     def identity(self) -> dict[str, Any]:
         clips = [(each.video.name, each.video.stat().st_size, each.times_s) for each in self._clips]
         asked = [(q.key, q.answer) for each in self._questions.values() for q in each]
-        asked += [(" ".join(c.captions), " ".join(c.backwards)) for c in self._clips if c.captions]
         digest = hashlib.sha256(json.dumps([clips, asked]).encode()).hexdigest()
-        own = {"data": digest, "frames": self._frames, "views": len(self._clips[0].views)}
-        return asdict(self.objective.adapter.settings) | asdict(self.schedule) | own
+        return {**asdict(self.objective.adapter.settings), **asdict(self.schedule), "data": digest}
 
     def save(self, folder: Path) -> None:
         self.objective.adapter.save(folder)
 
     def _example(self, number: int, seed: int, level: float) -> Example:
         part = self.training if number < self.validation.first else self.validation
-        clip, rng = self._clips[number], np.random.default_rng(seed)
-        examples = Examples(part.examples, rng, self._frames, level)
-        if not (questions := self._questions.get(clip.video)):
-            return examples.of_an_edit(clip)
-        chosen = rng.permutation(len(questions))[:_MOST_QUESTIONS]
-        return examples.of_questions(clip, [questions[n] for n in chosen])
+        clip = self._clips[number]
+        questions = self._questions.get(clip.video, [])
+        chosen = np.random.default_rng(seed).permutation(len(questions))[:_MOST_QUESTIONS]
+        return Examples(part.examples, seed, level).about(clip, [questions[n] for n in chosen])
 
 
 def _split(clips: Sequence[Clip], least: int) -> tuple[list[Clip], list[Clip]]:
     """Whole videos are held out, if that leaves `least` different captions on each side."""
 
     def is_enough(part: Sequence[Clip]) -> bool:
-        return len({each.name for each in part}) >= least
+        return len({each.caption for each in part}) >= least
 
     if not is_enough(clips):
         raise OptionError(
             f"Tuning needs {least} or more readable clips that look different, as it cuts them "
-            f"together. There are {len({each.name for each in clips})}. Add other videos."
+            f"together. There are {len({each.caption for each in clips})}. Add other videos."
         )
     videos = list(dict.fromkeys(each.video for each in clips))
     aside = set(videos[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY][:_MOST_HELD_OUT])

@@ -16,8 +16,6 @@ from longwatch.learning.training.hardware import accelerated
 from longwatch.learning.training.run import Epoch, Run
 from longwatch.learning.training.settings import Schedule
 from longwatch.learning.tuning.clips import read_clips
-from longwatch.learning.tuning.examples import LEAST_FRAMES
-from longwatch.learning.tuning.listing import Listed, read_listing
 from longwatch.learning.tuning.task import TuningTask
 from longwatch.llm import load_model
 from longwatch.llm.smolvlm.adapter import SETTINGS_FILE, Adapter, AdapterSettings
@@ -27,7 +25,7 @@ from longwatch.video.folders import Walk
 from longwatch.video.formats import SUFFIXES
 
 _STEPS = 400  # at least, unless the number of epochs is given
-_MOST_FRAMES = 88  # fill the context of SmolVLM2
+_DRAWS_A_STEP = 2
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,7 @@ def tune(
     positions: str = "3d",
     tokens: str = "connector",
     rank: int = 8,
-    frames: int = 8,
-    views: int = 1,
     epochs: int | None = None,
-    batch_size: int = 2,
     lr: float = 1e-3,
     seed: int = 0,
     resume: bool = False,
@@ -66,12 +61,9 @@ def tune(
     """Train an adapter for SmolVLM2, which `ask(model=out)` uses. It goes on if it was stopped.
 
     Args:
-        data: a folder of videos, which need no labels; a list of clips with captions; or a file
-            of questions and answers.
+        data: a folder of videos, which need no labels; or a file of questions and answers.
         tokens: a frame keeps `all` its tokens; or a quarter, `pooled` at once or after the
             `connector`.
-        frames: the most in one edit. Time and memory grow with it.
-        views: of each clip: the whole picture, and then random crops.
         resume: go on from the checkpoint in `out`, even with another rate or more epochs.
         overwrite: start afresh, whatever `out` holds.
     """
@@ -80,15 +72,11 @@ def tune(
     )
     if not (0 < lr < 1 and seed >= 0 and (epochs is None or epochs > 0)):
         raise OptionError("--lr must be between 0 and 1, --epochs positive and --seed 0 or more.")
-    if not LEAST_FRAMES <= frames <= _MOST_FRAMES:
-        raise OptionError(f"--frames must be from {LEAST_FRAMES} to {_MOST_FRAMES}, not {frames}.")
-    if min(views, batch_size) < 1:
-        raise OptionError("--views and --batch-size must be at least 1.")
     schedule = Schedule(
         epochs=epochs or 1,
         min_steps=0 if epochs else _STEPS,
-        batch_size=batch_size,
-        accumulate=batch_size,  # one draw's activations are held at a time
+        batch_size=_DRAWS_A_STEP,
+        accumulate=_DRAWS_A_STEP,  # one draw's activations are held at a time
         lr=lr,
         betas=(0.9, 0.98),
         seed=seed,
@@ -97,16 +85,15 @@ def tune(
     folder = writable_folder(out, "--out")
     saved = checkpoint.to_resume(folder, (SETTINGS_FILE, "config.json"), resume, overwrite)
 
-    untuned = "1d" if settings.base == LANGUAGE_MODEL else None  # or it would have its adapter
-    base = load_model(settings.base, device=device, positions=untuned, int8=False)
+    base = load_model(settings.base, device=device, reuse=False, drop=False, int8=False)
     if not isinstance(base, SmolVLM) or base.adapter:
         raise OptionError(f"Only an untuned SmolVLM2 can be tuned, and {base.name} is not one.")
-    clips, notes = read_clips(videos, base, bool(questions), views, progress)
+    clips, notes = read_clips(videos, base, bool(questions), progress)
     # The adapter is trained in float32, and the model keeps the precision that it answers in.
     with accelerated(device, "fp32") as accelerator, torch.random.fork_rng([]):
         torch.manual_seed(seed)
         adapter = Adapter(settings, base.decoder.attention_shapes())
-        task = TuningTask(base, adapter, clips, questions, frames, schedule, accelerator)
+        task = TuningTask(base, adapter, clips, questions, schedule, accelerator)
         run = Run(task, folder, progress)
         if saved is not None:
             run.resume(saved, adjust=resume)
@@ -124,19 +111,17 @@ def _base(model: AnyPath | None) -> str:
     return str(absolute(model)) if Path(model).expanduser().is_dir() else str(model)
 
 
-def _read(data: Path) -> tuple[list[Listed], dict[Path, list[Question]], list[str]]:
+def _read(data: Path) -> tuple[list[Path], dict[Path, list[Question]], list[str]]:
     """The videos, the questions about each if there are any, and warnings."""
     if data.is_dir():
         if not (videos := list((walk := Walk()).videos(data))):
             raise OptionError(f"There are no videos in {data}.")
-        return [*map(Listed, videos)], {}, walk.warnings()
+        return videos, {}, walk.warnings()
     if data.suffix.lower() in SUFFIXES:
         raise OptionError(f"Give the folder that holds {data.name}, or a file of questions.")
-    if listed := read_listing(data):
-        return listed, {}, []
     questions = defaultdict(list)
     for question in read_questions(data):
         if question.answer is None:
             raise OptionError(f"{data} has no answers to learn from. Add an `answer` column.")
         questions[question.video].append(question)
-    return [*map(Listed, questions)], dict(questions), []
+    return list(questions), dict(questions), []

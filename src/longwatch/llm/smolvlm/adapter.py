@@ -1,5 +1,4 @@
-"""What `tune` trains: a low-rank change to the decoder's attention, what a frame's time marks add
-to its tokens, and perhaps a connector.
+"""What `tune` trains: a low-rank change to the decoder's attention, and perhaps a connector.
 
 The low-rank part is saved as PEFT saves a LoRA. PEFT itself is not used, because it wraps
 `nn.Linear` modules, and this decoder multiplies by plain tensors.
@@ -20,17 +19,13 @@ from torch import Tensor, nn
 from longwatch.common.files import staged, write_text
 from longwatch.errors import ModelError, OptionError
 from longwatch.nn.connector import TemporalConnector
-from longwatch.nn.time_marks import MARKS, time_marks
 
-FORMAT, VERSION = "longwatch-adapter", 2
+FORMAT, VERSION = "longwatch-adapter", 1
 SETTINGS_FILE = "longwatch.json"
 PROJECTIONS = ("q_proj", "k_proj", "v_proj", "o_proj")
 TOKENS = ("connector", "pooled", "all")
-TIME_ADAPTER = Path(__file__).with_name("time_adapter")  # the default model's; see `make adapter`
 
 _LOW_RANK_FILE, _CONNECTOR_FILE = "adapter_model.safetensors", "connector.safetensors"
-_MARKS_FILE = "marks.safetensors"  # from version 2
-_MARKS_GAIN = 3.0  # Adam moves every weight alike, so this sets how fast the marks grow
 _SCALE = 2  # LoRA's alpha, over its rank
 _MAX_RANK = 256
 
@@ -86,8 +81,6 @@ class Adapter(nn.Module):
                 self.low_rank[f"{layer}/{name}/B"] = nn.Parameter(torch.zeros(outputs, len(down)))
         width = shapes[0]["q_proj"][1]
         self.connector = TemporalConnector(width) if settings.tokens == "connector" else None
-        self.marks = nn.Parameter(torch.zeros(MARKS, width))
-        self.register_load_state_dict_pre_hook(_with_marks)
 
     @classmethod
     def load(cls, folder: Path, shapes: Shapes) -> Self:
@@ -99,15 +92,12 @@ class Adapter(nn.Module):
         adapter.low_rank.load_state_dict({key: saved[_peft_name(key)] for key in adapter.low_rank})
         if adapter.connector:
             adapter.connector.load_state_dict(load_file(folder / _CONNECTOR_FILE))
-        if json.loads((folder / SETTINGS_FILE).read_bytes())["version"] > 1:
-            adapter.marks.data.copy_(load_file(folder / _MARKS_FILE)["marks"])
         return adapter
 
     def save(self, folder: Path) -> None:
         """The settings go last, since they are what makes the folder an adapter."""
         (folder / SETTINGS_FILE).unlink(missing_ok=True)
         files = {_LOW_RANK_FILE: {_peft_name(key): each for key, each in self.low_rank.items()}}
-        files[_MARKS_FILE] = {"marks": self.marks}
         if self.connector:
             files[_CONNECTOR_FILE] = self.connector.state_dict()
         for name, tensors in files.items():
@@ -133,28 +123,18 @@ class Adapter(nn.Module):
         """How many tokens across a picture is in the prompt, if the tower gives `side`."""
         return side if self.settings.tokens == "all" else math.ceil(side / 2)
 
-    def connect(self, tokens: Tensor, times_s: Sequence[float], end_s: float) -> Tensor:
-        """From the tower's [frames, places, width] to the decoder's, perhaps with fewer places."""
+    def connect(self, tokens: Tensor, times_s: Sequence[float]) -> Tensor:
+        """From the tower's [frames, places, width] to the decoder's, with fewer places."""
         tokens, side = tokens.float(), math.isqrt(tokens.shape[1])
-        times, weights = (
-            torch.tensor(times_s, dtype=torch.float64),
-            torch.ones_like(tokens[..., :1]),
-        )
-        size = tokens.square().mean(-1).sqrt().mean()
-        marked = _MARKS_GAIN * size * time_marks(tokens, times, end_s) @ self.marks
+        weights = torch.ones_like(tokens[..., :1])
         if self.connector:
-            tokens, weights = self.connector(tokens, times)
+            tokens, weights = self.connector(tokens, torch.tensor(times_s, dtype=torch.float64))
 
         def pooled(values: Tensor) -> Tensor:
             grid = values.mT.unflatten(2, (side, side))
             return F.adaptive_avg_pool2d(grid, self.side_of(side)).flatten(2).mT
 
-        return pooled(weights * tokens) / pooled(weights) + marked[:, None]
-
-
-def _with_marks(adapter: Adapter, saved: dict[str, Tensor], prefix: str, *_: object) -> None:
-    """The checkpoint of an adapter of version 1 has none."""
-    saved.setdefault(f"{prefix}marks", torch.zeros_like(adapter.marks))
+        return pooled(weights * tokens) / pooled(weights)
 
 
 def _peft_name(key: str) -> str:

@@ -1,7 +1,6 @@
 """The Llama decoder, over embeddings with (t, h, w) positions."""
 
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -32,12 +31,10 @@ class Decoder:
     def embed(self, tokens: list[int]) -> Tensor:
         return self._embeddings[torch.tensor(tokens, dtype=torch.long)]
 
-    def new_cache(self, batch: int = 1, length: int | None = None) -> Tensor:
-        """[layers, 2, batch, key heads, length, head width]; a CPU pays only for what it fills."""
-        heads = (
-            len(self._weights["model.text_model.layers.0.self_attn.k_proj.weight"]) // self._head
-        )
-        shape = (self._layers, 2, batch, heads, length or self.context, self._head)
+    def new_cache(self) -> Tensor:
+        """[layers, 2, 1, key heads, context, head width]; a CPU pays only for the part it fills."""
+        width = len(self._weights["model.text_model.layers.0.self_attn.k_proj.weight"])
+        shape = (self._layers, 2, 1, width // self._head, self.context, self._head)
         return self._embeddings.new_empty(shape)
 
     def forward(
@@ -49,53 +46,51 @@ class Decoder:
         adapter: Adapter | None = None,
         is_long_reply: bool = False,
     ) -> Tensor:
-        """Add x [(batch,) N, width] at positions [3, N] to the cache from `start`.
-
-        It returns the last token's logits.
-        """
-        weights, count = self._for_long_reply if is_long_reply else self._weights, x.shape[-2]
+        """Add x [N, width] at positions [3, N] to the cache from `start`; the last one's logits."""
+        weights, end = self._for_long_reply if is_long_reply else self._weights, start + len(x)
         rotate = self._rope.rotation(*positions, like=x)
-        causal = x.new_full((count, start + count), -torch.inf).triu(start + 1)
+        causal = x.new_full((len(x), end), -torch.inf).triu(start + 1)
 
         def attend(layer: int, *projections: Tensor) -> Tensor:
-            keys, values = cache[layer, ..., : start + count, :]
-            q, k, v = (each.to(x.dtype).view(-1, *each.shape[-3:]) for each in projections)
+            keys, values = cache[layer, ..., :end, :]
+            q, k, v = (each[None].to(x.dtype) for each in projections)
             keys[:, :, start:], values[:, :, start:] = rotate(k), v
-            q, k, v = (each.flatten(0, 1) for each in (rotate(q), keys, values))
-            return attention(q, k, v, causal).view(projections[0].shape)
+            return attention(rotate(q)[0], keys[0], values[0], causal)
 
-        with for_any_length():
-            return self._logits(x, slice(-1, None), weights, adapter, attend)[..., 0, :]
+        return self._logits(x, slice(-1, None), weights, adapter, attend)[0]
+
+    def values_of(self, texts: Sequence[list[int]], layers: Sequence[int]) -> list[Tensor]:
+        """The attention's values in `layers`, [tokens, width], for each text when read alone."""
+        lengths, values = [*map(len, texts)], list[Tensor]()
+        x = self.embed([token for text in texts for token in text])
+        positions = torch.cat([*map(torch.arange, lengths)]).double().expand(3, -1)
+        rotate = self._rope.rotation(*positions, like=x)
+
+        def attend(_: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+            values.append(v)
+            q, k = (rotate(each[None].to(x.dtype))[0].to(v.dtype) for each in (q, k))
+            causal = v.new_full((max(lengths),) * 2, -torch.inf).triu(1)
+            own = zip(lengths, *(each.split(lengths, 1) for each in (q, k, v)), strict=True)
+            return torch.cat([attention(q, k, v, causal[:n, :n]) for n, q, k, v in own], 1)
+
+        self._states(x, slice(None), self._weights, None, attend, max(layers) + 1)
+        return [*_by_token(torch.stack([values[n] for n in layers])).split(lengths)]
+
+    def values_in(self, cache: Tensor, rows: Tensor, layers: Sequence[int]) -> Tensor:
+        """As `values_of`, for tokens that `forward` has read."""
+        return _by_token(torch.stack([cache[n, 1, 0][:, rows] for n in layers]))
 
     def logits_at(
-        self,
-        rows: Tensor,
-        x: Tensor,
-        positions: Tensor,
-        visible: Sequence[Tensor],
-        adapter: Adapter | None,
+        self, rows: Tensor, x: Tensor, positions: Tensor, mask: Tensor, adapter: Adapter | None
     ) -> Tensor:
-        """For training, without a cache. x [N, width] is several sequences, one after another.
-
-        Each is causal but for its last tokens, which see what its `visible` [last, all] says.
-        """
-        rotate = self._rope.rotation(*positions, like=x)
-        dtype = self._weights.product_dtype if x.is_cpu else x.dtype
-        masks = [torch.where(each, 0, -torch.inf).to(dtype) for each in visible]
-        lengths = [mask.shape[1] for mask in masks]
-
-        def attend_within(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> list[Tensor]:
-            last = attention(q[:, -len(mask) :], k, v, mask)
-            q, k, v = (each[None, :, : -len(mask)] for each in (q, k, v))
-            return [*F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True), last]
+        """For training, without a cache. `mask` [N, N] is added to the attention's scores."""
+        rotate, mask = self._rope.rotation(*positions, like=x), mask.to(x.device)
 
         def attend(_: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
             q, k = (rotate(each[None].to(x.dtype))[0].to(v.dtype) for each in (q, k))
-            parts = map(attend_within, *(each.split(lengths, 1) for each in (q, k, v)), masks)
-            return torch.cat([*itertools.chain(*parts)], 1)
+            return attention(q, k, v, mask.to(v))
 
-        with for_any_length():
-            return self._logits(x, rows, self._weights, adapter, attend)
+        return self._logits(x, rows, self._weights, adapter, attend)
 
     def attention_shapes(self) -> list[dict[str, tuple[int, ...]]]:
         """[outputs, inputs] of each layer's projections."""
@@ -112,27 +107,40 @@ class Decoder:
         adapter: Adapter | None,
         attend: Callable[..., Tensor],
     ) -> Tensor:
+        x = self._states(x, rows, weights, adapter, attend, self._layers)
+        return weights.linear("lm_head", self._norm(x, weights, "model.text_model.norm")).float()
+
+    def _states(
+        self,
+        x: Tensor,
+        rows: Tensor | slice,
+        weights: Weights,
+        adapter: Adapter | None,
+        attend: Callable[..., Tensor],
+        depth: int,
+    ) -> Tensor:
         def project(index: int, name: str, x: Tensor) -> Tensor:
             y = weights.linear(f"model.text_model.layers.{index}.self_attn.{name}", x)
             return y if adapter is None else y + adapter.change(index, name, x, y.dtype)
 
-        def norm(x: Tensor, weight: Tensor) -> Tensor:
-            normed = F.rms_norm(x, weight.shape, weight, self._eps)
-            return normed.bfloat16() if weights.product_dtype == torch.bfloat16 else normed
-
-        for index in range(self._layers):
+        for index in range(depth):
             layer = weights.under(f"model.text_model.layers.{index}")
-            normed = norm(x, layer["input_layernorm.weight"])
+            normed = self._norm(x, layer, "input_layernorm")
             projections = (project(index, f"{name}_proj", normed) for name in "qkv")
-            by_head = (p.unflatten(-1, (-1, self._head)).transpose(-3, -2) for p in projections)
-            mixed = attend(index, *by_head).transpose(-3, -2).flatten(-2)
-            if index == self._layers - 1:  # nothing reads the other rows after this
-                x, mixed = x[..., rows, :], mixed[..., rows, :]
+            by_head = (each.view(len(x), -1, self._head).transpose(0, 1) for each in projections)
+            with for_any_length():
+                mixed = attend(index, *by_head).transpose(0, 1).flatten(1)
+            if index == depth - 1:  # nothing reads the other rows after this
+                x, mixed = x[rows], mixed[rows]
             x = x + project(index, "o_proj", mixed)
-            normed = norm(x, layer["post_attention_layernorm.weight"])
+            normed = self._norm(x, layer, "post_attention_layernorm")
             gate = F.silu(layer.linear("mlp.gate_proj", normed))
             x = x + layer.linear("mlp.down_proj", gate * layer.linear("mlp.up_proj", normed))
-        return weights.linear("lm_head", norm(x, weights["model.text_model.norm.weight"])).float()
+        return x
+
+    def _norm(self, x: Tensor, weights: Weights, name: str) -> Tensor:
+        normed = F.rms_norm(x, [self.width], weights[f"{name}.weight"], self._eps)
+        return normed.bfloat16() if weights.product_dtype == torch.bfloat16 else normed
 
     @functools.cached_property
     def _for_long_reply(self) -> Weights:
@@ -142,3 +150,8 @@ class Decoder:
         from longwatch.llm.smolvlm.int8 import Int8Weights
 
         return Int8Weights.of(self._weights)
+
+
+def _by_token(values: Tensor) -> Tensor:
+    """From [layers, heads, tokens, head width]. It is float32, and on the CPU."""
+    return values.permute(2, 0, 1, 3).flatten(1).float().cpu()

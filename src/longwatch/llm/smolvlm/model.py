@@ -1,6 +1,5 @@
 """SmolVLM2 behind the `Model` interface."""
 
-import copy
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
@@ -21,6 +20,7 @@ from longwatch.llm.smolvlm.adapter import Adapter
 from longwatch.llm.smolvlm.language import Decoder
 from longwatch.llm.smolvlm.prompt import Prompt, footage_prompt, picture_prompt
 from longwatch.llm.smolvlm.session import SmolSession
+from longwatch.llm.smolvlm.time_adapter.frames import Layout
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.stamps import timeline
 from longwatch.models import load
@@ -42,12 +42,10 @@ class SmolVLM(LocalModel):
         device: torch.device,
         options: ModelKeywords,
         adapter: Path | None = None,
-        time_adapter: Path | None = None,
+        has_time_adapter: bool = False,
     ) -> None:
-        """`adapter` reads all footage, and `time_adapter` only that of `tuned_for_time`."""
         super().__init__(name, folder, device)
-        self._options, self._time_adapter = options, time_adapter
-        self._tuned_for_time: SmolVLM | None = None
+        self._has_time_adapter = has_time_adapter
         # Every saving is on by default, and positions are 1d: `benchmarks.answers` chose these.
         self.reuse, self.drop, int8 = (
             not options.get("exact") and options.get(name) is not False
@@ -62,21 +60,12 @@ class SmolVLM(LocalModel):
             self.cache_key = (*self.cache_key, "bfloat16")
         self.tower = VisionTower(weights, config)
         self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
+        self.stamps = True  # each frame's time is written before it
         self.adapter: Adapter | None = None
         self._capacity = self.decoder.context - CONVERSATION_TOKENS - _INTRO_TOKENS
         self._set_side(self.tower.side)
         if adapter is not None:
-            self._use(adapter)
-
-    def tuned_for_time(self) -> "SmolVLM":
-        if self._time_adapter is None:
-            return self
-        if self._tuned_for_time is None:
-            tuned = copy.copy(self)  # which shares the weights
-            tuned._time_adapter = None
-            tuned._use(self._time_adapter)
-            self._tuned_for_time = tuned
-        return self._tuned_for_time
+            self._use(adapter, options)
 
     def count_tokens(self, footage: Footage) -> int:
         return sum(int(shown.sum()) for shown in self._shown_blocks(self._find_changes(footage)[1]))
@@ -93,13 +82,14 @@ class SmolVLM(LocalModel):
             features.append(tokens)
             progress("Looking", len(features), len(steps))
         if self.adapter and features:
-            timed = timeline(footage), footage.end_s
-            features = list(self.adapter.connect(torch.stack(features), *timed))
+            features = list(self.adapter.connect(torch.stack(features), timeline(footage)))
         features = [f[torch.from_numpy(blocks)] for f, blocks in zip(features, shown, strict=True)]
         encoded = self._now()
 
-        prompt = self.prompt_for(footage, shown, self.positions)
-        session = SmolSession(self.vocabulary, self.decoder, prompt, self.adapter)
+        prompt = self.prompt_for(footage, shown, self.positions, self.stamps)
+        is_timed = self._has_time_adapter and len(set(timeline(footage))) > 1
+        layout = Layout.of(footage, shown, steps) if is_timed else None
+        session = SmolSession(self.vocabulary, self.decoder, prompt, self.adapter, layout)
         tuning = self.adapter and fingerprint_of(self.adapter.state_dict())
         x = self.embed(prompt.tokens, features)
         session.cached_prefill(x, progress, *self.cache_key, "footage", tuning)
@@ -131,11 +121,13 @@ class SmolVLM(LocalModel):
         """The vision tower's tokens for a whole picture, and the seconds that they first took."""
         return next(self._picture_tokens(*self._find_changes(Footage([TimedImage(0, image)], 0))))
 
-    def prompt_for(self, footage: Footage, shown: Sequence[np.ndarray], positions: str) -> Prompt:
+    def prompt_for(
+        self, footage: Footage, shown: Sequence[np.ndarray], positions: str, stamps: bool
+    ) -> Prompt:
         side = math.isqrt(len(shown[0])) if shown else 0
         spare = self._capacity - len(shown) * (side**2 + _PICTURE_TEXT_TOKENS)
         time_positions = max(spare / 2, len(shown)) if positions == "3d" else None
-        return footage_prompt(self.vocabulary, footage, shown, side, time_positions)
+        return footage_prompt(self.vocabulary, footage, shown, side, time_positions, stamps)
 
     def embed(self, tokens: list[int], features: Sequence[Tensor]) -> Tensor:
         """`features` take the places of the image tokens."""
@@ -158,8 +150,8 @@ class SmolVLM(LocalModel):
         session.visual_tokens, session.prefill_s = len(tokens), self._now() - started
         return session
 
-    def _use(self, folder: Path) -> None:
-        adapter, options = Adapter.load(folder, self.decoder.attention_shapes()), self._options
+    def _use(self, folder: Path, options: ModelKeywords) -> None:
+        adapter = Adapter.load(folder, self.decoder.attention_shapes())
         self.adapter = adapter.to(self.device).eval()
         self.positions = (options.get("positions") or adapter.settings.positions).lower()
         if adapter.settings.tokens != "all":  # it was tuned on whole pictures
@@ -187,7 +179,8 @@ class SmolVLM(LocalModel):
         self, pictures: Sequence[TimedImage], steps: Sequence[Step]
     ) -> Iterator[tuple[Tensor, float]]:
         """Each picture's tokens and their cost: cached, or computed as far as they changed."""
-        pixels = [self.tower.pixels_of(each.image) for each in pictures]
+        size = (self.tower.size,) * 2
+        pixels = [np.asarray(p.image.resize(size, Image.Resampling.LANCZOS)) for p in pictures]
         digests = [hashlib.sha256(each.data).hexdigest() for each in pixels]
         references = {step.reference for step in steps}
         latest: dict[int, Encoded] = {}  # one reference only: its keys and values take 75 MB

@@ -59,6 +59,7 @@ def footage_prompt(
     shown: Sequence[np.ndarray],
     side: int,
     time_positions: float | None,
+    stamps: bool = True,
 ) -> Prompt:
     """With `time_positions`, pictures are (t, h, w) grids, with gaps totalling at most that."""
     fake, whole, image, begin = map(vocabulary.token, _MARKERS)
@@ -79,7 +80,8 @@ def footage_prompt(
     rows = zip(footage.pictures, headings(footage), shown, gaps.tolist(), strict=True)
     for picture, heading, blocks, gap in rows:
         prompt.next_position += gap
-        text += f"\n{heading}Frame from {_stamp(picture.time_s, decimals)}:"
+        text += f"\n{heading}"
+        text += f"Frame from {_stamp(picture.time_s, decimals)}:" if stamps else ""
         prompt.add_text([*vocabulary.text(text), fake, whole])
         prompt.add_picture(image, blocks, side, grid=time_positions is not None)
         prompt.add_text([fake])

@@ -15,6 +15,8 @@ from longwatch.llm.local import LocalSession, Vocabulary
 from longwatch.llm.smolvlm.adapter import Adapter
 from longwatch.llm.smolvlm.language import Decoder
 from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens
+from longwatch.llm.smolvlm.time_adapter import LAYERS, load_time_adapter, values_of_events
+from longwatch.llm.smolvlm.time_adapter.frames import Layout
 
 _PREFILL_CHUNK = 512  # tokens between two progress reports
 _MOST_KEPT = 0.1  # of the cache's limit, for the keys and values of one prompt
@@ -25,12 +27,18 @@ class SmolSession(LocalSession):
     _lead = " "
 
     def __init__(
-        self, vocabulary: Vocabulary, decoder: Decoder, prompt: Prompt, adapter: Adapter | None
+        self,
+        vocabulary: Vocabulary,
+        decoder: Decoder,
+        prompt: Prompt,
+        adapter: Adapter | None,
+        layout: Layout | None = None,
     ) -> None:
+        """Only with the `layout` of its pictures does it use the time adapter."""
         free_tokens = decoder.context - max(len(prompt.tokens), int(prompt.next_position))
         super().__init__(vocabulary, vocabulary.token("<end_of_utterance>"), free_tokens)
         self._decoder, self._prompt, self._adapter = decoder, prompt, adapter
-        self._cache = decoder.new_cache()
+        self._cache, self._layout = decoder.new_cache(), layout
         self._written = 0  # tokens of the current reply
 
     def prefill(self, x: Tensor, progress: Progress) -> None:
@@ -59,6 +67,18 @@ class SmolSession(LocalSession):
             self.prefill(x, progress)
             entry = {"digest": np.array(digest), "s": np.array(time.perf_counter() - started)}
             disk.put(entry | {"keys_values": keys_values.numpy()}, *key)
+
+    @torch.inference_mode()
+    def answers_in_time(self, question: str) -> dict[str, float]:
+        reading = self._vocabulary, self._decoder
+        if not self._layout or not (asked := load_time_adapter().read(question, *reading)):
+            return {}
+        events = values_of_events(asked.events, *reading)
+        return load_time_adapter().answer(asked, events, self.image_values(), self._layout)
+
+    def image_values(self) -> Tensor:
+        is_image = torch.tensor(self._prompt.tokens) == self._vocabulary.token("<image>")
+        return self._decoder.values_in(self._cache, is_image.nonzero()[:, 0], LAYERS)
 
     def _conversation_tokens(self, history: Sequence[Turn], question: str) -> list[int]:
         return conversation_tokens(self._vocabulary, history, question, self._prompt.lead)

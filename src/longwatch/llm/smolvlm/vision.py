@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
 from torch import Tensor
 
 from longwatch.llm.change import Step
@@ -41,9 +40,6 @@ class VisionTower:
         self.size = patches * own["embeddings.patch_embedding.weight"].shape[-1]  # in pixels
         numbers = torch.arange(patches**2).view(side, fused, side, fused)
         self._patches_of = numbers.transpose(1, 2).reshape(side**2, fused**2)
-
-    def pixels_of(self, image: Image.Image) -> np.ndarray:
-        return np.asarray(image.resize((self.size, self.size), Image.Resampling.LANCZOS))
 
     def encode(
         self, pixels: np.ndarray, reference: Encoded | None = None, step: Step | None = None

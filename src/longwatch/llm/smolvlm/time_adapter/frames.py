@@ -1,0 +1,40 @@
+"""Where each picture's tokens are in the prompt, and the time for which it stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from longwatch.llm.change import Step
+from longwatch.llm.interface import Footage
+from longwatch.llm.stamps import timeline
+
+_SHORTEST_S = 0.01
+
+
+@dataclass(frozen=True)
+class Layout:
+    """
+    Attributes:
+        rows: [pictures, places], numbers of image tokens. One that was dropped has not changed, so
+            its reference's token stands in.
+        spans_s: until the next later picture.
+    """
+
+    rows: Tensor
+    times_s: Tensor
+    spans_s: Tensor
+
+    @classmethod
+    def of(cls, footage: Footage, shown: Sequence[np.ndarray], steps: Sequence[Step]) -> Self:
+        rows = np.cumsum(shown).reshape(len(shown), -1) - 1
+        for own, blocks, step in zip(rows, shown, steps, strict=True):
+            if step.reference is not None:
+                own[~blocks] = rows[step.reference, ~blocks]
+        times_s = np.array(timeline(footage))
+        ends_s = np.append(times_s, times_s[-1] + footage.end_s - footage.pictures[-1].time_s)
+        spans_s = ends_s[np.searchsorted(times_s, times_s, "right")] - times_s
+        return cls(*map(torch.from_numpy, (rows, times_s, spans_s.clip(_SHORTEST_S))))
