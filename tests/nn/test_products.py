@@ -43,8 +43,8 @@ def test_a_weight_that_is_rounded_is_read_through_a_mapping_of_its_own(tmp_path)
 @pytest.mark.parametrize("rows", [1, 20, 100])
 def test_weights_that_are_kept_in_16_bits_multiply_in_32(rows):
     torch.manual_seed(0)
-    tensors = {"a.weight": torch.randn(2500, 8).half().float(), "a.bias": torch.randn(2500)}
-    x = torch.randn(rows, 8)
+    tensors = {"a.weight": torch.randn(2500, 512).half().float(), "a.bias": torch.randn(2500)}
+    x = torch.randn(rows, 512) / 20
     torch.testing.assert_close(
         Float16Weights(tensors).linear("a", x), Weights(tensors).linear("a", x)
     )

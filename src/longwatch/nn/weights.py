@@ -1,6 +1,7 @@
 """A checkpoint's tensors, used by name."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -15,7 +16,7 @@ from longwatch.errors import ModelError
 from longwatch.nn.products import HAS_BFLOAT16_UNITS, linear
 
 _SAMPLED = 16  # values of each tensor
-_WIDENED_ROWS = 1024  # of a matrix at a time, which then stay in the processor's cache
+_WIDENED = 2**20  # values of a matrix at a time, which then stay in the processor's cache
 
 
 def fingerprint_of(tensors: Mapping[str, Tensor]) -> str:
@@ -107,7 +108,8 @@ class Float16Weights(Weights):
     """Multiplies in float32. Widening a matrix costs what reading half as many bytes saves."""
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        parts = self._rounded(name, torch.float16).split(_WIDENED_ROWS)
+        weight = self._rounded(name, torch.float16)
+        parts = weight.chunk(math.ceil(weight.numel() / _WIDENED))
         products = [linear(x, each.float()) for each in parts]
         y = torch.cat(products, -1) if len(parts) > 1 else products[0]
         return y if (bias := self._bias(name)) is None else y.add_(bias)

@@ -197,8 +197,9 @@ class SmolVLM(LocalModel):
                 latest = {reference: self.tower.encode(pixels[reference])}
             started = self._now()
             if reference is None:
-                encoded = self.tower.encode(pixels[index])
-                latest = {index: encoded} if index in references else latest
+                is_reference = self.reuse and index in references
+                encoded = self.tower.encode(pixels[index], is_reference=is_reference)
+                latest = {index: encoded} if is_reference else latest
             else:
                 encoded = self.tower.encode(pixels[index], latest[reference], step)
             yield self._save_tokens(encoded.tokens, started, *key)

@@ -42,7 +42,11 @@ class VisionTower:
         self._patches_of = numbers.transpose(1, 2).reshape(side**2, fused**2)
 
     def encode(
-        self, pixels: np.ndarray, reference: Encoded | None = None, step: Step | None = None
+        self,
+        pixels: np.ndarray,
+        reference: Encoded | None = None,
+        step: Step | None = None,
+        is_reference: bool = True,
     ) -> Encoded:
         """Encode [size, size, 3] uint8.
 
@@ -55,8 +59,8 @@ class VisionTower:
         keys_values = []
 
         def attend(_: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-            keys_values.append(torch.stack([k, v]))
-            return attention(q, *keys_values[-1])
+            keys_values.extend([torch.stack([k, v])] if is_reference else [])
+            return attention(q, k.contiguous(), v.contiguous())
 
         patches = self._encoder.through_layers(self._encoder.embed_patches(image), attend)
         return Encoded(self._tokens(patches, self._patches_of), patches, keys_values)
