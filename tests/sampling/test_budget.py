@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longwatch.sampling import Pick
-from longwatch.sampling.budget import key_frames
+from longwatch.sampling.budget import key_frames, time_alike
 
 
 def story(number, start_s, phases, area):
@@ -45,3 +45,15 @@ def test_a_day_of_endless_action_is_covered_evenly():
     looks = np.random.default_rng(0).normal(size=(60_000, 8))
     picks = [Pick(1.44 * i, "burst", None, i // 3, 0.05, look) for i, look in enumerate(looks)]
     assert max(frame.span_s for frame in key_frames(picks, 86_400, 48)) < 3 * 86_400 / 48
+
+
+def test_a_rest_that_the_budget_leaves_out_counts_for_the_frame_that_looks_like_it():
+    empty, visitor = np.zeros(8), np.ones(8)
+    picks = [
+        Pick(0, "start", None, 0, 1.0, empty),
+        Pick(100, "event", None, 1, 0.1, visitor),
+        Pick(104, "burst", None, 1, 0.1, 0.9 * visitor),
+        Pick(110, "plateau", None, None, 0.0, empty),
+    ]
+    frames = [picks[0].until(100), picks[1].until(600)]
+    assert time_alike(picks, 600, frames) == [590, 10]

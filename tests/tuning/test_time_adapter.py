@@ -1,5 +1,7 @@
 """The default model's time adapter."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -62,6 +64,8 @@ def test_a_dropped_token_is_its_references_and_a_close_up_shares_its_frames_span
     assert (layout.rows[1] == layout.rows[0]).tolist() == (~shown[1]).tolist()
     assert layout.rows.unique().tolist() == [*range(np.sum(shown))]
     assert layout.spans_s.tolist() == [4, 6, 6]
+    pictures[0] = replace(pictures[0], lasts_s=1.5)
+    assert Layout.of(Footage(pictures, 10), shown, steps).spans_s.tolist() == [1.5, 6, 6]
 
 
 @given(st.lists(st.floats(0.1, 900), min_size=2, max_size=12), st.integers(0, 99))

@@ -25,6 +25,7 @@ from longwatch.library.zones import named
 from longwatch.llm import Footage, Model, TimedImage
 from longwatch.options import AskKeywords
 from longwatch.sampling import KeyFrame, SamplingOptions
+from longwatch.sampling.budget import time_alike
 from longwatch.scanning import Scan, open_video
 from longwatch.text.screen import ScreenText
 from longwatch.tracking.zones import given_zones
@@ -261,10 +262,16 @@ class Evidence:
         for video, own in _by_video(frames).items():
             end_s = max(end_s, self._entries[video].recording.extent.end_s)
             views = self._views(self._entries[video], own, enlarged_s)
-            pictures += [
-                replace(p, video=self.label(video)) if self.label(video) else p for p in views
-            ]
+            label, lengths_s = self.label(video) or None, self._lengths_s(video, own)
+            pictures += [replace(p, video=label, lasts_s=lengths_s[p.time_s]) for p in views]
         return Footage(pictures, end_s)
+
+    def _lengths_s(self, video: Path, frames: Sequence[KeyFrame]) -> dict[float, float]:
+        """By time. A hit's frame knows its own, and the others share out the whole video."""
+        lengths_s = [frame.span_s for frame in frames]
+        if frames[0].reason != "evidence":
+            lengths_s = time_alike((scan := self._scan(video)).picks, scan.end_s, frames)
+        return dict(zip((frame.time_s for frame in frames), lengths_s, strict=True))
 
     def _views(
         self, entry: Entry, frames: Sequence[KeyFrame], enlarged_s: set[float]

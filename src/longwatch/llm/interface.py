@@ -36,7 +36,8 @@ class TimedImage:
     """A key frame or, if `close_up`, an enlarged part of the key frame before it.
 
     `box` is where something is known to have changed, as fractions of the key frame. `video`
-    names its file, when footage is from several.
+    names its file, when footage is from several. `lasts_s` is for how long the footage looks like
+    it, if that is known to be other than until the next picture.
     """
 
     time_s: float
@@ -44,6 +45,7 @@ class TimedImage:
     close_up: bool = False
     box: tuple[float, float, float, float] | None = None
     video: str | None = None
+    lasts_s: float | None = None
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,21 @@ def key_frames(
     return [pick.until(until_s) for pick, until_s in zip(picks, ends_s, strict=False)]
 
 
+def time_alike(picks: Sequence[Pick], end_s: float, frames: Sequence[KeyFrame]) -> list[float]:
+    """For each frame, the seconds that look more like it than like any other of `frames`.
+
+    Its span will not do: a budget leaves out the return to the empty scene before anything else.
+    """
+    if picks[0].look is None:
+        return [frame.span_s for frame in frames]
+    times_s = np.array([pick.time_s for pick in picks])
+    looks = np.array([pick.look for pick in picks], np.float32)
+    standing = (np.searchsorted(times_s, [f.time_s for f in frames], "right") - 1).clip(0)
+    nearest = (np.square(looks[standing]).sum(1) - 2 * looks @ looks[standing].T).argmin(1)
+    nearest[standing] = range(len(frames))
+    return np.bincount(nearest, np.diff(times_s, append=end_s), len(frames)).tolist()
+
+
 def _choose(picks: Sequence[Pick], end_s: float, budget: int, wanted: list[int]) -> list[int]:
     times_s = np.array([pick.time_s for pick in picks])
     share_s = (end_s - times_s[0]) / budget
