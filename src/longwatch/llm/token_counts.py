@@ -4,10 +4,10 @@ Ollama drops the start of a prompt that overflows its context, and says nothing.
 costs differs a hundredfold between models, so it is measured, with replies of one token.
 """
 
-import functools
 import json
 from typing import Any
 
+from longwatch.common.remembering import remembering
 from longwatch.llm.client import Client
 from longwatch.llm.failures import OutOfTokensError
 from longwatch.llm.interface import ContextFullError, NoAnswerError, blank_picture
@@ -24,7 +24,7 @@ class TokenCounts:
         self._client, self._name = client, name
         self._reply_tokens = list(_REPLY_TOKENS)
         self._costs: dict[tuple[int, int], int] = {}
-        self._count_text = functools.lru_cache(_REMEMBERED)(self._count_json)
+        self._count_text = remembering(self._count_json, _REMEMBERED)
 
     def expected(self, messages: list[Message], extra: dict[str, Any]) -> int | None:
         """The least that the server counts if it reads every picture; None if it cannot show it."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from safetensors import safe_open
@@ -92,7 +93,9 @@ class Weights:
         """A matrix is rounded when first used."""
         if (key := f"{self._prefix}{name}.rounded") not in self._tensors:
             with torch.inference_mode(False):  # so that an adapter can be trained through it
-                self._tensors[key] = self.borrowed(f"{name}.weight").to(dtype)
+                weight = self.borrowed(f"{name}.weight")
+                memory = np.empty(weight.shape, np.int16)  # in huge pages, which come sooner
+                self._tensors[key] = torch.from_numpy(memory).view(dtype).copy_(weight)
         return self._tensors[key]
 
 

@@ -1,7 +1,6 @@
 """Each camera's files in clock order, whether or not they are indexed."""
 
 import bisect
-import functools
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from longwatch.apps.web.catalogue import Catalogue, Probe, ServedVideo, Stamp
+from longwatch.common.remembering import remembering
 from longwatch.common.times import Interval
 from longwatch.errors import LongwatchError
 from longwatch.video.recordings import ClockSettings, Recording, named_apart, recording_of
@@ -48,7 +48,7 @@ class Roster:
 class Cameras:
     def __init__(self, catalogue: Catalogue, clock: ClockSettings) -> None:
         self._catalogue, self._clock = catalogue, clock
-        self._roster_at = functools.lru_cache(1)(lambda revision: self._read_roster())
+        self._roster_at = remembering(self._read_roster, 1)
         self._unindexed: dict[tuple[Path, Stamp], Recording | None] = {}
 
     @property
@@ -96,7 +96,7 @@ class Cameras:
         own = (each for each in at_start if each.id == item.id and each.state != "broken")
         return next(own, None) if item.stamp else None
 
-    def _read_roster(self) -> Roster:
+    def _read_roster(self, _revision: object) -> Roster:
         items, known = [*self._catalogue.items.values()], self._unindexed
         self._unindexed = {
             key: known[key] if key in known else self._recording(key[0])

@@ -16,7 +16,7 @@ from longwatch.common.times import Interval
 from longwatch.errors import VideoError
 from longwatch.library.ingest.cached import with_cached_work
 from longwatch.library.ingest.options import IndexOptions
-from longwatch.library.ingest.reader import Job
+from longwatch.library.ingest.reader import CAMERAS_AT_ONCE, Job
 from longwatch.library.results import Failure, Indexing, Move
 from longwatch.library.storage.parts import pictures_of
 from longwatch.library.storage.records import (
@@ -34,7 +34,6 @@ from longwatch.video.folders import Walk
 from longwatch.video.recordings.clock import JOIN_S, ClockSettings, by_camera, recording_of
 
 _SCAN: Part = "scan"
-_CAMERAS_AT_ONCE = 32  # a reader remembers where each has got to
 
 
 @dataclass
@@ -259,7 +258,7 @@ def _in_turns(jobs: Sequence[Job]) -> list[Job]:
     """Cameras take turns, since one camera's files cannot be scanned side by side."""
     cameras = by_camera(job.recording for job in jobs if job.recording)
     turns = {
-        recording.video: (number // _CAMERAS_AT_ONCE, turn)
+        recording.video: (number // CAMERAS_AT_ONCE, turn)
         for number, own in enumerate(cameras)
         for turn, recording in enumerate(own)
     }

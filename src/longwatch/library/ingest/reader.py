@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_MOST_CAMERAS = 64
+CAMERAS_AT_ONCE = 32  # it remembers where each of so many has got to
 
 
 @dataclass(frozen=True)
@@ -213,5 +213,5 @@ class VideoReader:
 
 def _keep(by_video: dict[Path, T], video: Path, value: T) -> None:
     by_video[video] = value
-    if len(by_video) > _MOST_CAMERAS:
+    if len(by_video) > 2 * CAMERAS_AT_ONCE:
         del by_video[next(iter(by_video))]
