@@ -42,7 +42,16 @@ FORMATS = (
     ("", " ", "({}) ", " ", " Reply with one letter."),
     ("", " ", "{}. ", " ", ""),
     ("", "\n", "{}: ", "\n", ""),
+    ("Q: ", "\n\n", "{}. ", "\n\n", "\n\nPick one."),
+    ("", " Options: ", "{}) ", "; ", ""),
 )
+OPENINGS = (
+    "I need this for a report. ", "Quick question: ", "Watch the clip. ", "My neighbour asked me. ",
+    "This is last night's footage. ", "Based on the video, ", "ok so ", "Sorry, one more. ",
+    "Select the best answer to the following multiple-choice question. ",
+)  # fmt: skip
+# An option that is no event leaves the question to the model.
+NO_EVENTS = ("Neither", "They happen at the same time", "Cannot be determined", "None of the above")
 
 
 class Writer:
@@ -55,21 +64,36 @@ class Writer:
         self._actions = [text for tag, text in spans if tag == "does"]
 
     def write(self, kind: str, text: str) -> Line:
+        kind, parts = self._written(kind, text)
+        has_opening = self.chance.random() < 0.12
+        return kind, [(OUTSIDE, self.chance.choice(OPENINGS) * has_opening), *parts]
+
+    def _written(self, kind: str, text: str) -> Line:
         chance, events = self.chance, self._events()
         text = text if chance.random() < 0.85 else text.lower().rstrip("?.")
         if "{a}" in text:
             pieces = re.split(r"\{[abc]\}", text)
             parts = [p for x in pieces for p in ((OUTSIDE, x), (BEGINNING, next(events)))][:-1]
+            replies = ("Before", "After") if "before or after" in text else ("Yes", "No")
+            if (kind in ("before", "after") or replies[0] == "Before") and chance.random() < 0.35:
+                return kind, self.lettered(
+                    parts, [[(BEGINNING, x)] for x in chance.sample(replies, 2)]
+                )
             ending = chance.choice(["", "", YES_OR_NO if kind in ("before", "after") else BRIEFLY])
             return kind, [*parts, (OUTSIDE, ending)]
         if kind == "sequence" or (kind == "any" and chance.random() < 0.5):
-            return "sequence", self.lettered(text, self._accounts(events))
+            if chance.random() < 0.12:
+                return "other", self._numbered(text, events)
+            return "sequence", self.lettered([(OUTSIDE, text)], self._accounts(events))
         options = [[(BEGINNING, next(events))] for _ in range(chance.choice([2, 2, 2, 3, 4]))]
         kind = "other" if kind == "any" else kind
         if chance.random() < 0.1:  # nothing is offered, so there is nothing to compare
             return "other", [(OUTSIDE, text)]
+        if chance.random() < 0.06:
+            options.append([(OUTSIDE, chance.choice(NO_EVENTS))])
+            return "other", self.lettered([(OUTSIDE, text)], options)
         if chance.random() < 0.7:
-            return kind, self.lettered(text, options)
+            return kind, self.lettered([(OUTSIDE, text)], options)
         opening = text.rstrip("?.") + chance.choice([", ", ": ", "? ", " - "])
         listed = [*_joined(options[:-1], ", "), (OUTSIDE, " or "), *options[-1]]
         return kind, [
@@ -78,7 +102,7 @@ class Writer:
             (OUTSIDE, chance.choice(["?", f"?{BRIEFLY}", ""])),
         ]
 
-    def lettered(self, text: str, options: Sequence[Parts]) -> Parts:
+    def lettered(self, stem: Parts, options: Sequence[Parts]) -> Parts:
         lead, heading, around, between, ending = self.chance.choice(FORMATS)
         letters = LETTERS.lower() if "(" in around and self.chance.random() < 0.4 else LETTERS
         (left, right), is_sentence = around.split("{}"), self.chance.random() < 0.25
@@ -87,7 +111,22 @@ class Writer:
             own = [(tag, first.capitalize() if is_sentence else first), *rest]
             lines.append([(OUTSIDE, left), (LETTER, letter), (OUTSIDE, right), *own])
             lines[-1] += [(OUTSIDE, ".")] * is_sentence
-        return [(OUTSIDE, lead + text + heading), *_joined(lines, between), (OUTSIDE, ending)]
+        return [
+            (OUTSIDE, lead),
+            *stem,
+            (OUTSIDE, heading),
+            *_joined(lines, between),
+            (OUTSIDE, ending),
+        ]
+
+    def _numbered(self, text: str, events: Iterator[str]) -> Parts:
+        """The options only refer to events that the question lists."""
+        labels, between = self.chance.choice(
+            [(["(a)", "(b)", "(c)"], ""), ("123", "-"), ("123", ", ")]
+        )
+        listed = "".join(f"\n{label} {next(events)}" for label in labels)
+        orders = ([(OUTSIDE, between.join(self.chance.sample(labels, 3)))] for _ in range(3))
+        return self.lettered([(OUTSIDE, text + listed)], [*orders])
 
     def _accounts(self, events: Iterator[str]) -> list[Parts]:
         """The same steps in other orders, or with one cut out."""
@@ -148,7 +187,10 @@ def _public(writer: Writer) -> Iterator[Line]:
         asked += [(row["path"], "Which caption is right?", both)] * (row["aspect"] != "Sequence")
     for video, text, options in asked:
         if not is_tested(Path(video)):
-            yield "other", writer.lettered(text, [[(BEGINNING, each)] for each in options])
+            yield (
+                "other",
+                writer.lettered([(OUTSIDE, text)], [[(BEGINNING, each)] for each in options]),
+            )
 
 
 def questions() -> tuple[list[Line], list[Line]]:

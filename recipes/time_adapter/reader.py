@@ -23,7 +23,7 @@ from longwatch.llm.smolvlm.time_adapter.reading import (
 )
 from recipes.time_adapter.questions import Line, questions
 
-EPOCHS, BATCH, READ_AT_ONCE = 14, 16, 16
+EPOCHS, BATCH, READ_AT_ONCE = 12, 16, 16
 
 Example = tuple[Line, Tensor, Tensor]  # with its tokens' values and tags
 

@@ -56,4 +56,4 @@ def test_a_rest_that_the_budget_leaves_out_counts_for_the_frame_that_looks_like_
         Pick(110, "plateau", None, None, 0.0, empty),
     ]
     frames = [picks[0].until(100), picks[1].until(600)]
-    assert time_alike(picks, 600, frames) == [590, 10]
+    assert time_alike(picks, 600, frames) == {0: 590, 100: 10}

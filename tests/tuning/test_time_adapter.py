@@ -35,7 +35,9 @@ def spans(text):
     [
         ("last", "dog cat", {"Dog.": [0], "Cat.": [1]}),
         ("first", "a dog b cat", {"A": [0], "B": [1]}),
-        ("after", "dog cat", {"Yes.": [0, 1], "No.": [1, 0]}),
+        ("after", "dog cat", {"Yes.": [1, 0], "No.": [0, 1]}),
+        ("before", "dog cat A no B YES", {"A": [0, 1], "B": [1, 0]}),
+        ("before", "dog cat A yes B perhaps", None),
         ("sequence", "dog cat", {"Dog, then cat.": [0, 1], "Cat, then dog.": [1, 0]}),
         ("sequence", "A dog cat owl B dog owl", {"A": [0, 1, 2], "B": [0, 2]}),
         ("other", "dog cat", None),
@@ -50,11 +52,11 @@ def spans(text):
 def test_only_spans_that_suit_the_kind_make_a_comparison(kind, text, answers):
     read = comparison(kind, spans(text))
     assert (read and read.answers) == answers
-    if kind == "after":
-        assert read.events == ["cat", "dog"]
+    if read and kind in ("before", "after"):
+        assert read.events == (["cat", "dog"] if kind == "before" else ["dog", "cat"])
 
 
-def test_a_dropped_token_is_its_references_and_a_close_up_shares_its_frames_span():
+def test_a_dropped_token_is_its_references_and_a_close_up_has_no_span():
     pictures = [TimedImage(0, square("red", 0)), TimedImage(4, square("blue", 0))]
     pictures.append(TimedImage(4, square("blue"), close_up=True))
     steps = find_changes(pictures, 4)
@@ -63,9 +65,9 @@ def test_a_dropped_token_is_its_references_and_a_close_up_shares_its_frames_span
     assert 0 < shown[1].sum() < 16
     assert (layout.rows[1] == layout.rows[0]).tolist() == (~shown[1]).tolist()
     assert layout.rows.unique().tolist() == [*range(np.sum(shown))]
-    assert layout.spans_s.tolist() == [4, 6, 6]
+    assert layout.spans_s.tolist() == [4, 6, 0.01]
     pictures[0] = replace(pictures[0], lasts_s=1.5)
-    assert Layout.of(Footage(pictures, 10), shown, steps).spans_s.tolist() == [1.5, 6, 6]
+    assert Layout.of(Footage(pictures, 10), shown, steps).spans_s.tolist() == [1.5, 6, 0.01]
 
 
 @given(st.lists(st.floats(0.1, 900), min_size=2, max_size=12), st.integers(0, 99))
@@ -89,14 +91,26 @@ def test_playing_it_backwards_or_slower_changes_the_answers_as_it_should(spans_s
     for pick in PICKS:
         assert chances(pick) == pytest.approx(chances(pick, speed=60), abs=1e-4)
     in_turn = chances(None, answers={"A": [0, 1], "B": [1, 0]})
-    assert in_turn == pytest.approx(chances("first", answers={"A": [0], "B": [1]}), abs=1e-4)
+    assert in_turn == pytest.approx(
+        chances(None, backwards, answers={"A": [1, 0], "B": [0, 1]}), abs=1e-4
+    )
+
+
+def test_a_scene_that_comes_back_is_both_first_and_last():
+    owners = torch.tensor([0, 1, 1, *[0] * 9])
+    likeness = 0.2 * (torch.arange(2)[:, None] == owners)[..., None].expand(-1, -1, 2)
+    layout = Layout(owners, torch.arange(12.0).double(), torch.ones(12, dtype=torch.float64))
+    for pick in ("first", "last"):
+        asked, distances = Comparison([], {"A": [0], "B": [1]}, pick), owners != owners[:, None]
+        assert load_time_adapter().timing(asked, likeness, distances.float(), layout)[0] > 0.9
 
 
 def test_its_answer_comes_before_the_models_own_unless_an_option_turns_it_off(
     tiny_models, visits, monkeypatch
 ):
     def answers(session, question):
-        return {"Red.": 0.2, "Blue.": 0.8} if session._layout and "first" in question else {}
+        said = {"A": 0.4, "B": 0.6} if "A." in question else {"Red.": 0.05, "Blue.": 0.95}
+        return said if session._layout and "first" in question else {}
 
     monkeypatch.setattr("longwatch.llm.loading.LANGUAGE_MODEL", str(tiny_models["smolvlm"]))
     monkeypatch.setattr(SmolSession, "answers_in_time", answers)
@@ -108,6 +122,8 @@ def test_its_answer_comes_before_the_models_own_unless_an_option_turns_it_off(
     assert is_its("Which is first?") and not is_its("Why?")
     assert not is_its("Which is first?", exact=True)
     assert is_its("Which is first?", model="time-adapter", positions="3d")
+    unsure = longwatch.ask(visits, "Which is first? A. red B. blue", relevance=False)
+    assert (unsure.answer, unsure.sure, unsure.confidence) == ("B", False, 0.6)
 
 
 @pytest.mark.weights

@@ -46,6 +46,11 @@ class Selection:
     wanted: list[KeyFrame]
     warnings: list[str]
 
+    @property
+    def covers_one_video(self) -> bool:
+        is_of_hits = any(frame.reason == "evidence" for frame in self.frames)
+        return len(_by_video(self.frames)) == 1 and not is_of_hits
+
     def serves(self, other: "Selection", exactly: bool) -> bool:
         """Whether a model that has seen this need not be shown `other`."""
         if exactly:
@@ -262,16 +267,10 @@ class Evidence:
         for video, own in _by_video(frames).items():
             end_s = max(end_s, self._entries[video].recording.extent.end_s)
             views = self._views(self._entries[video], own, enlarged_s)
-            label, lengths_s = self.label(video) or None, self._lengths_s(video, own)
+            label, scan = self.label(video) or None, self._scan(video)
+            lengths_s = time_alike(scan.picks, scan.end_s, own)
             pictures += [replace(p, video=label, lasts_s=lengths_s[p.time_s]) for p in views]
         return Footage(pictures, end_s)
-
-    def _lengths_s(self, video: Path, frames: Sequence[KeyFrame]) -> dict[float, float]:
-        """By time. A hit's frame knows its own, and the others share out the whole video."""
-        lengths_s = [frame.span_s for frame in frames]
-        if frames[0].reason != "evidence":
-            lengths_s = time_alike((scan := self._scan(video)).picks, scan.end_s, frames)
-        return dict(zip((frame.time_s for frame in frames), lengths_s, strict=True))
 
     def _views(
         self, entry: Entry, frames: Sequence[KeyFrame], enlarged_s: set[float]

@@ -209,7 +209,7 @@ class Pipeline:
         )
         if written.text is None:
             reply = replace(reply, text=f"Not sure. {self._warnings.pop()}", sure=False)
-        elif written.certainty is not None and context:
+        elif written.certainty is not None and context and not written.is_fitted:
             reply = model_words.with_second_look(
                 context, reply, written.text, written.certainty, history[:-1]
             )
@@ -217,6 +217,7 @@ class Pipeline:
             history[-1] = replace(history[-1], answer=reply.text or "")
         elif written.certainty is not None:
             reply = reply.weighed(written.certainty, calibration_of(self.model).sure_answer)
+            reply = replace(reply, is_letter=written.is_fitted and len(written.text) == 1)
         was_held = written.text is None or written.certainty is not None
         if request.on_text and (rest := reply.in_words() * was_held + citation):
             request.on_text(rest)

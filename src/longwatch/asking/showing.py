@@ -32,11 +32,15 @@ class Request:
 
 @dataclass(frozen=True)
 class Written:
-    """`certainty` is set if the text was held back, and the text is None if the model gave none."""
+    """`certainty` is set if the text was held back, and the text is None if the model gave none.
+
+    The time adapter's certainty `is_fitted` already.
+    """
 
     text: str | None
     certainty: float | None
     warnings: list[str]
+    is_fitted: bool = False
 
 
 class Showing:
@@ -114,17 +118,17 @@ class Showing:
             return replace(written, warnings=[*written.warnings, *left_out.values()])
 
     def _from_times(self, request: Request, history: list[Turn]) -> Written | None:
-        """The time adapter's answer, if it has one."""
+        """The time adapter's answer, if it has one. The frames must cover one video."""
         assert self.shown is not None
+        if not self.shown.covers_one_video:
+            return None
         started = time.perf_counter()
         answers = self.session.answers_in_time(request.question)
         self.seconds["prefill"] += time.perf_counter() - started
         if not answers or (request.letters and {*answers} != {*request.letters}):
             return None
         history.append(Turn(request.question, text := max(answers, key=answers.__getitem__)))
-        if request.on_text and not request.brief:
-            request.on_text(text)
-        return Written(text, answers[text] if request.brief else None, self.shown.warnings)
+        return Written(text, answers[text], self.shown.warnings, is_fitted=True)
 
     def _shorten(
         self, error: ContextFullError, whole: Selection, notes: Notes, history: list[Turn]

@@ -47,19 +47,22 @@ def key_frames(
     return [pick.until(until_s) for pick, until_s in zip(picks, ends_s, strict=False)]
 
 
-def time_alike(picks: Sequence[Pick], end_s: float, frames: Sequence[KeyFrame]) -> list[float]:
-    """For each frame, the seconds that look more like it than like any other of `frames`.
+def time_alike(
+    picks: Sequence[Pick], end_s: float, frames: Sequence[KeyFrame]
+) -> dict[float, float]:
+    """By each frame's time, the seconds that look more like it than like any other of them.
 
     Its span will not do: a budget leaves out the return to the empty scene before anything else.
     """
     if picks[0].look is None:
-        return [frame.span_s for frame in frames]
+        return {frame.time_s: frame.span_s for frame in frames}
     times_s = np.array([pick.time_s for pick in picks])
     looks = np.array([pick.look for pick in picks], np.float32)
     standing = (np.searchsorted(times_s, [f.time_s for f in frames], "right") - 1).clip(0)
     nearest = (np.square(looks[standing]).sum(1) - 2 * looks @ looks[standing].T).argmin(1)
     nearest[standing] = range(len(frames))
-    return np.bincount(nearest, np.diff(times_s, append=end_s), len(frames)).tolist()
+    lengths_s = np.bincount(nearest, np.diff(times_s, append=end_s), len(frames)).tolist()
+    return {frame.time_s: length_s for frame, length_s in zip(frames, lengths_s, strict=True)}
 
 
 def _choose(picks: Sequence[Pick], end_s: float, budget: int, wanted: list[int]) -> list[int]:

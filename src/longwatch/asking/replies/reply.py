@@ -49,6 +49,7 @@ class Reply:
         doubt: why it cannot be sure, however good the evidence is.
         moments: what the model was shown, if that was not the whole video.
         rests_on_absence: it is right only if there is nothing more in footage that is missing.
+        is_letter: it is given bare, however unsure it is, since that is what was asked for.
     """
 
     text: str | None
@@ -61,6 +62,7 @@ class Reply:
     doubt: str | None = None
     moments: Sequence[Hit] = ()
     rests_on_absence: bool = False
+    is_letter: bool = False
 
     def rests_on(self) -> Basis:
         if not self.basis and any(each.hit.source == "event" for each in self.sightings):
@@ -73,6 +75,6 @@ class Reply:
 
     def in_words(self) -> str:
         text = self.text or ""
-        if self.sure or text.startswith("Not "):
+        if self.sure or self.is_letter or text.startswith("Not "):
             return text
         return " ".join(filter(None, ["Not sure.", self.doubt, "Best guess:", text]))

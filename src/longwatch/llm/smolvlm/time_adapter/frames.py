@@ -21,7 +21,8 @@ class Layout:
     Attributes:
         rows: [pictures, places], numbers of image tokens. One that was dropped has not changed, so
             its reference's token stands in.
-        spans_s: as long as it is said to last, or else until the next later picture.
+        spans_s: as long as it is said to last, or else until the next later picture. A
+            close-up has none of its own.
     """
 
     rows: Tensor
@@ -38,5 +39,6 @@ class Layout:
         ends_s = np.append(times_s, times_s[-1] + footage.end_s - footage.pictures[-1].time_s)
         spans_s = ends_s[np.searchsorted(times_s, times_s, "right")] - times_s
         lasts_s = np.array([picture.lasts_s for picture in footage.pictures], float)
-        spans_s = np.where(np.isnan(lasts_s), spans_s, lasts_s).clip(_SHORTEST_S)
-        return cls(*map(torch.from_numpy, (rows, times_s, spans_s)))
+        spans_s = np.where(np.isnan(lasts_s), spans_s, lasts_s)
+        spans_s[[picture.close_up for picture in footage.pictures]] = 0
+        return cls(*map(torch.from_numpy, (rows, times_s, spans_s.clip(_SHORTEST_S))))

@@ -14,7 +14,10 @@ PICKS = ("first", "last", "longest", "shortest")
 KINDS = ("other", *PICKS, "before", "after", "sequence")
 OUTSIDE, LETTER, BEGINNING, INSIDE = TAGS = range(4)  # the last two are of an event's words
 
+# The replies that put two events in the order in which they are named, and in the other.
+_REPLIES = {"before": ("Yes.", "No."), "after": ("No.", "Yes."), "sequence": ("Before.", "After.")}
 _HIDDEN = 96
+_LEAST_CERTAINTY = 0.8  # of the kind; a misreading is worse than leaving it to the model
 _MOST_SORTED = 5  # events; every order of them is weighed
 
 
@@ -48,6 +51,8 @@ class QuestionReader(nn.Module):
         self, values: Tensor, tokens: list[int], decode: Callable[[list[int]], str]
     ) -> Comparison | None:
         kinds, tags = self(values[None])
+        if kinds[0].softmax(0).max() < _LEAST_CERTAINTY:
+            return None
         spans: list[tuple[int, list[int]]] = []
         pairs = itertools.pairwise([OUTSIDE, *tags[0].argmax(1).tolist()])
         for token, (before, tag) in zip(tokens, pairs, strict=True):
@@ -77,9 +82,12 @@ def comparison(kind: str, spans: Sequence[tuple[bool, str]]) -> Comparison | Non
         answers = {_sentence(each): [each] for each in named}
     elif not lettered and kind == "sequence" and len(named) <= _MOST_SORTED:
         answers = {_sentence(", then ".join(each)): each for each in itertools.permutations(named)}
-    elif not lettered and kind in ("before", "after") and len(named) == 2:
-        step = 1 if kind == "before" else -1
-        answers = {"Yes.": named[::step], "No.": named[::-step]}
+    elif kind in _REPLIES and len(named) == 2:
+        answers = dict(zip(_REPLIES[kind], (named, named[::-1]), strict=True))
+        if lettered:
+            said = {a: _sentence(" ".join(own).lower()) for a, own in lettered.items()}
+            is_whole = {*said.values()} == {*answers}
+            answers = {a: answers[reply] for a, reply in said.items()} if is_whole else {}
     if len({*map(tuple, answers.values())}) < max(len(answers), 2):
         return None
     events = [*dict.fromkeys(each for own in answers.values() for each in own)]
@@ -88,4 +96,4 @@ def comparison(kind: str, spans: Sequence[tuple[bool, str]]) -> Comparison | Non
 
 
 def _sentence(text: str) -> str:
-    return f"{text[0].upper()}{text[1:]}."
+    return f"{text[:1].upper()}{text[1:]}."

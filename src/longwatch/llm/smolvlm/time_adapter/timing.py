@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from longwatch.llm.smolvlm.time_adapter.frames import Layout
 from longwatch.llm.smolvlm.time_adapter.reading import Comparison
 
-_TINY = 1e-30
+_SURELY, _TINY = 0.9, 1e-30
 
 
 class Timing(nn.Module):
@@ -29,16 +29,15 @@ class Timing(nn.Module):
     def forward(
         self, asked: Comparison, likeness: Tensor, distances: Tensor, layout: Layout
     ) -> Tensor:
-        same = self.same_scene(distances)
+        is_of_one_frame = layout.times_s == layout.times_s[:, None]  # as a close-up is
+        same = self.same_scene(distances).maximum(is_of_one_frame)
         odds = self.odds(likeness, same)
-        earlier = (torch.sign(layout.times_s - layout.times_s[:, None]) + 1) / 2
         if asked.pick is None:
+            earlier = _lesser(layout.times_s)
             weights = torch.stack([_in_turn(odds[own], earlier) for own in asked.answers.values()])
         else:
-            lengths = (same.double() @ layout.spans_s).log()
-            longer = torch.sigmoid(self.steepness * (lengths[:, None] - lengths))
-            wins = {"first": earlier, "last": earlier.T, "longest": longer, "shortest": longer.T}
-            weights = _winning(odds[[n for (n,) in asked.answers.values()]], wins[asked.pick])
+            own = odds[[number for (number,) in asked.answers.values()]]
+            weights = _winning(own, self._wins(asked.pick, same, layout))
         return (weights + _TINY) / (weights + _TINY).sum()
 
     def same_scene(self, distances: Tensor) -> Tensor:
@@ -53,14 +52,27 @@ class Timing(nn.Module):
         logits = self.match(torch.cat([likeness, same / sizes[:, None] @ likeness], -1))[..., 0]
         return logits.double().exp() / sizes / sizes.reciprocal().sum()
 
+    def _wins(self, pick: str, same: Tensor, layout: Layout) -> Tensor:
+        """[frames, frames]: whether the one's scene beats the other's. A scene may come back."""
+        sign = 1 if pick in ("first", "shortest") else -1
+        if pick in ("first", "last"):
+            return _lesser(torch.where(same > _SURELY, sign * layout.times_s, torch.inf).amin(1))
+        lengths = sign * (same.double() @ layout.spans_s).log()
+        return torch.sigmoid(self.steepness * (lengths - lengths[:, None]))
+
+
+def _lesser(values: Tensor) -> Tensor:
+    """Whether each is less than each other one. A tie counts a half."""
+    return (torch.sign(values - values[:, None]) + 1) / 2
+
 
 def _winning(odds: Tensor, wins: Tensor) -> Tensor:
-    """Each event's chance to beat all the others. `wins` is whether one frame beats another.
+    """Each event's chance to beat all the others.
 
     The question vouches for every event. Doubting the weakest match costs more than it gains.
     """
     places = odds / odds.sum(1, keepdim=True)
-    rivals = torch.where(torch.eye(len(odds), dtype=torch.bool)[..., None], 1, places @ wins.T)
+    rivals = torch.where(torch.eye(len(places), dtype=torch.bool)[..., None], 1, places @ wins.T)
     return (places * rivals.prod(1)).sum(1)
 
 
