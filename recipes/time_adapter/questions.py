@@ -52,6 +52,21 @@ OPENINGS = (
 )  # fmt: skip
 # An option that is no event leaves the question to the model.
 NO_EVENTS = ("Neither", "They happen at the same time", "Cannot be determined", "None of the above")
+PLAIN_OF_A_KIND = 130
+SUBJECTS = (
+    "Which|Which one|Which of these|Which of these|Which of the following|Which of them|What|Who|"
+    "Which animal|Which person|Which object|Which scene|Which event|Which vehicle|Which place"
+)
+HAPPENS = "appears|appears|is seen|is shown|comes|happens|occurs|shows up|takes place|is visible"
+LASTS = "lasts|is seen for|is shown for|is on screen for|is visible for|stays|appears for"
+PLACES = "||||in the video|in the film|in this clip|in the footage|on screen"
+PLAIN = {
+    "first": (HAPPENS, "first|first|earliest|earlier|sooner|before the others"),
+    "last": (HAPPENS, "last|last|latest|later|most recently|after the others"),
+    "longest": (LASTS, "longer|longest|the longest time|more time|the most time"),
+    "shortest": (LASTS, "the shortest time|a shorter time|less time|the least time"),
+    "other": (HAPPENS, "|||third|twice|on the left|most often|at night|in the background|at all"),
+}
 
 
 class Writer:
@@ -88,10 +103,10 @@ class Writer:
         options = [[(BEGINNING, next(events))] for _ in range(chance.choice([2, 2, 2, 3, 4]))]
         kind = "other" if kind == "any" else kind
         if chance.random() < 0.1:  # nothing is offered, so there is nothing to compare
-            return "other", [(OUTSIDE, text)]
+            return kind, [(OUTSIDE, text)]
         if chance.random() < 0.06:
             options.append([(OUTSIDE, chance.choice(NO_EVENTS))])
-            return "other", self.lettered([(OUTSIDE, text)], options)
+            return kind, self.lettered([(OUTSIDE, text)], options)
         if chance.random() < 0.7:
             return kind, self.lettered([(OUTSIDE, text)], options)
         opening = text.rstrip("?.") + chance.choice([", ", ": ", "? ", " - "])
@@ -176,6 +191,14 @@ def _of_the_planner(writer: Writer) -> Iterator[Line]:
         yield "other", [(OUTSIDE, "".join(words for _, words in parts))]
 
 
+def _plain(writer: Writer) -> Iterator[Line]:
+    """The commonest wordings, which differ from one another in a word or two."""
+    for kind, parts in PLAIN.items():
+        for _ in range(PLAIN_OF_A_KIND):
+            words = (writer.chance.choice(each.split("|")) for each in (SUBJECTS, *parts, PLACES))
+            yield writer.write(kind, " ".join(filter(None, words)) + "?")
+
+
 def _public(writer: Writer) -> Iterator[Line]:
     folder = DATA / "msrvtt_more"
     asked = [
@@ -201,6 +224,8 @@ def questions() -> tuple[list[Line], list[Line]]:
         is_aside = number % 10 == 9
         for _ in range(REPEATS.get(kind, OF_A_PICK)):
             parts[is_aside].append(writers[is_aside].write(kind, wording))
-    for number, line in enumerate((*_of_the_planner(writers[0]), *_public(writers[0]))):
+    for number, line in enumerate(
+        (*_of_the_planner(writers[0]), *_public(writers[0]), *_plain(writers[0]))
+    ):
         parts[number % 10 == 9].append(line)
     return parts

@@ -17,7 +17,7 @@ OUTSIDE, LETTER, BEGINNING, INSIDE = TAGS = range(4)  # the last two are of an e
 # The replies that put two events in the order in which they are named, and in the other.
 _REPLIES = {"before": ("Yes.", "No."), "after": ("No.", "Yes."), "sequence": ("Before.", "After.")}
 _HIDDEN = 96
-_LEAST_CERTAINTY = 0.8  # of the kind; a misreading is worse than leaving it to the model
+_LEAST_CERTAINTY = 0.5  # of the kind; a misreading is worse than leaving it to the model
 _MOST_SORTED = 5  # events; every order of them is weighed
 
 
