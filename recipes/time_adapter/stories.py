@@ -98,9 +98,9 @@ def _loss(timing: Timing, story: Story, likeness: Tensor, distances: Tensor) -> 
     totals = odds.sum(1).log()
     loss = loss + (totals[:count] - (odds[:count] * is_own).sum(1).log()).mean()
     loss = loss + (F.softplus(-totals[:count]).mean() + F.softplus(totals[count:]).mean()) / 2
-    lengths, true_s = (same.double() @ story.layout.spans_s).log(), story.lengths_s[owners]
+    true_s = story.lengths_s[owners]
     is_longer = (true_s[:, None] > true_s) & (owners[:, None] >= 0) & (owners >= 0)
-    return loss + F.softplus(timing.steepness * (lengths - lengths[:, None]))[is_longer].mean()
+    return loss - timing.wins("longest", same, story.layout)[is_longer].log().mean()
 
 
 def _comparisons(story: Story) -> Iterator[tuple[str, Comparison]]:

@@ -37,7 +37,7 @@ class Timing(nn.Module):
             weights = torch.stack([_in_turn(odds[own], earlier) for own in asked.answers.values()])
         else:
             own = odds[[number for (number,) in asked.answers.values()]]
-            weights = _winning(own, self._wins(asked.pick, same, layout))
+            weights = _winning(own, self.wins(asked.pick, same, layout))
         return (weights + _TINY) / (weights + _TINY).sum()
 
     def same_scene(self, distances: Tensor) -> Tensor:
@@ -52,12 +52,15 @@ class Timing(nn.Module):
         logits = self.match(torch.cat([likeness, same / sizes[:, None] @ likeness], -1))[..., 0]
         return logits.double().exp() / sizes / sizes.reciprocal().sum()
 
-    def _wins(self, pick: str, same: Tensor, layout: Layout) -> Tensor:
-        """[frames, frames]: whether the one's scene beats the other's. A scene may come back."""
-        sign = 1 if pick in ("first", "shortest") else -1
+    def wins(self, pick: str, same: Tensor, layout: Layout) -> Tensor:
+        """[frames, frames]: whether the one's scene beats the other's. A scene may come back.
+
+        Only frames that are surely of it count, since a small share of a long rest is long too.
+        """
+        sign, is_same = 1 if pick in ("first", "shortest") else -1, same > _SURELY
         if pick in ("first", "last"):
-            return _lesser(torch.where(same > _SURELY, sign * layout.times_s, torch.inf).amin(1))
-        lengths = sign * (same.double() @ layout.spans_s).log()
+            return _lesser(torch.where(is_same, sign * layout.times_s, torch.inf).amin(1))
+        lengths = sign * (is_same.double() @ layout.spans_s).log()
         return torch.sigmoid(self.steepness * (lengths - lengths[:, None]))
 
 
