@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from longwatch.errors import ModelError
-from longwatch.nn.products import HAS_BFLOAT16_UNITS, linear
+from longwatch.nn.int16 import Int16Matrix
+from longwatch.nn.products import HAS_BFLOAT16_UNITS, HAS_ONLY_AVX2, linear
 
 _SAMPLED = 16  # values of each tensor
 _WIDENED = 2**20  # values of a matrix at a time, which then stay in the processor's cache
@@ -32,7 +33,7 @@ class Weights:
     product_dtype = torch.float32
 
     def __init__(
-        self, tensors: dict[str, Tensor], prefix: str = "", files: Mapping[str, Path] | None = None
+        self, tensors: dict[str, Any], prefix: str = "", files: Mapping[str, Path] | None = None
     ) -> None:
         self._tensors, self._prefix, self._files = tensors, prefix, files or {}
 
@@ -57,7 +58,9 @@ class Weights:
         """On a CPU, these weights in 16 bits. They are multiplied so if it has units for that."""
         if not next(iter(self._tensors.values())).is_cpu:
             return self
-        return (BFloat16Weights if HAS_BFLOAT16_UNITS else Float16Weights).of(self)
+        if HAS_BFLOAT16_UNITS:
+            return BFloat16Weights.of(self)
+        return (Int16Weights if HAS_ONLY_AVX2 else Float16Weights).of(self)
 
     def layers(self, name: str = "layers") -> list[Self]:
         start = f"{self._prefix}{name}."
@@ -116,3 +119,14 @@ class Float16Weights(Weights):
         products = [linear(x, each.float()) for each in parts]
         y = torch.cat(products, -1) if len(parts) > 1 else products[0]
         return y if (bias := self._bias(name)) is None else y.add_(bias)
+
+
+class Int16Weights(Float16Weights):
+    """Multiplies in integers, unless a gradient has to pass through."""
+
+    def linear(self, name: str, x: Tensor) -> Tensor:
+        if x.requires_grad:
+            return super().linear(name, x)
+        if (key := f"{self._prefix}{name}.int16") not in self._tensors:
+            self._tensors[key] = Int16Matrix(self.borrowed(f"{name}.weight"), self._bias(name))
+        return self._tensors[key](x)

@@ -56,8 +56,7 @@ class SmolVLM(LocalModel):
         weights, self._fingerprint = load(
             _weights, str(folder), place=device, dtype=self._dtype, exact=exact
         )
-        if weights.product_dtype == torch.bfloat16:  # float16 holds what bfloat16 trained
-            self.cache_key = (*self.cache_key, "bfloat16")
+        self.cache_key = (*self.cache_key, type(weights).__name__)  # each rounds in its own way
         self.tower = VisionTower(weights, config)
         self.decoder = Decoder(weights, config, int8=int8 and device.type == "cpu")
         self.stamps = True  # each frame's time is written before it
