@@ -6,7 +6,6 @@ Each run is tuned if it has not been, and then measured. Both steps go on after 
 """
 
 import argparse
-import csv
 import functools
 import itertools
 import json
@@ -22,7 +21,9 @@ from scipy.stats import binomtest
 
 import longwatch
 from benchmarks.footage import DATA, MADE
+from benchmarks.labelled import is_tested
 from benchmarks.measure import ROOT, table
+from benchmarks.scoreboard.scenes import rows_of
 from benchmarks.tracking import grouped, intervals
 from longwatch.asking.pictures import bounded
 from longwatch.learning.evaluation.question import Question
@@ -43,7 +44,7 @@ RUNS = {
     "3d-pooled": ("3d", "pooled"),
     "3d-connector": ("3d", "connector"),
 }
-MSRVTT, TESTED = DATA / "msrvtt_more", 0  # which third of its clips
+MSRVTT = DATA / "msrvtt_more"
 ROOM = "fixed_camera/one-by-one-person-detection.mp4"
 VIDEOS, REVERSED = 25, 12  # pairs of twins, for order and for pauses; and for reversal
 UNIFORM_VIDEOS = 13  # the first of those for order and for pauses
@@ -82,18 +83,9 @@ class Twins:
     questions: Sequence[tuple[str, Sequence[str]]]
 
 
-def rows_of(path: Path) -> list[dict[str, str]]:
-    with path.open() as file:
-        return list(csv.DictReader(file))
-
-
-def third_of(video: Path) -> int:
-    return int(video.stem.removeprefix("video")) % 3
-
-
 def training_folder() -> Path:
     """Two thirds of msrvtt_more/, and the clips of two of the four people in falls/."""
-    videos = [video for video in MSRVTT.glob("*.mp4") if third_of(video) != TESTED]
+    videos = [video for video in MSRVTT.glob("*.mp4") if not is_tested(video)]
     (folder := MADE / "tuning" / "clips").mkdir(parents=True, exist_ok=True)
     for video in [*videos, *(DATA / "falls").glob("*/s[13]_*.mp4")]:
         if not (link := folder / f"{video.parent.name}-{video.name}").exists():
@@ -110,7 +102,7 @@ def key_frames(path: Path, count: int = 4) -> Edit[Image.Image]:
 
 def twins() -> Iterator[Twins]:
     rng, rows = np.random.default_rng(17), rows_of(MSRVTT / "captions.csv")
-    clips = [row for row in rows if third_of(Path(row["path"])) == TESTED]
+    clips = [row for row in rows if is_tested(Path(row["path"]))]
 
     def frames(number: int) -> Edit[Image.Image]:
         return key_frames(MSRVTT / clips[number]["path"])
@@ -178,7 +170,7 @@ def ordinary(model: SmolVLM) -> Marks:
             text = "Which sentence describes the video?"
             asked[folder / row["path"]].append(("pairs", text, options, row["caption"]))
     marks = defaultdict(list)
-    for video in sorted(video for video in asked if third_of(video) == TESTED):
+    for video in sorted(filter(is_tested, asked)):
         choose, own = chooser(model, key_frames(video)), defaultdict(list)
         for task, text, options, answer in asked[video]:
             own[task].append(choose(text, options) == answer)

@@ -14,8 +14,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.measure import ROOT
+from longwatch.common.files import digest_of
 from longwatch.common.progress import Progress, silent
 from longwatch.llm import Footage, Model, Session, Turn
+from longwatch.llm.smolvlm import time_adapter
 from longwatch.models.detector import Detection, Detector
 from longwatch.models.embedder import Embedder
 
@@ -47,7 +49,7 @@ def _digest(image: Image.Image) -> tuple[object, ...]:
 
 class RememberedModel(Model):
     def __init__(self, model: Model) -> None:
-        self._model, self._key = model, (model.name, "")
+        self._model, self._key = model, (model.name, *model.cache_key)
         self.name, self.tokens_per_picture = model.name, model.tokens_per_picture
         self.max_pictures, self.default_pictures = model.max_pictures, model.default_pictures
 
@@ -55,7 +57,7 @@ class RememberedModel(Model):
         return self._model.count_tokens(footage)
 
     def watch(self, footage: Footage, progress: Progress = silent) -> Session:
-        shown = [(p.time_s, _digest(p.image), p.close_up, p.box, p.video) for p in footage.pictures]
+        shown = [[*(vars(p) | {"image": _digest(p.image)}).values()] for p in footage.pictures]
         return _Session(lambda: self._model.watch(footage), *self._key, shown, footage.end_s)
 
     def look(self, image: Image.Image) -> Session:
@@ -84,7 +86,8 @@ class _Session(Session):
         yield text
 
     def answers_in_time(self, question: str) -> dict[str, float]:
-        return remembered(lambda: self._real().answers_in_time(question), self._key, question)
+        key = self._key, question, digest_of(time_adapter.WEIGHTS)
+        return remembered(lambda: self._real().answers_in_time(question), *key)
 
     def likelihoods(self, question: str, replies: Sequence[str]) -> list[float]:
         ask = lambda: self._real().likelihoods(question, replies)  # noqa: E731

@@ -17,7 +17,7 @@ from longwatch.common.cache import Cache
 from longwatch.llm import Footage, TimedImage
 from longwatch.llm.smolvlm.model import SmolVLM
 from longwatch.llm.smolvlm.time_adapter import LAYERS, TimeAdapter, values_of_events
-from longwatch.llm.smolvlm.time_adapter.frames import Layout
+from longwatch.llm.smolvlm.time_adapter.frames import PictureLayout
 from longwatch.llm.smolvlm.time_adapter.matching import DIRECTIONS, Whitening
 from longwatch.llm.smolvlm.time_adapter.reading import Comparison
 from longwatch.llm.smolvlm.time_adapter.timing import Timing
@@ -41,7 +41,7 @@ class Story:
     shape: str
     events: list[Tensor]
     tokens: Tensor
-    layout: Layout
+    layout: PictureLayout
     owners: Tensor
     lengths_s: Tensor
 
@@ -73,7 +73,9 @@ def stories(is_tested: bool, model: SmolVLM) -> Iterator[Story]:
             cache.put(entry := {"values": values.half().numpy()}, *key)
         tokens, times_s = torch.from_numpy(entry["values"]), torch.tensor([x[1] for x in shown])
         spans_s = times_s.double().diff(append=torch.tensor([now_s])).clamp(min=0.01)
-        layout = Layout(torch.arange(len(tokens)).view(len(shown), -1), times_s.double(), spans_s)
+        layout = PictureLayout(
+            torch.arange(len(tokens)).view(len(shown), -1), times_s.double(), spans_s
+        )
         owners, events = torch.tensor([x[0] for x in shown]), [words[n] for n in chosen]
         yield Story(shape, events, tokens.float(), layout, owners, torch.tensor(lengths_s))
 

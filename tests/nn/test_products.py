@@ -48,3 +48,8 @@ def test_weights_that_are_kept_in_16_bits_multiply_in_32(rows):
     torch.testing.assert_close(
         Float16Weights(tensors).linear("a", x), Weights(tensors).linear("a", x)
     )
+
+
+def test_gelu_equals_torchs():
+    x = torch.cat([torch.linspace(-12, 12, 999), torch.tensor([-1e10, 1e10])])
+    torch.testing.assert_close(products.tanh_gelu(x), F.gelu(x, approximate="tanh"))

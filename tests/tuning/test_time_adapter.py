@@ -14,7 +14,7 @@ from longwatch.llm import Footage, TimedImage, load_model
 from longwatch.llm.change import find_changes
 from longwatch.llm.smolvlm.session import SmolSession
 from longwatch.llm.smolvlm.time_adapter import load_time_adapter
-from longwatch.llm.smolvlm.time_adapter.frames import Layout
+from longwatch.llm.smolvlm.time_adapter.frames import PictureLayout
 from longwatch.llm.smolvlm.time_adapter.reading import PICKS, Comparison, comparison
 from tests.support import with_square
 
@@ -61,13 +61,13 @@ def test_a_dropped_token_is_its_references_and_a_close_up_has_no_span():
     pictures.append(TimedImage(4, square("blue"), close_up=True))
     steps = find_changes(pictures, 4)
     shown = [step.shown for step in steps]
-    layout = Layout.of(Footage(pictures, 10), shown, steps)
+    layout = PictureLayout.of(Footage(pictures, 10), shown, steps)
     assert 0 < shown[1].sum() < 16
     assert (layout.rows[1] == layout.rows[0]).tolist() == (~shown[1]).tolist()
     assert layout.rows.unique().tolist() == [*range(np.sum(shown))]
     assert layout.spans_s.tolist() == [4, 6, 0.01]
     pictures[0] = replace(pictures[0], lasts_s=1.5)
-    assert Layout.of(Footage(pictures, 10), shown, steps).spans_s.tolist() == [1.5, 6, 0.01]
+    assert PictureLayout.of(Footage(pictures, 10), shown, steps).spans_s.tolist() == [1.5, 6, 0.01]
 
 
 @given(st.lists(st.floats(0.1, 900), min_size=2, max_size=12), st.integers(0, 99))
@@ -80,7 +80,7 @@ def test_playing_it_backwards_or_slower_changes_the_answers_as_it_should(spans_s
     def chances(pick, order=slice(None), speed=1, answers=None):
         numbers = torch.arange(count)[order] if isinstance(order, slice) else order
         own = spans_s[numbers] / speed
-        layout = Layout(numbers, own.cumsum(0) - own, own)
+        layout = PictureLayout(numbers, own.cumsum(0) - own, own)
         asked = Comparison([], answers or {"A": [0], "B": [1], "C": [2]}, pick)
         inputs = likeness[:, numbers], distances[numbers][:, numbers]
         return load_time_adapter().timing(asked, *inputs, layout).tolist()
@@ -99,7 +99,7 @@ def test_playing_it_backwards_or_slower_changes_the_answers_as_it_should(spans_s
 def test_a_scene_that_comes_back_is_both_first_and_last():
     owners = torch.tensor([0, 1, 1, *[0] * 9])
     likeness = 0.2 * (torch.arange(2)[:, None] == owners)[..., None].expand(-1, -1, 2)
-    layout = Layout(owners, torch.arange(12.0).double(), torch.ones(12, dtype=torch.float64))
+    layout = PictureLayout(owners, torch.arange(12.0).double(), torch.ones(12, dtype=torch.float64))
     for pick in ("first", "last"):
         asked, distances = Comparison([], {"A": [0], "B": [1]}, pick), owners != owners[:, None]
         assert load_time_adapter().timing(asked, likeness, distances.float(), layout)[0] > 0.9

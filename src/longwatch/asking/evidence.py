@@ -159,6 +159,11 @@ class Evidence:
             self._options.get("max_frames"),
         )
         shown, warnings = _by_video(frames), self._stale(frames)
+        if len(shown) == 1:
+            scan = self._scan(*shown)
+            lengths_s = time_alike(scan.picks, scan.end_s, frames)
+            pictures = [replace(each, lasts_s=lengths_s[each.time_s]) for each in footage.pictures]
+            footage = replace(footage, pictures=pictures)
         if len(videos) == 1:
             warnings += self._scan(covered[0]).left_out(frames)
         elif not wanted and len(shown) < len(videos):
@@ -267,9 +272,8 @@ class Evidence:
         for video, own in _by_video(frames).items():
             end_s = max(end_s, self._entries[video].recording.extent.end_s)
             views = self._views(self._entries[video], own, enlarged_s)
-            label, scan = self.label(video) or None, self._scan(video)
-            lengths_s = time_alike(scan.picks, scan.end_s, own)
-            pictures += [replace(p, video=label, lasts_s=lengths_s[p.time_s]) for p in views]
+            label = self.label(video) or None
+            pictures += [replace(each, video=label) for each in views]
         return Footage(pictures, end_s)
 
     def _views(

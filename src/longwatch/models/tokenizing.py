@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from tokenizers import Tokenizer
 
 _WORD_START = "▁"
@@ -22,25 +23,34 @@ class SparingTokenizer:
     def __init__(self, path: Path, most_tokens: int) -> None:
         self._saved = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
         model, self._most_tokens = self._saved["model"], most_tokens
-        self._pieces = model["vocab"] if model.get("type") == "Unigram" else []
-        self._numbers = {piece: number for number, (piece, _) in enumerate(self._pieces)}
-        self._longest = max(map(len, self._numbers), default=0)
-        self._base = self._built(range(_SPECIAL))
+        pairs = model.pop("vocab") if model.get("type") == "Unigram" else []
+        # As Python's objects they would take 80 MB.
+        self._pieces = np.array([piece for piece, _ in pairs], np.dtypes.StringDType())
+        self._scores = np.array([score for _, score in pairs])
+        self._hashes = np.array([hash(piece) for piece, _ in pairs], np.int64)
+        self._order = self._hashes.argsort()
+        self._longest = np.strings.str_len(self._pieces).max(initial=0)
+        self._base = self._built([*range(_SPECIAL)])
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
-        if not self._pieces:
+        if not len(self._pieces):
             return [Tokens(each.ids, each.offsets) for each in map(self._base.encode, texts)]
-        found = {*range(_SPECIAL)}
+        hashes: set[int] = set()
         for word in {w for t in texts for w in self._base.normalizer.normalize_str(t).split()}:
             word, lengths = _WORD_START + word, range(1, self._longest + 1)
-            parts = (word[start : start + n] for start in range(len(word)) for n in lengths)
-            found.update(self._numbers.get(part, 0) for part in parts)
-        encoded = map(self._built(numbers := sorted(found)).encode, texts)
+            hashes.update(hash(word[at : at + n]) for at in range(len(word)) for n in lengths)
+        wanted = np.fromiter(hashes, np.int64)
+        nearest = self._order.take(
+            self._hashes.searchsorted(wanted, sorter=self._order), mode="clip"
+        )
+        numbers = np.union1d(range(_SPECIAL), nearest[self._hashes[nearest] == wanted]).tolist()
+        encoded = map(self._built(numbers).encode, texts)
         return [Tokens([numbers[n] for n in each.ids], each.offsets) for each in encoded]
 
-    def _built(self, numbers: Sequence[int]) -> Tokenizer:
+    def _built(self, numbers: list[int]) -> Tokenizer:
         model = self._saved["model"]
-        model = model | {"vocab": [self._pieces[n] for n in numbers]} if self._pieces else model
+        if len(self._pieces):
+            model = model | {"vocab": [(self._pieces[n], self._scores[n]) for n in numbers]}
         tokenizer = Tokenizer.from_str(json.dumps(self._saved | {"model": model}))
         tokenizer.encode_special_tokens = True
         tokenizer.enable_truncation(self._most_tokens)

@@ -70,14 +70,19 @@ def _tile(_: Any, rows: Any, panel: Any, sums: Any) -> Any:
         given = zip(signature.args, values, strict=True)
         rows, panel, sums = (context.make_array(t)(context, builder, value) for t, value in given)
         depth, index = cgutils.unpack_tuple(builder, panel.shape)[0], cgutils.intp_t
-        wholes, pairs = ir.VectorType(ir.IntType(32), _LANES), ir.VectorType(ir.IntType(16), 2 * _LANES)
+        wholes, pairs = (
+            ir.VectorType(ir.IntType(32), _LANES),
+            ir.VectorType(ir.IntType(16), 2 * _LANES),
+        )
         kind = ir.FunctionType(wholes, [pairs, pairs])
         multiply = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.pmadd.wd")
         across = _COLUMNS // _LANES
         totals = [cgutils.alloca_once_value(builder, wholes(None)) for _ in range(_ROWS * across)]
 
         def lanes(array: Any, number: Any, kind: Any) -> Any:
-            return builder.gep(builder.bitcast(array.data, kind.as_pointer()), [number], source_etype=kind)
+            return builder.gep(
+                builder.bitcast(array.data, kind.as_pointer()), [number], source_etype=kind
+            )
 
         with cgutils.for_range(builder, depth) as loop:
             first = builder.mul(loop.index, index(across))
@@ -108,7 +113,9 @@ def _through_panel(
             scale = row_scales[top + row]
             for n in range(_COLUMNS):
                 column = np.uint64(first + n)
-                out[np.uint64(top + row), column] = np.float32(sums[row, n]) * scale * scales[column] + bias[column]
+                out[np.uint64(top + row), column] = (
+                    np.float32(sums[row, n]) * scale * scales[column] + bias[column]
+                )
 
 
 @compiled

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from longwatch.nn.products import attention, linear
+from longwatch.nn.products import attention, linear, tanh_gelu
 from longwatch.nn.weights import Weights
 
 Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
@@ -54,7 +53,7 @@ class Encoder:
 
     def with_mlp(self, layer: str, norm: str, x: Tensor) -> Tensor:
         hidden = self.weights.linear(f"{layer}.mlp.fc1", self.norm(f"{layer}.{norm}", x))
-        return x + self.weights.linear(f"{layer}.mlp.fc2", F.gelu(hidden, approximate="tanh"))
+        return x + self.weights.linear(f"{layer}.mlp.fc2", tanh_gelu(hidden))
 
     def norm(self, name: str, x: Tensor) -> Tensor:
         return self.weights.layer_norm(name, x, self._eps)

@@ -98,6 +98,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # Windows writes a pipe in cp1252
     (compiling := logging.getLogger("longwatch.common.compiling")).setLevel(logging.INFO)
     compiling.addHandler(Notices())
+    gc.set_threshold(20_000)  # imports make many objects, and hardly any garbage
     status = _run()
     if any(thread.name in ("longwatch-load", "longwatch-job") for thread in threading.enumerate()):
         # A model is still at work, and shutting Python down under it could crash or hang.

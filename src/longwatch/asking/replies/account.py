@@ -10,6 +10,7 @@ from longwatch.asking.planning.subjects import FALL
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.looks import describe, way_of
 from longwatch.asking.replies.reply import Context, Reply
+from longwatch.common.text import sentence
 from longwatch.library import Hit
 
 _MOST_TRACKS, _MOST_DESCRIBED, _MOST_SCENES = 30, 12, 12
@@ -43,7 +44,7 @@ def account(context: Context) -> Reply:
         if each.track.label and len(tracked) <= _MOST_DESCRIBED:
             what = describe(context, each)
         does = way_of(each) if each.track.direction else "is in view"
-        lines.append((each, english.sentence(f"{what} {does}")))
+        lines.append((each, sentence(f"{what} {does}")))
     # A small model's caption of someone who falls is anything but that.
     scenes = [
         s
@@ -51,7 +52,7 @@ def account(context: Context) -> Reply:
         if not any(f.probability >= sure and f.hit.video == s.hit.video for f in falls)
     ]
     for each in scenes[:: -(-len(scenes) // _MOST_SCENES) or 1]:
-        lines.append((each, english.sentence(context.verifier.looking.caption(each.view))))
+        lines.append((each, sentence(context.verifier.looking.caption(each.view))))
     if not lines:
         return Reply("Nothing was seen then.", found=False, basis="tracks")
 

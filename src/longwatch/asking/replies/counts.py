@@ -19,6 +19,7 @@ from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
 from longwatch.asking.replies.sameness import camera_of, different_ones
 from longwatch.asking.verify import description_of, noun_of
+from longwatch.common.text import sentence
 from longwatch.common.times import Interval
 from longwatch.library import Hit
 from longwatch.tracking.parameters import CROWD
@@ -216,8 +217,8 @@ def _witnessed(context: Context, finding: Finding, least: int, most: int) -> flo
 def _told(finding: Finding, found: Count) -> str:
     subject = replace(finding.subject, event=None) if not finding.subject.place else finding.subject
     if not found.most:
-        return english.sentence(f"no {wording.phrase(subject)} was seen")
+        return sentence(f"no {wording.phrase(subject)} was seen")
     things = english.counted(found.most, subject.thing or "thing")
     rest = wording.phrase(replace(subject, thing="-")).removeprefix("-")
     bound = f"{found.least:,} to " if found.least < found.most else ""
-    return english.sentence(f"{bound}{things}{rest}{found.where}")
+    return sentence(f"{bound}{things}{rest}{found.where}")

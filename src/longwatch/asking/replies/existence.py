@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
-from longwatch.asking import english
 from longwatch.asking.calibration import Fit, Inputs, log_odds
 from longwatch.asking.finding import EVEN, Finding
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
+from longwatch.common.text import sentence
 
 
 def exists(context: Context, findings: list[Finding]) -> Reply:
@@ -53,7 +53,7 @@ def absent(context: Context, finding: Finding, probability: float, opening: str 
         doubt = "Something was seen that could not be followed."
     nearest = [replace(each, track=None) for each in finding.best]
     reply = Reply(
-        opening + english.sentence(text + when), nearest, False, doubt=doubt, rests_on_absence=True
+        opening + sentence(text + when), nearest, False, doubt=doubt, rests_on_absence=True
     )
     reply = replace(reply, basis="event") if subject.taught else reply
     return reply.weighed(probability, context.verifier.calibration.sure_answer)

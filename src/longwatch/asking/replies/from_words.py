@@ -6,7 +6,6 @@ decides whether it was meant for them.
 
 from dataclasses import replace
 
-from longwatch.asking import english
 from longwatch.asking.evidence import Evidence
 from longwatch.asking.finding import EVEN
 from longwatch.asking.plan import Plan
@@ -17,6 +16,7 @@ from longwatch.asking.retrieve import Retriever
 from longwatch.asking.talks import fits
 from longwatch.asking.talks.reading import ASKING_WHERE, Reading, question_inputs, read
 from longwatch.asking.talks.summary import summary
+from longwatch.common.text import sentence
 from longwatch.errors import ModelError
 from longwatch.library import Hit
 from longwatch.library.search.words import ALL_WORDS
@@ -164,7 +164,7 @@ class FromWords:
         if lines[0].source == "text":  # the rest of the screen follows
             lines += [each for each in best.excerpt.lines if each not in lines]
         lines += [m for m in matches if all(m.interval.gap_s(e.interval) >= 0 for e in lines)]
-        opening = english.sentence(fact) if fact and plan.kind not in ASKING_WHERE else ""
+        opening = sentence(fact) if fact and plan.kind not in ASKING_WHERE else ""
         if is_spoken and right >= calibration.sure:
             reply = quoted("Yes." if plan.kind == "mentions" else opening, lines, name_of)
             reply = replace(reply, found=None) if plan.kind == "exists" else reply

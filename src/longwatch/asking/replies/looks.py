@@ -9,6 +9,7 @@ from longwatch.asking.operators import paths
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
 from longwatch.asking.replies.times import inputs_of
+from longwatch.common.text import sentence
 
 _COLOURS = ("black", "white", "grey", "red", "blue", "green", "yellow", "orange", "brown", "pink")
 _SIDES = {"up": "top", "down": "bottom"}
@@ -25,7 +26,7 @@ def direction(context: Context, findings: list[Finding]) -> Reply:
     text = f"{wording.the(who)} {way}" if len(sightings) == 1 else f"of {things}, each {way}"
     if len(ways) > 1:
         text = f"{things}: " + "; ".join(f"{each} ({n})" for each, n in ways.most_common())
-    return Reply(english.sentence(text), sightings, True, inputs=inputs_of(context, [finding]))
+    return Reply(sentence(text), sightings, True, inputs=inputs_of(context, [finding]))
 
 
 def who(context: Context, findings: list[Finding]) -> Reply:
@@ -39,7 +40,7 @@ def who(context: Context, findings: list[Finding]) -> Reply:
     ]
     more = [f"and {len(sightings) - len(parts):,} more"] if len(sightings) > len(parts) else []
     stay = f", for {wording.length(sightings[0].length_s)}" if finding.subject.stay else ""
-    text = english.sentence("; ".join([*parts, *more]) + stay)
+    text = sentence("; ".join([*parts, *more]) + stay)
     return Reply(text, sightings, True, inputs=inputs_of(context, [finding]))
 
 

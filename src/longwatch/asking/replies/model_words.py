@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from longwatch.asking import english
 from longwatch.asking.calibration import log_odds
 from longwatch.asking.finding import Finding, Sighting, likeliest_first
 from longwatch.asking.looking import BRIEFLY
 from longwatch.asking.plan import Subject
 from longwatch.asking.replies.reply import Context, Reply
 from longwatch.asking.views import View
+from longwatch.common.text import sentence
 from longwatch.common.times import Interval
 from longwatch.library import Hit
 from longwatch.llm import Turn
@@ -56,7 +56,7 @@ def with_second_look(
     inputs |= {"evidence": log_odds(certainty), "repeats": not _telling_words(text, question)}
     # It imitates the quotations that it has been shown, with words and times of its own.
     text = _STAMP.sub("", text).replace('"', "").strip()
-    return replace(reply, text=english.sentence(text), basis="model", inputs=inputs)
+    return replace(reply, text=sentence(text), basis="model", inputs=inputs)
 
 
 def _clearest(context: Context, reply: Reply) -> View | None:

@@ -10,6 +10,7 @@ from longwatch.asking.finding import Finding, Sighting, covered_s
 from longwatch.asking.operators.selection import TOO_CLOSE_S
 from longwatch.asking.replies import wording
 from longwatch.asking.replies.reply import Context, Reply
+from longwatch.common.text import sentence
 
 _VERBS = {"arrival": "comes into view", "departure": "leaves", "passing": "passes"}
 
@@ -20,9 +21,7 @@ def when(context: Context, findings: list[Finding]) -> Reply:
     if subject.event in _VERBS:
         who = replace(subject, event=None, place=None)
         name = wording.the(who) if len(sightings) == 1 else wording.a(who)
-        text = english.sentence(
-            f"{name} {_VERBS[subject.event]} at {wording.moments(context, sightings)}"
-        )
+        text = sentence(f"{name} {_VERBS[subject.event]} at {wording.moments(context, sightings)}")
     else:
         text = wording.seen(context, finding)
     return Reply(text, sightings, True, inputs=inputs_of(context, [finding]))
@@ -38,7 +37,7 @@ def duration(context: Context, findings: list[Finding]) -> Reply:
     else:
         total = wording.length(covered_s(sightings))
         text = f"{wording.a(subject)} is seen for {total} in all: {wording.some_of(parts)}"
-    return Reply(english.sentence(text), sightings, True, inputs=inputs_of(context, findings))
+    return Reply(sentence(text), sightings, True, inputs=inputs_of(context, findings))
 
 
 def order(context: Context, findings: list[Finding]) -> Reply:
@@ -52,14 +51,14 @@ def order(context: Context, findings: list[Finding]) -> Reply:
             f"{wording.the(f.subject)} for {wording.length(covered_s(f.best))}" for f in ordered
         ]
         text = f"{wording.the(first.subject)} is seen {plan.pick}: {english.listed(parts)}"
-        return Reply(english.sentence(text), sightings, True, inputs=inputs)
+        return Reply(sentence(text), sightings, True, inputs=inputs)
 
     def timed(finding: Finding) -> str:
         who = wording.the(replace(finding.subject, event=None))
         return f"{who}, at {wording.moments(context, finding.best)}"
 
     joint = "last, after" if plan.pick == "last" else "first, then"
-    text = english.sentence(f"{timed(first)}, comes {joint} {'; '.join(map(timed, rest))}")
+    text = sentence(f"{timed(first)}, comes {joint} {'; '.join(map(timed, rest))}")
     return Reply(text, sightings, True, inputs=inputs, doubt=_unordered(*sightings[:2]))
 
 
@@ -86,7 +85,7 @@ def _between(context: Context, findings: list[Finding]) -> Reply:
     start_s = one.hit.end_s if not earlier.subject.event and one.hit.end_s < end_s else one.moment_s
     span = wording.span(context, replace(one.hit, start_s=start_s, end_s=end_s))
     who = f"{wording.the(earlier.subject)} and {wording.the(later.subject)}"
-    text = english.sentence(f"{wording.length(end_s - start_s)} ({span}) pass between {who}")
+    text = sentence(f"{wording.length(end_s - start_s)} ({span}) pass between {who}")
     inputs = inputs_of(context, findings)
     return Reply(text, [one, other], True, inputs=inputs, doubt=_unordered(one, other))
 

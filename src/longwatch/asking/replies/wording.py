@@ -7,6 +7,7 @@ from longwatch.asking import english
 from longwatch.asking.finding import Finding, Sighting
 from longwatch.asking.plan import VERBS, Plan, Subject
 from longwatch.asking.replies.reply import Context
+from longwatch.common.text import sentence
 from longwatch.common.times import format_clock, format_time
 from longwatch.library import Hit
 
@@ -139,6 +140,6 @@ def seen(context: Context, finding: Finding) -> str:
     subject, sightings = finding.subject, finding.best
     who = a(subject) if subject.thing or not subject.action or subject.event else "that"
     if len(sightings) == 1 and finding.ground not in ("action", "change"):
-        return english.sentence(f"{who} is seen {span(context, sightings[0].hit)}")
+        return sentence(f"{who} is seen {span(context, sightings[0].hit)}")
     name = f", if that is {subject.name!r}" if subject.name else ""
-    return english.sentence(f"{who} is seen at {moments(context, sightings)}{name}")
+    return sentence(f"{who} is seen at {moments(context, sightings)}{name}")

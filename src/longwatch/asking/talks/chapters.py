@@ -16,6 +16,7 @@ from longwatch.asking.views import View
 from longwatch.common.files import AnyPath, absolute, writable_file, write_text
 from longwatch.common.progress import Progress, silent
 from longwatch.common.results import ONLY_IF_SET
+from longwatch.common.text import sentence
 from longwatch.common.times import format_time
 from longwatch.library import Library
 from longwatch.library.source import open_source
@@ -101,7 +102,7 @@ def _scenes(
     for part, (start_s, end_s) in zip(parts, itertools.pairwise(starts_s), strict=False):
         progress("Describing the scenes", len(scenes), len(parts))
         typical = frames[part[int((vectors[part] @ vectors[part].mean(axis=0)).argmax())]]
-        title = english.sentence(caption(View(video, typical.time_s))).removesuffix(".")
+        title = sentence(caption(View(video, typical.time_s))).removesuffix(".")
         inside = [n for n, line in enumerate(lines) if start_s <= line.start_s < end_s]
         said = [lines[n] for n in inside]
         scenes.append(Chapter(start_s, end_s, title, points_of(said, meanings[inside], None), said))

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from longwatch.asking import english
 from longwatch.asking.retrieve import Retriever
 from longwatch.asking.talks.titles import main_lines, title_of
 from longwatch.asking.talks.topics import stretches, topics
 from longwatch.common.results import NOT_IN_JSON
+from longwatch.common.text import sentence
 from longwatch.common.times import Interval
 from longwatch.library import Hit, meanings
 from longwatch.text.screen import ScreenText
@@ -76,7 +76,7 @@ def outline(retriever: Retriever, video: Path, sources: Sequence[str]) -> Outlin
         int(meanings.cosines(vectors[parts[0]], of_talk).argmax())
     ]  # it says what is to come
     covered = f"Its topics are: {'; '.join(each.title for each in chapters)}."
-    return Outline(f"{english.sentence(gist.text or '')} {covered}", chapters, lines, vectors)
+    return Outline(f"{sentence(gist.text or '')} {covered}", chapters, lines, vectors)
 
 
 def spoken(retriever: Retriever, video: Path) -> tuple[list[Hit], np.ndarray]:

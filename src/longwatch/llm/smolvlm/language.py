@@ -65,15 +65,15 @@ class Decoder:
         x = self.embed([token for text in texts for token in text])
         positions = torch.cat([*map(torch.arange, lengths)]).double().expand(3, -1)
         rotate = self._rope.rotation(*positions, like=x)
+        causal = x.new_full((max(lengths),) * 2, -torch.inf).triu(1)
 
         def attend(_: int, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
             values.append(v)
             q, k = (rotate(each[None].to(x.dtype))[0].to(v.dtype) for each in (q, k))
-            causal = v.new_full((max(lengths),) * 2, -torch.inf).triu(1)
             own = zip(lengths, *(each.split(lengths, 1) for each in (q, k, v)), strict=True)
-            return torch.cat([attention(q, k, v, causal[:n, :n]) for n, q, k, v in own], 1)
+            return torch.cat([attention(q, k, v, causal[:n, :n].to(v)) for n, q, k, v in own], 1)
 
-        self._states(x, slice(None), self._weights, None, attend, max(layers) + 1)
+        self._states(x, slice(1), self._weights, None, attend, max(layers) + 1)
         return [*_by_token(torch.stack([values[n] for n in layers])).split(lengths)]
 
     def values_in(self, cache: Tensor, rows: Tensor, layers: Sequence[int]) -> Tensor:

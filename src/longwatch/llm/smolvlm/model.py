@@ -20,7 +20,7 @@ from longwatch.llm.smolvlm.adapter import Adapter
 from longwatch.llm.smolvlm.language import Decoder
 from longwatch.llm.smolvlm.prompt import Prompt, footage_prompt, picture_prompt
 from longwatch.llm.smolvlm.session import SmolSession
-from longwatch.llm.smolvlm.time_adapter.frames import Layout
+from longwatch.llm.smolvlm.time_adapter.frames import PictureLayout
 from longwatch.llm.smolvlm.vision import Encoded, VisionTower
 from longwatch.llm.stamps import timeline
 from longwatch.models import load
@@ -87,7 +87,7 @@ class SmolVLM(LocalModel):
 
         prompt = self.prompt_for(footage, shown, self.positions, self.stamps)
         is_timed = self._has_time_adapter and len(set(timeline(footage))) > 1
-        layout = Layout.of(footage, shown, steps) if is_timed else None
+        layout = PictureLayout.of(footage, shown, steps) if is_timed else None
         session = SmolSession(self.vocabulary, self.decoder, prompt, self.adapter, layout)
         tuning = self.adapter and fingerprint_of(self.adapter.state_dict())
         x = self.embed(prompt.tokens, features)

@@ -16,11 +16,11 @@ from longwatch.llm.smolvlm.adapter import Adapter
 from longwatch.llm.smolvlm.language import Decoder
 from longwatch.llm.smolvlm.prompt import Prompt, conversation_tokens
 from longwatch.llm.smolvlm.time_adapter import LAYERS, load_time_adapter, values_of_events
-from longwatch.llm.smolvlm.time_adapter.frames import Layout
+from longwatch.llm.smolvlm.time_adapter.frames import PictureLayout
 
 _PREFILL_CHUNK = 512  # tokens between two progress reports
 _MOST_KEPT = 0.1  # of the cache's limit, for the keys and values of one prompt
-_SHORT_REPLY = 12  # tokens. Rounding the weights to 8 bits costs as much as it saves on these.
+_SHORT_REPLY = 32  # tokens. Rounding the weights to 8 bits costs as much as it saves on these.
 
 
 class SmolSession(LocalSession):
@@ -32,7 +32,7 @@ class SmolSession(LocalSession):
         decoder: Decoder,
         prompt: Prompt,
         adapter: Adapter | None,
-        layout: Layout | None = None,
+        layout: PictureLayout | None = None,
     ) -> None:
         """Only with the `layout` of its pictures does it use the time adapter."""
         free_tokens = decoder.context - max(len(prompt.tokens), int(prompt.next_position))

@@ -57,7 +57,10 @@ class _Launcher:
     def __init__(self, x: Inputs) -> None:
         self._x, (batch, channels, length) = x, x.u.shape
         self.parts = batch * triton.cdiv(length, CHUNK)
-        self._dims, self.size = (length, channels, x.A.shape[1]), triton.next_power_of_2(x.A.shape[1])
+        self._dims, self.size = (
+            (length, channels, x.A.shape[1]),
+            triton.next_power_of_2(x.A.shape[1]),
+        )
         self._flags = {"SOFT": x.softplus, "GATED": x.z is not None, "REVERSE": x.reverse}
         self.B, self.C = self._dense(x.B), self._dense(x.C)
         sequences = map(_strided, (x.u, x.delta, x.u if x.z is None else x.z))

@@ -199,13 +199,17 @@ def backward(
             if GATED:
                 gate = _read(z, b, at, d, is_channel).to(tl.float32)
                 y, open_ = tl.sum(h * out_of, 0, keep_dims=True) + x * skips, tl.sigmoid(gate)
-                tl.store(_row(d_z, b, at, d), d_y * y * open_ * (1 + gate * (1 - open_)), is_channel)
+                tl.store(
+                    _row(d_z, b, at, d), d_y * y * open_ * (1 + gate * (1 - open_)), is_channel
+                )
                 d_y *= gate * open_
             d_h += d_y * out_of
             tl.atomic_add(d_C + row, tl.sum(h * d_y, 1, keep_dims=True), sem="relaxed")
             tl.atomic_add(d_B + row, tl.sum(d_h * (step * x), 1, keep_dims=True), sem="relaxed")
             d_push, d_exponent = tl.sum(d_h * into, 0, keep_dims=True), d_h * kept
-            d_raw = (tl.sum(d_exponent * rates, 0, keep_dims=True) * (1 / _LOG2_E) + d_push * x) * slope
+            d_raw = (
+                tl.sum(d_exponent * rates, 0, keep_dims=True) * (1 / _LOG2_E) + d_push * x
+            ) * slope
             tl.store(_row(d_delta, b, at, d), d_raw, is_channel)
             tl.store(_row(d_u, b, at, d), d_push * step + d_y * skips, is_channel)
             d_rates += d_exponent * step

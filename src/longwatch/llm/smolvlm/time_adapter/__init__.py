@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from longwatch.llm.local import Vocabulary
 from longwatch.llm.smolvlm.language import Decoder
-from longwatch.llm.smolvlm.time_adapter.frames import Layout
+from longwatch.llm.smolvlm.time_adapter.frames import PictureLayout
 from longwatch.llm.smolvlm.time_adapter.matching import Matcher
 from longwatch.llm.smolvlm.time_adapter.reading import Comparison, QuestionReader
 from longwatch.llm.smolvlm.time_adapter.timing import Timing
@@ -40,7 +40,7 @@ class TimeAdapter(nn.Module):
         return self.reader.read(values, tokens, vocabulary.tokenizer.decode)
 
     def answer(
-        self, asked: Comparison, events: list[Tensor], frames: Tensor, layout: Layout
+        self, asked: Comparison, events: list[Tensor], frames: Tensor, layout: PictureLayout
     ) -> dict[str, float]:
         """`events` are the values of `asked.events`, and `frames` those of the image tokens."""
         likeness, distances = self.matcher(events, frames, layout.rows)

@@ -16,7 +16,7 @@ _SHORTEST_S = 0.01
 
 
 @dataclass(frozen=True)
-class Layout:
+class PictureLayout:
     """
     Attributes:
         rows: [pictures, places], numbers of image tokens. One that was dropped has not changed, so

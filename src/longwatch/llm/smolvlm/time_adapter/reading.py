@@ -8,6 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from longwatch.common.text import sentence
+
 PICKS = ("first", "last", "longest", "shortest")
 # `before` and `after` ask whether the first event that is named comes so. `sequence` asks which
 # account is true, or else for the order itself.
@@ -19,6 +21,8 @@ _REPLIES = {"before": ("Yes.", "No."), "after": ("No.", "Yes."), "sequence": ("B
 _HIDDEN = 96
 _LEAST_CERTAINTY = 0.5  # of the kind; a misreading is worse than leaving it to the model
 _MOST_SORTED = 5  # events; every order of them is weighed
+
+_Answers = dict[str, Sequence[str]]  # each with its events, in its own order
 
 
 @dataclass(frozen=True)
@@ -73,21 +77,7 @@ def comparison(kind: str, spans: Sequence[tuple[bool, str]]) -> Comparison | Non
             own = lettered[text.upper()] = []
         else:
             own.append(text)
-    answers: dict[str, Sequence[str]] = {}
-    if lettered and not named and kind in (*PICKS, "sequence"):
-        is_whole = kind in PICKS  # however many steps it has
-        answers = {a: [" ".join(own)] if is_whole else own for a, own in lettered.items() if own}
-        answers = answers if len(answers) == len(lettered) else {}
-    elif not lettered and kind in PICKS:
-        answers = {_sentence(each): [each] for each in named}
-    elif not lettered and kind == "sequence" and len(named) <= _MOST_SORTED:
-        answers = {_sentence(", then ".join(each)): each for each in itertools.permutations(named)}
-    elif kind in _REPLIES and len(named) == 2:
-        answers = dict(zip(_REPLIES[kind], (named, named[::-1]), strict=True))
-        if lettered:
-            said = {a: _sentence(" ".join(own).lower()) for a, own in lettered.items()}
-            is_whole = {*said.values()} == {*answers}
-            answers = {a: answers[reply] for a, reply in said.items()} if is_whole else {}
+    answers = _lettered_answers(kind, named, lettered) if lettered else _free_answers(kind, named)
     if len({*map(tuple, answers.values())}) < max(len(answers), 2):
         return None
     events = [*dict.fromkeys(each for own in answers.values() for each in own)]
@@ -95,5 +85,27 @@ def comparison(kind: str, spans: Sequence[tuple[bool, str]]) -> Comparison | Non
     return Comparison(events, numbered, kind if kind in PICKS else None)
 
 
-def _sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
+def _free_answers(kind: str, events: list[str]) -> _Answers:
+    if kind in PICKS:
+        return {sentence(each): [each] for each in events}
+    if kind == "sequence" and len(events) <= _MOST_SORTED:
+        return {sentence(", then ".join(each)): each for each in itertools.permutations(events)}
+    return _replies(kind, events)
+
+
+def _lettered_answers(kind: str, events: list[str], options: dict[str, list[str]]) -> _Answers:
+    """The options are replies about the `events` or, if there are none, hold events themselves."""
+    if events:
+        replies = _replies(kind, events)
+        said = {letter: sentence(" ".join(words).lower()) for letter, words in options.items()}
+        return {a: replies[said[a]] for a in said} if {*said.values()} == {*replies} else {}
+    if kind not in (*PICKS, "sequence") or not all(options.values()):
+        return {}
+    # A pick is among whole options, however many steps each has.
+    return {a: [" ".join(steps)] if kind in PICKS else steps for a, steps in options.items()}
+
+
+def _replies(kind: str, events: list[str]) -> _Answers:
+    if kind not in _REPLIES or len(events) != 2:
+        return {}
+    return dict(zip(_REPLIES[kind], (events, events[::-1]), strict=True))

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from longwatch.llm.smolvlm.time_adapter.frames import Layout
+from longwatch.llm.smolvlm.time_adapter.frames import PictureLayout
 from longwatch.llm.smolvlm.time_adapter.reading import Comparison
 
 _SURELY, _TINY = 0.9, 1e-30
@@ -27,7 +27,7 @@ class Timing(nn.Module):
         self.steepness = nn.Parameter(torch.ones(()))
 
     def forward(
-        self, asked: Comparison, likeness: Tensor, distances: Tensor, layout: Layout
+        self, asked: Comparison, likeness: Tensor, distances: Tensor, layout: PictureLayout
     ) -> Tensor:
         is_of_one_frame = layout.times_s == layout.times_s[:, None]  # as a close-up is
         same = self.same_scene(distances).maximum(is_of_one_frame)
@@ -52,7 +52,7 @@ class Timing(nn.Module):
         logits = self.match(torch.cat([likeness, same / sizes[:, None] @ likeness], -1))[..., 0]
         return logits.double().exp() / sizes / sizes.reciprocal().sum()
 
-    def wins(self, pick: str, same: Tensor, layout: Layout) -> Tensor:
+    def wins(self, pick: str, same: Tensor, layout: PictureLayout) -> Tensor:
         """[frames, frames]: whether the one's scene beats the other's. A scene may come back.
 
         Only frames that are surely of it count, since a small share of a long rest is long too.
