@@ -1,10 +1,11 @@
 """What `ask` gets right with each saving, and what the savings buy. Real SmolVLM2-500M weights.
 
 python -m benchmarks.answers [relevance] [accuracy] [baseline] [busy] [msrvtt] [computed]
-    [growth] [compiling] [vision] [writing]
+    [growth] [compiling] [vision] [rounding] [writing]
 """
 
 import itertools
+import os
 import re
 import tempfile
 import time
@@ -13,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -24,6 +26,7 @@ from benchmarks.footage import DATA, HELD_OUT, MADE, make
 from benchmarks.measure import LONGWATCH, main, run, table
 from benchmarks.questions import WHAT, Question, busy_set, question_set
 from benchmarks.search import ABSENT, SHORT_PART_S, STAGES, thing_part
+from longwatch.asking.looking import YES_OR_NO, yes_against_no
 from longwatch.asking.pictures import Pictures
 from longwatch.llm import change, load_model
 from longwatch.llm.smolvlm.prompt import conversation_tokens
@@ -234,8 +237,29 @@ def vision() -> None:
     )
 
 
+def rounding() -> None:
+    """One picture and a question about it, with this processor's 16-bit weights and in float32."""
+    videos = sorted((DATA / "fixed_camera").iterdir())
+    images = [next(longwatch.Video(each).frames_at([1.0])).image() for each in videos]
+    questions = [f"Is there a {x} in this image?{YES_OR_NO}" for x in ("person", "car", "table")]
+    models = {"float32": load_model(exact=True), "16 bits": load_model()}
+    seconds, log_odds = defaultdict(list), defaultdict(list)
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, LONGWATCH_CACHE=cache):
+        for image, (name, model) in itertools.product(images, models.items()):
+            session, started = model.look(image), time.perf_counter()
+            replies = (session.likelihoods(each, ("yes", "no")) for each in questions)
+            log_odds[name] += map(yes_against_no, replies)
+            asking_s = (time.perf_counter() - started) / len(questions)
+            seconds[name].append([session.vision_s, session.prefill_s, asking_s])
+    errors = {name: np.abs(np.subtract(log_odds[name], log_odds["float32"])) for name in models}
+    table(
+        ["weights", "vision, s", "prefill, s", "a question, s", "most change in log-odds of yes"],
+        ([n, *np.median(seconds[n], 0).round(2), f"{errors[n].max():.3f}"] for n in models),
+    )
+
+
 def writing() -> None:
-    """Speed with 8-bit weights, and how often they choose float32's next token."""
+    """Speed with 8-bit weights, and how often they choose the same next token as 16-bit ones."""
     question = "Describe the video in detail."
     sessions = {
         int8: longwatch.Conversation(ROOM, max_frames=6, int8=int8)._pipeline.showing.session
@@ -243,7 +267,7 @@ def writing() -> None:
     }
     prompt = conversation_tokens(sessions[False]._vocabulary, [], question)
     tokens, agreed, took_s = list(prompt), [], dict.fromkeys(sessions, 0.0)
-    first_timed = 15  # by then, the weights have been rounded
+    first_timed = 35  # by then, the weights have been rounded
     for step in range(first_timed + 150):
         choice = {}
         for int8, session in sessions.items():
@@ -254,7 +278,7 @@ def writing() -> None:
         agreed += [choice[True] == choice[False]] * (step >= first_timed)
     rates = [f"{len(agreed) / each:.1f}" for each in took_s.values()]
     table(
-        ["float32, tokens/s", "int8, tokens/s", "same next token"],
+        ["16 bits, tokens/s", "8 bits, tokens/s", "same next token"],
         [[*rates, f"{np.mean(agreed):.1%}"]],
     )
 
@@ -271,6 +295,7 @@ if __name__ == "__main__":
             growth,
             compiling,
             vision,
+            rounding,
             writing,
         ]
     )

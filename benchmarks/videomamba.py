@@ -6,6 +6,7 @@ python -m benchmarks.videomamba [parity] [scan] [floor] [step] [length] [scaling
 import sys
 from collections.abc import Callable
 from functools import partial
+from timeit import timeit
 
 import torch
 import torch.nn.functional as F
@@ -238,45 +239,61 @@ def rope() -> None:
     ratios("[1, 32, 18400, 128]", jobs, 4)
 
 
-@torch.inference_mode()
 def gpu() -> None:
     if not torch.cuda.is_available():
         return print("\nNo GPU here: its figures are not measured.")
+    print(torch.cuda.get_device_name())
+    _scan_on_gpu()
+    for count, frames in ((8, 16), (8, 64), (2, 256), (1, 512)):
+        _models_on_gpu(torch.randn(count, 3, frames, 224, 224, device="cuda"))
 
-    def queued(job: Callable[[], object], times: int) -> Callable[[], None]:
-        def repeat() -> None:
-            for _ in range(times):
-                job()
-            torch.cuda.synchronize()
 
-        return repeat
+def _gpu_ratios(title: str, jobs: dict[str, Callable[[], object]]) -> None:
+    def finished(job: Callable[[], object]) -> None:
+        job()
+        torch.cuda.synchronize()
 
-    def unfused(model: nn.Module, clip: Tensor) -> None:
-        with sdpa_kernel(SDPBackend.MATH):
-            model(clip)
+    ratios(title, {name: partial(finished, job) for name, job in jobs.items()}, 4)
 
+
+def _scan_on_gpu() -> None:
     def sequence(width: int) -> Tensor:  # with channels innermost, as the model has them
-        return torch.randn(8, 64 * 196 + 1, width, device="cuda", dtype=torch.bfloat16).mT
+        values = torch.randn(8, 64 * 196 + 1, width, device="cuda", dtype=torch.bfloat16)
+        return values.mT.requires_grad_()
 
-    u, delta, z, B, C = map(sequence, (CHANNELS, CHANNELS, CHANNELS, STATE, STATE))
+    u, delta, z, B, C = sequences = [*map(sequence, (CHANNELS, CHANNELS, CHANNELS, STATE, STATE))]
     A, D = (each.cuda() for each in scan_inputs(1)[2::3])
+    y = (forward := partial(selective_scan, u, delta, A, B, C, D, z, delta_softplus=True))()
     jobs = {
         "reading u, Δ and z, writing y": partial(torch.addcmul, u, delta, z),
-        "scan": partial(selective_scan, u, delta, A, B, C, D, z, delta_softplus=True),
+        "scan, forward": forward,
+        "scan, backward": partial(torch.autograd.grad, y, sequences, z, retain_graph=True),
     }
-    ratios("10 calls, 8 × 64 frames", {name: queued(job, 10) for name, job in jobs.items()}, 3)
-    mamba, attention = (make().cuda().bfloat16().eval() for make in MODELS.values())
-    for count, frames in ((8, 64), (2, 256), (1, 512)):
-        clips = torch.randn(count, 3, frames, 224, 224, device="cuda", dtype=torch.bfloat16)
-        jobs = {
-            "VideoMamba-Ti": partial(mamba, clips),
-            "joint attention": partial(attention, clips),
-        }
-        if frames == 64:
-            jobs["the same, unfused"] = queued(partial(unfused, attention, clips[:1]), count)
-        ratios(
-            f"{count} × {frames} frames", {name: queued(job, 1) for name, job in jobs.items()}, 3
-        )
+    _gpu_ratios(
+        "10 calls, 8 × 64 frames", {n: partial(timeit, job, number=10) for n, job in jobs.items()}
+    )
+
+
+def _models_on_gpu(clips: Tensor) -> None:
+    def unfused(model: nn.Module) -> None:
+        with sdpa_kernel(SDPBackend.MATH):
+            for clip in halved.split(1):
+                model(clip)
+
+    def both_ways(model: nn.Module) -> None:
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = model(clips).sum()
+        loss.backward()
+
+    title, halved = f"{len(clips)} × {clips.shape[2]} frames", clips.bfloat16()
+    models = {name: make().cuda().bfloat16().eval() for name, make in MODELS.items()}
+    jobs = {name: partial(model, halved) for name, model in models.items()}
+    if clips.shape[2] <= 64:
+        jobs["the same, unfused"] = partial(unfused, models["joint attention"])
+    with torch.inference_mode():
+        _gpu_ratios(title, jobs)
+    jobs = {name: partial(both_ways, make().cuda()) for name, make in MODELS.items()}
+    _gpu_ratios(f"{title}, forward and backward", jobs)
 
 
 if __name__ == "__main__":
