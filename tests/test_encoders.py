@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 import subprocess
 import sys
 
@@ -148,6 +149,8 @@ def test_a_tokenizer_of_only_the_pieces_at_hand_gives_the_same_tokens():
         "",
         "a\u00a0b ﬁ 𓀀𓀁x▁y",
         "so " * 200,
+        *(f"Q{a}{b}Q" for a in string.ascii_lowercase for b in string.ascii_lowercase),
+        *(f"Q{chr(code)}Q" for code in range(0x6100, 0x7B00)),  # Python hashes these as those
     ]
     expected = [(each.ids, each.offsets) for each in map(whole.encode, texts)]
     assert SparingTokenizer(path, 128).encode(texts) == expected

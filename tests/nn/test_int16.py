@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from hypothesis import given
@@ -50,6 +54,23 @@ def test_what_is_no_number_spoils_its_own_row(bad):
 
 
 def test_a_gradient_passes_through_the_weights():
-    weight, x = torch.randn(6, 8).half().float(), torch.randn(3, 8, requires_grad=True)
-    Int16Weights({"a.weight": weight}).linear("a", x).sum().backward()
-    torch.testing.assert_close(x.grad, weight.sum(0).expand(3, -1))
+    torch.manual_seed(0)
+    weight, x = torch.randn(21, 9), torch.randn(2, 3, 9, requires_grad=True)
+    with torch.inference_mode():
+        (weights := Int16Weights({"a.weight": weight})).linear("a", x.detach())
+    weights.linear("a", x).sum().backward()
+    torch.testing.assert_close(x.grad, weight.sum(0).expand(2, 3, -1), atol=1e-3, rtol=0)
+
+
+def test_an_input_may_be_of_any_type_but_only_of_one_width():
+    matrix = Int16Matrix(torch.ones(3, 4), None)
+    assert matrix(torch.ones(4, dtype=torch.bfloat16)).round().tolist() == [4] * 3
+    with pytest.raises(ValueError, match="4 wide, not 8"):
+        matrix(torch.ones(2, 8))
+
+
+def test_it_is_not_used_when_numba_compiles_for_another_processor():
+    code = "from longwatch.nn.int16 import HAS_INT16; assert not HAS_INT16"
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True
+    )

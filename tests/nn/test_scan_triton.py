@@ -88,6 +88,8 @@ def test_every_launch_compiles(capability, dtype, length, monkeypatch):
         for outer, each in enumerate(signature.values()):
             if isinstance(each, tuple):
                 constants |= {(outer, i): 1 for i, part in enumerate(each) if part == "constexpr"}
+            elif each == "constexpr" and outer < len(arguments):
+                constants[(outer,)] = 1
         source = triton.compiler.ASTSource(kernel, signature, constants)
         binary = triton.compile(
             source, GPUTarget("cuda", capability, 32), {"num_warps": tile.warps}

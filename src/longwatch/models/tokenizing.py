@@ -24,10 +24,10 @@ class SparingTokenizer:
         self._saved = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
         model, self._most_tokens = self._saved["model"], most_tokens
         pairs = model.pop("vocab") if model.get("type") == "Unigram" else []
-        # As Python's objects they would take 80 MB.
+        # As Python's objects they would take 80 MB. Bytes are hashed, since "te" and "整" collide.
         self._pieces = np.array([piece for piece, _ in pairs], np.dtypes.StringDType())
         self._scores = np.array([score for _, score in pairs])
-        self._hashes = np.array([hash(piece) for piece, _ in pairs], np.int64)
+        self._hashes = np.array([hash(piece.encode()) for piece, _ in pairs], np.int64)
         self._order = self._hashes.argsort()
         self._longest = np.strings.str_len(self._pieces).max(initial=0)
         self._base = self._built([*range(_SPECIAL)])
@@ -38,7 +38,8 @@ class SparingTokenizer:
         hashes: set[int] = set()
         for word in {w for t in texts for w in self._base.normalizer.normalize_str(t).split()}:
             word, lengths = _WORD_START + word, range(1, self._longest + 1)
-            hashes.update(hash(word[at : at + n]) for at in range(len(word)) for n in lengths)
+            parts = (word[start : start + n] for start in range(len(word)) for n in lengths)
+            hashes.update(hash(part.encode()) for part in parts)
         wanted = np.fromiter(hashes, np.int64)
         nearest = self._order.take(
             self._hashes.searchsorted(wanted, sorter=self._order), mode="clip"

@@ -18,32 +18,66 @@ from torch import Tensor
 
 from longwatch.nn.threads import Threaded, compiled
 
-# A tile's sums fill 10 of the 16 registers; with more, some spill. A panel is its columns' weights.
+# Numba may be set to compile for another processor than this one, or for none.
+_IS_FOR_HOST = not (numba.config.CPU_NAME or numba.config.CPU_FEATURES or numba.config.DISABLE_JIT)
+HAS_INT16 = bool(
+    torch.backends.cpu.get_cpu_capability() == "AVX2" and numba.config.ENABLE_AVX and _IS_FOR_HOST
+)
+"""With AVX-512, floats have registers twice as wide as these, and there would be no gain."""
+
+# The result is made a tile at a time. Its sums fill 10 of the 16 registers; with more, some spill.
 _ROWS, _COLUMNS, _LANES = 5, 16, 8
-_LENGTH = 32767
+_LENGTH = 2**15 - 1  # of each row, once it is scaled
 _CACHED = 2**17  # values of the input at a time, which stay in the second-level cache
 
 Array = np.ndarray
 
 
 class Int16Matrix:
-    """A linear layer's weight, [outputs, inputs], and its bias."""
+    """A linear layer's weight, [outputs, inputs], and its bias.
+
+    The weight is kept in panels, one for each tile's columns, in the order in which it is read.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self._outputs, inputs = weight.shape
-        panels, pairs = -(-self._outputs // _COLUMNS), -(-inputs // 2)
+        self._outputs, self._inputs = weight.shape
+        panels, pairs = -(-self._outputs // _COLUMNS), -(-self._inputs // 2)
         self._panels = np.empty((panels, pairs, _COLUMNS), np.int32)
         self._scales, self._bias = np.zeros((2, panels * _COLUMNS), np.float32)
         self._bias[: self._outputs] = 0 if bias is None else bias.numpy()
         _pack(weight.contiguous().numpy(), self._panels, self._scales)
 
     def __call__(self, x: Tensor) -> Tensor:
-        rows = x.reshape(-1, x.shape[-1]).contiguous().numpy()
+        if x.shape[-1] != self._inputs:  # the kernels check no bounds
+            raise ValueError(f"The input must be {self._inputs} wide, not {x.shape[-1]}.")
+        return _WithGradient.apply(x, self) if x.requires_grad else self.times(x)
+
+    def times(self, x: Tensor) -> Tensor:
+        rows = x.detach().float().reshape(-1, self._inputs).contiguous().numpy()
         padded = -(-len(rows) // _ROWS) * _ROWS
-        rounded = torch.empty(padded, self._panels.shape[1], dtype=torch.int32).numpy()
-        scales, out = np.empty(padded, np.float32), torch.empty(padded, len(self._scales))
+        rounded = np.empty((padded, self._panels.shape[1]), np.int32)
+        scales = np.empty(padded, np.float32)
+        out = torch.empty(padded, len(self._scales), dtype=torch.float32)
         _multiply(rows, rounded, scales, self._panels, self._scales, self._bias, out.numpy())
         return out[: len(rows), : self._outputs].reshape(*x.shape[:-1], self._outputs)
+
+    def widened(self) -> Tensor:
+        pairs = torch.from_numpy(self._panels).transpose(1, 2).flatten(0, 1).contiguous()
+        weight = pairs.view(torch.int16) * torch.from_numpy(self._scales)[:, None]
+        return weight[: self._outputs, : self._inputs]
+
+
+class _WithGradient(torch.autograd.Function):
+    """For the input only, so that an adapter can be trained through the weights."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, matrix: Int16Matrix) -> Tensor:
+        ctx.matrix = matrix
+        return matrix.times(x)
+
+    @staticmethod
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor, None]:
+        return d_out @ ctx.matrix.widened(), None
 
 
 @compiled
@@ -53,10 +87,11 @@ def _round(rows: Array, row: int, pairs: Array) -> float:
     if row >= len(rows):
         out[:] = 0
         return 0.0
-    values, squares = rows[row], np.float32(1e-30)
+    values, squares = rows[row], 1e-60  # in float64, so that the order of the sum does not show
     for i in range(len(values)):
-        squares += values[i] * values[i]
-    inverse, out[-1] = np.float32(_LENGTH / np.sqrt(squares)), 0
+        squares += np.float64(values[i]) ** 2
+    inverse = np.float32(_LENGTH / np.sqrt(squares))
+    out[-1] = 0  # an odd width leaves half a pair over
     for i in range(len(values)):
         out[i] = np.int16(np.int32(np.rint(values[i] * inverse)))
     return np.sqrt(squares) / _LENGTH

@@ -20,7 +20,6 @@ _MIN_ROWS = 16
 _FEW_ROWS = 80  # with so few, as in one query, MKL is a quarter faster with the weights on the left
 # On a CPU with instructions for them, products in bfloat16 are several times as fast again.
 HAS_BFLOAT16_UNITS = _HAS_AVX512 and torch.cpu._is_avx512_bf16_supported()
-HAS_ONLY_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

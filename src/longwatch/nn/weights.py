@@ -1,10 +1,12 @@
 """A checkpoint's tensors, used by name."""
 
+import copy
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -14,8 +16,10 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from longwatch.errors import ModelError
-from longwatch.nn.int16 import Int16Matrix
-from longwatch.nn.products import HAS_BFLOAT16_UNITS, HAS_ONLY_AVX2, linear
+from longwatch.nn.int16 import HAS_INT16, Int16Matrix
+from longwatch.nn.products import HAS_BFLOAT16_UNITS, linear
+
+T = TypeVar("T")
 
 _SAMPLED = 16  # values of each tensor
 _WIDENED = 2**20  # values of a matrix at a time, which then stay in the processor's cache
@@ -32,10 +36,9 @@ class Weights:
 
     product_dtype = torch.float32
 
-    def __init__(
-        self, tensors: dict[str, Any], prefix: str = "", files: Mapping[str, Path] | None = None
-    ) -> None:
-        self._tensors, self._prefix, self._files = tensors, prefix, files or {}
+    def __init__(self, tensors: dict[str, Tensor], files: Mapping[str, Path] | None = None) -> None:
+        self._tensors, self._files, self._prefix = tensors, files or {}, ""
+        self._matrices: dict[str, Any] = {}
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, dtype: torch.dtype) -> Self:
@@ -46,13 +49,15 @@ class Weights:
 
     @classmethod
     def of(cls, weights: "Weights") -> Self:
-        return cls(dict(weights._tensors), files=weights._files)
+        return cls(weights._tensors, files=weights._files)
 
     def fingerprint(self) -> str:
         return fingerprint_of(self._tensors)
 
     def under(self, name: str) -> Self:
-        return type(self)(self._tensors, f"{self._prefix}{name}.", self._files)
+        view = copy.copy(self)
+        view._prefix = f"{self._prefix}{name}."
+        return view
 
     def fastest(self) -> "Weights":
         """On a CPU, these weights in 16 bits. They are multiplied so if it has units for that."""
@@ -60,7 +65,7 @@ class Weights:
             return self
         if HAS_BFLOAT16_UNITS:
             return BFloat16Weights.of(self)
-        return (Int16Weights if HAS_ONLY_AVX2 else Float16Weights).of(self)
+        return (Int16Weights if HAS_INT16 else Float16Weights).of(self)
 
     def layers(self, name: str = "layers") -> list[Self]:
         start = f"{self._prefix}{name}."
@@ -92,14 +97,17 @@ class Weights:
     def _bias(self, name: str) -> Tensor | None:
         return self._tensors.get(f"{self._prefix}{name}.bias")
 
-    def _rounded(self, name: str, dtype: torch.dtype) -> Tensor:
-        """A matrix is rounded when first used."""
-        if (key := f"{self._prefix}{name}.rounded") not in self._tensors:
+    def _rounded(self, name: str, round_off: Callable[[Tensor], T]) -> T:
+        """A layer's matrix is rounded when first used."""
+        if (key := self._prefix + name) not in self._matrices:
             with torch.inference_mode(False):  # so that an adapter can be trained through it
-                weight = self.borrowed(f"{name}.weight")
-                memory = np.empty(weight.shape, np.int16)  # in huge pages, which come sooner
-                self._tensors[key] = torch.from_numpy(memory).view(dtype).copy_(weight)
-        return self._tensors[key]
+                self._matrices[key] = round_off(self.borrowed(f"{name}.weight"))
+        return self._matrices[key]
+
+
+def _in_16_bits(dtype: torch.dtype, weight: Tensor) -> Tensor:
+    memory = np.empty(weight.shape, np.int16)  # in huge pages, which come sooner
+    return torch.from_numpy(memory).view(dtype).copy_(weight)
 
 
 class BFloat16Weights(Weights):
@@ -107,26 +115,22 @@ class BFloat16Weights(Weights):
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         bias = None if (own := self._bias(name)) is None else own.bfloat16()
-        return F.linear(x.bfloat16(), self._rounded(name, torch.bfloat16), bias)
+        return F.linear(
+            x.bfloat16(), self._rounded(name, partial(_in_16_bits, torch.bfloat16)), bias
+        )
 
 
 class Float16Weights(Weights):
     """Multiplies in float32. Widening a matrix costs what reading half as many bytes saves."""
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        weight = self._rounded(name, torch.float16)
+        weight = self._rounded(name, partial(_in_16_bits, torch.float16))
         parts = weight.chunk(math.ceil(weight.numel() / _WIDENED))
         products = [linear(x, each.float()) for each in parts]
         y = torch.cat(products, -1) if len(parts) > 1 else products[0]
         return y if (bias := self._bias(name)) is None else y.add_(bias)
 
 
-class Int16Weights(Float16Weights):
-    """Multiplies in integers, unless a gradient has to pass through."""
-
+class Int16Weights(Weights):
     def linear(self, name: str, x: Tensor) -> Tensor:
-        if x.requires_grad:
-            return super().linear(name, x)
-        if (key := f"{self._prefix}{name}.int16") not in self._tensors:
-            self._tensors[key] = Int16Matrix(self.borrowed(f"{name}.weight"), self._bias(name))
-        return self._tensors[key](x)
+        return self._rounded(name, lambda weight: Int16Matrix(weight, self._bias(name)))(x)

@@ -19,16 +19,16 @@ class Int8Weights(Weights):
     """A matrix is rounded, with a scale for each row, the first time it is used."""
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        key = self._prefix + name
-        if f"{key}.int8" not in self._tensors:
-            weight = self.borrowed(f"{name}.weight")
-            rounded, scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight))
-            _round(weight.numpy(), rounded.numpy(), scales.numpy())
-            self._tensors.update({f"{key}.int8": rounded, f"{key}.scales": scales})
-        rounded, scales = self[f"{name}.int8"], self[f"{name}.scales"]
+        rounded, scales = self._rounded(name, _in_8_bits)
         out = torch.empty(1, len(scales))
-        _multiply(rounded.numpy(), scales.numpy(), x.numpy().ravel(), out.numpy()[0])
+        _multiply(rounded, scales, x.numpy().ravel(), out.numpy()[0])
         return out
+
+
+def _in_8_bits(weight: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    rounded, scales = np.empty(weight.shape, np.int8), np.empty(len(weight), np.float32)
+    _round(weight.numpy(), rounded, scales)
+    return rounded, scales
 
 
 @compiled
