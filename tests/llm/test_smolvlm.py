@@ -144,12 +144,12 @@ def test_dropping_saves_tokens_and_exact_does_not(load):
 def test_int8_stays_close_and_leaves_a_short_reply_alone(load):
     def logits(int8):
         session = load(int8=int8).watch(footage())
-        return torch.stack([session.logits(list(range(5, end))) for end in range(7, 23)])
+        return torch.stack([session.logits(list(range(5, end))) for end in range(7, 43)])
 
     full = logits(False)
     errors = (logits(True) - full).norm(dim=1) / full.norm(dim=1)
-    assert not errors[:13].any()
-    assert 0 < errors[13:].min() <= errors.max() < 0.05
+    assert not errors[:33].any()
+    assert 0 < errors[33:].min() <= errors.max() < 0.05
 
 
 def test_another_process_finds_the_latest_prefill(load):
