@@ -86,7 +86,11 @@ def test_time_reaches_the_model(local):
     assert not torch.allclose(early, late)
 
 
-def test_cached_decoding_equals_uncached(local):
+@pytest.mark.parametrize("name", LOCAL)
+def test_cached_decoding_equals_uncached(name, tiny_models, monkeypatch):
+    # Rounding to 16 bits would magnify the last bits in which the two ways differ.
+    monkeypatch.setattr("longwatch.nn.weights.Weights.fastest", lambda weights: weights)
+    local = local_model(name, tiny_models)
     tokens, session = list(range(20, 32)), local.watch(footage())
     for length in range(2, len(tokens) + 1, 2):
         stepwise = session.logits(tokens[:length])
