@@ -3,6 +3,7 @@
 import pytest
 
 import longwatch
+from longwatch.library.beginnings import Beginnings
 from tests.asking.scripted import ColourModel
 from tests.library.models import ColourDetector, ColourEmbedder
 from tests.support import write
@@ -59,6 +60,75 @@ def test_only_what_the_rest_could_not_change_is_answered_early(
     answer = longwatch.ask(two_visits, question, model=ColourModel())
     assert [round(each.start_s) for each in answer.tracks] == starts_s
     assert "not searched" not in answer.answer and (calls["detect"] < 10) == is_early
+
+
+@pytest.fixture(scope="module")
+def long_wait(tmp_path_factory):
+    last = Figure("blue", (70, 329, 90), (78, -9, 90))
+    return filmed(tmp_path_factory.mktemp("visits") / "wait.mp4", 84, EARLY, last)
+
+
+def asked(video, question, **options):
+    """The answer, and how many seconds of the video were scanned for it."""
+    scanned_s, pieces = [0], []
+
+    def progress(stage, done, _):
+        scanned_s.append(done if stage == "Scanning" else 0)
+
+    options |= {"model": ColourModel(), "progress": progress, "on_text": pieces.append}
+    answer = longwatch.ask(video, question, **options)
+    assert "".join(pieces) == answer.answer
+    return answer, max(scanned_s)
+
+
+def test_a_yes_stops_the_scan_and_leaves_nothing_partial_in_the_cache(long_wait):
+    answer, scanned_s = asked(long_wait, "exists | is [anyone anyone] there?")
+    assert answer.found and answer.answer.endswith("What follows 0:27.6 was not searched.")
+    assert scanned_s < 31 and answer.duration_s == 84
+    assert [(each.video, round(each.start_s)) for each in answer.tracks] == [(long_wait, 8)]
+    answer, scanned_s = asked(long_wait, "count | how many [anyone people]?")
+    assert len(answer.tracks) == 2 and scanned_s == 84
+
+
+@pytest.mark.parametrize(
+    ("question", "most_s"),
+    [
+        ("count | how many [anyone people] [until before 0:40]?", 50),
+        ("count | how many [anyone people] [early in the 1st half]?", 50),
+        ("count | how many [anyone people] [until before 1:15]?", 84),
+        ("exists | is [anyone anyone] there [from after 0:20]?", 84),
+        ("exists | does [anyone anyone] go [left left]?", 84),
+        ("exists | is there a [thing car]?", 84),
+        ("when | when did the [last last] [anyone person] [out leave]?", 84),
+    ],
+)
+def test_a_scan_that_pauses_gives_the_answer_of_a_whole_one(long_wait, question, most_s):
+    answer, scanned_s = asked(long_wait, question)
+    longwatch.track(long_wait)
+    whole, _ = asked(long_wait, question)
+    assert (answer.answer, answer.confidence) == (whole.answer, whole.confidence)
+    assert answer.plan == whole.plan and most_s - 10 < scanned_s <= most_s
+
+
+def test_a_beginning_that_settles_nothing_costs_no_second_look(long_wait, monkeypatch):
+    begun, of = [], Beginnings.of
+    monkeypatch.setattr(Beginnings, "of", lambda *given: (begun.append(e) or e for e in of(*given)))
+    asked(long_wait, "exists | does [anyone anyone] go [left left]?")
+    assert len(begun) == 1
+
+
+def test_a_damaged_beginning_is_not_passed_over_in_silence(tmp_path):
+    shown, times_s = [*pictures(45, EARLY)], [n / 10 + 3 * (n > 200) for n in range(450)]
+    video = write(tmp_path / "paused.ts", shown, times_s, fps=10)
+    answer, scanned_s = asked(video, "exists | is [anyone anyone] there?")
+    assert answer.found and scanned_s > 47
+    assert any("no frames from 0:20" in warning for warning in answer.warnings)
+
+
+def test_a_mistake_that_is_met_in_a_pause_is_still_reported(long_wait):
+    plan = longwatch.Plan(kind="exists", subjects=[longwatch.Subject(thing="person", zone="porch")])
+    with pytest.raises(longwatch.OptionError, match="porch"):
+        asked(long_wait, plan)
 
 
 def test_one_who_walks_alone_gets_fewer_looks_than_one_with_company(tmp_path, calls):

@@ -1,9 +1,9 @@
-"""`ask`, and the `Conversation` that it is one turn of."""
+"""`ask` for one question, and `Conversation` for several."""
 
 from typing import Unpack
 
 from longwatch.asking.answer import Answer
-from longwatch.asking.opening import open_pipeline
+from longwatch.asking.opening import Opening
 from longwatch.asking.pipeline import ANSWER_TOKENS, checked_question
 from longwatch.asking.plan import Plan
 from longwatch.asking.showing import OnText
@@ -25,7 +25,7 @@ class Conversation:
     def __init__(
         self, video: AnyPath | Library, *, eager: bool = True, **options: Unpack[AskKeywords]
     ) -> None:
-        self._pipeline = open_pipeline(video, options)
+        self._pipeline = Opening(video, options).pipeline()
         self.model = self._pipeline.model
         self.history: list[Turn] = []
         source = self._pipeline.source
@@ -64,5 +64,9 @@ def ask(
 ) -> Answer:
     """Answer one question about a video, a folder or a library. It may be given as a `Plan`."""
     checked_question(question, max_answer_tokens)
-    conversation = Conversation(video, eager=False, **options)
-    return conversation.ask(question, max_answer_tokens=max_answer_tokens, on_text=on_text)
+    opening = Opening(video, options)
+    if not (answer := opening.answer_while_scanning(question)):
+        return opening.pipeline().ask(question, [], max_answer_tokens, on_text)
+    if on_text:
+        on_text(answer.answer)
+    return answer

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from longwatch.asking.answer import Answer
-from longwatch.asking.opening import open_pipeline, with_model_loaded
+from longwatch.asking.opening import Opening, with_model_loaded
 from longwatch.asking.pipeline import ANSWER_TOKENS, Pipeline, checked_question
 from longwatch.asking.plan import Plan
 from longwatch.asking.showing import OnText
@@ -49,7 +49,7 @@ class ConversationCache:
         pipeline, self._latest = self._latest.get(key), {}
         if pipeline is None:
             options = self._options | {"videos": videos, "progress": lambda *r: self._progress(*r)}
-            pipeline = open_pipeline(subject, options)
+            pipeline = Opening(subject, options).pipeline()
         pipeline.recall(history)
         answer = pipeline.ask(question, list(history), ANSWER_TOKENS, on_text)
         self._latest = {key: pipeline}

@@ -18,7 +18,7 @@ def from_a_beginning(
     plan: Plan, source: Evidence, context_of: Callable[[Library], Context]
 ) -> tuple[Context, list[Finding], Reply] | None:
     """An answer that the rest of the video could not change, if a beginning of it gives one."""
-    if not _may_end_early(plan):
+    if not may_end_early(plan):
         return None
     for library in source.beginnings(plan.end_s or plan.start_s or 0.0):
         context = context_of(library)
@@ -37,7 +37,7 @@ def from_a_beginning(
     return None
 
 
-def _may_end_early(plan: Plan) -> bool:
+def may_end_early(plan: Plan) -> bool:
     is_from_the_end = min(plan.start_s or 0, plan.end_s or 0) < 0 or plan.end_s == 0
     if is_from_the_end or plan.filter.has_period or plan.lettered or plan.distinct:
         return False

@@ -4,18 +4,22 @@ import os
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
+from longwatch.asking.answer import Answer
 from longwatch.asking.budget import token_budget
 from longwatch.asking.evidence import Evidence
+from longwatch.asking.looking import UnfitModelError
 from longwatch.asking.pipeline import Pipeline
+from longwatch.asking.plan import Plan
 from longwatch.common.files import AnyPath, absolute
 from longwatch.common.progress import Progress, silent
-from longwatch.errors import OptionError
+from longwatch.errors import LongwatchError, OptionError
 from longwatch.library import Library
 from longwatch.library.ingest.options import IndexOptions, refuse_with_library
-from longwatch.library.source import CachedSource, open_source
+from longwatch.library.source import CachedSource, Source, open_source
 from longwatch.llm import Model, load_model
 from longwatch.options import (
     AnswerKeywords,
@@ -38,22 +42,58 @@ from longwatch.video.recordings import RecordingFilter
 from longwatch.video.recordings.clock import zone_named
 
 
-def open_pipeline(subject: AnyPath | Library, options: AskKeywords) -> Pipeline:
-    refuse_unknown(AskKeywords, options)
-    _check(subject, options)
-    loading, progress = _load_in_background(options), options.get("progress", silent)
+class _Settled(Exception):
+    """Ends a scan."""
 
-    def reading_progress(stage: str, done: float, total: float | None) -> None:
-        if loading.done():
-            loading.result()  # a model that failed should not wait for an hour's scan
-        progress(stage, done, total)
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
 
-    started = time.perf_counter()
-    source = _open_evidence(subject, options, reading_progress)
-    scan_s = time.perf_counter() - started
-    if not loading.done():
-        progress("Loading the model", 0, None)
-    return Pipeline(source, *loading.result(), options, scan_s)
+
+class Opening:
+    def __init__(self, subject: AnyPath | Library, options: AskKeywords) -> None:
+        refuse_unknown(AskKeywords, options)
+        _check(subject, options)
+        self._options, self._progress = options, options.get("progress", silent)
+        self._loading, self._started = _load_in_background(options), time.perf_counter()
+        self._source = _open_source(subject, options, self._reading_progress)
+
+    def pipeline(self) -> Pipeline:
+        return self._pipeline_of(self._source)
+
+    def answer_while_scanning(self, question: str | Plan) -> Answer | None:
+        """If a beginning of one file settles the question, the rest is not scanned."""
+        plan: Plan | None = None
+
+        def on_pause(source: Source) -> bool:
+            nonlocal plan
+            if not self._loading.done():
+                return True
+            with suppress(LongwatchError, UnfitModelError):  # the whole video's answer reports it
+                pipeline = self._pipeline_of(source)
+                plan = plan or pipeline.plan_to_settle(question)
+                if plan and (answer := pipeline.settle(plan)):
+                    raise _Settled(answer)
+                return plan is not None
+            return False
+
+        try:
+            if isinstance(self._source, CachedSource) and self._source.is_one_file:
+                self._source.scan(on_pause)
+        except _Settled as settled:
+            return settled.answer
+        return None
+
+    def _pipeline_of(self, source: Source) -> Pipeline:
+        evidence = Evidence(source, self._options, self._reading_progress)
+        scan_s = time.perf_counter() - self._started
+        if not self._loading.done():
+            self._progress("Loading the model", 0, None)
+        return Pipeline(evidence, *self._loading.result(), self._options, scan_s)
+
+    def _reading_progress(self, stage: str, done: float, total: float | None) -> None:
+        if self._loading.done():
+            self._loading.result()  # a model that failed should not wait for an hour's scan
+        self._progress(stage, done, total)
 
 
 def _model_of(options: AnswerKeywords) -> tuple[Model, int]:
@@ -91,9 +131,7 @@ def _check(subject: AnyPath | Library, options: AskKeywords) -> None:
         check_file(Path(subject))
 
 
-def _open_evidence(
-    subject: AnyPath | Library, options: AskKeywords, progress: Progress
-) -> Evidence:
+def _open_source(subject: AnyPath | Library, options: AskKeywords, progress: Progress) -> Source:
     """A question may name any period, and `max_frames` limits only what the model sees."""
     reading: dict[str, object] = {**only(LibraryKeywords, options), "speech": options.get("speech")}
     if "max_frames" not in SamplingOptions(**only(SamplingKeywords, options)).for_scan.given:
@@ -107,7 +145,7 @@ def _open_evidence(
             cues = read_subtitles(file := Path(cues), options.get("subtitle_encoding"))
             check_fit(cues, open_video(cast(AnyPath, subject), part), file.name)
         source.cues = [c for c in cues if c.end_s >= part.start_s and c.start_s < part.end_s]
-    return Evidence(source, options, progress)
+    return source
 
 
 def _load_in_background(options: AnswerKeywords) -> Future[tuple[Model, int]]:

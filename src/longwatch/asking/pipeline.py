@@ -13,7 +13,7 @@ from longwatch.asking import replies
 from longwatch.asking.answer import Answer, Cost, Seconds, events_of
 from longwatch.asking.budget import frames_of
 from longwatch.asking.calibration import calibration_of
-from longwatch.asking.early import from_a_beginning
+from longwatch.asking.early import from_a_beginning, may_end_early
 from longwatch.asking.evidence import Evidence
 from longwatch.asking.finding import Finding
 from longwatch.asking.looking import Looking, UnfitModelError
@@ -113,8 +113,19 @@ class Pipeline:
         if reply.basis in ("speech", "text") and not plan.is_of_speech and plan.kind != "account":
             plan = replace(plan, kind="said", subjects=[Subject(thing=plan.question or None)])
         self.earlier = plan if plan.subjects and not plan.is_of_speech else earlier
-        answer = self._answer(plan, context, reply, is_written, time.perf_counter() - started)
-        return replace(answer, events=events_of(plan, findings))
+        took_s = time.perf_counter() - started
+        return self._answer(plan, context, findings, reply, is_written, took_s)
+
+    def plan_to_settle(self, question: str | Plan) -> Plan | None:
+        """The plan of a first question, if a beginning of the video might settle it."""
+        plan = self._plan(question, None, Periods(self.source.recordings, self._options))
+        return plan if may_end_early(plan) and not self._warnings else None
+
+    def settle(self, plan: Plan) -> Answer | None:
+        """Its answer, if a beginning gives one."""
+        started, periods = time.perf_counter(), Periods(self.source.recordings, self._options)
+        early = from_a_beginning(plan, self.source, functools.partial(self._context, plan, periods))
+        return early and self._answer(plan, *early, False, time.perf_counter() - started)
 
     def recall(self, history: Sequence[Turn]) -> None:
         """Take up a conversation that was held elsewhere. Its plans find the same sightings."""
@@ -162,18 +173,11 @@ class Pipeline:
             is_models and self.source.fits(self.model, self._budget)
         ):
             return None, [], Reply(None)
-        source, needs_index = self.source, plan.subjects or plan.lettered or plan.kind == "account"
-
-        def context_of(library: Library) -> Context:
-            given = periods.given, source.zones, source.need if needs_index else None
-            retriever = Retriever(library, source.videos, plan, *given)
-            witness = Witness(self.showing, retriever, self._verifier.looking)
-            return Context(retriever, self._verifier, witness, source.label)
-
+        source, context_of = self.source, functools.partial(self._context, plan, periods)
         try:
             if early := from_a_beginning(plan, source, context_of):
                 return early
-            context = context_of(source.tracked() if needs_index else source.scanned())
+            context = context_of(source.tracked() if _needs_index(plan) else source.scanned())
             return context, *replies.from_pictures(context)
         except UnfitModelError as error:
             self._warnings.append(f"Nothing was checked. {error}")
@@ -184,6 +188,13 @@ class Pipeline:
             # Someone offline with only a language model still gets an answer.
             self._warnings.append(f"The video was not searched for the question. {error}")
         return None, [], Reply(None)
+
+    def _context(self, plan: Plan, periods: Periods, library: Library) -> Context:
+        source = self.source
+        given = periods.given, source.zones, source.need if _needs_index(plan) else None
+        retriever = Retriever(library, source.videos, plan, *given)
+        witness = Witness(self.showing, retriever, self._verifier.looking)
+        return Context(retriever, self._verifier, witness, source.label)
 
     def _write(
         self,
@@ -229,7 +240,13 @@ class Pipeline:
         return Verifier(Looking(self.model, library, device, self._warnings, self._progress))
 
     def _answer(
-        self, plan: Plan, context: Context | None, reply: Reply, is_written: bool, took_s: float
+        self,
+        plan: Plan,
+        context: Context | None,
+        findings: list[Finding],
+        reply: Reply,
+        is_written: bool,
+        took_s: float,
     ) -> Answer:
         source, showing = self.source, self.showing
         spent, tokens = Counter(showing.seconds), 0
@@ -259,6 +276,7 @@ class Pipeline:
             model=self.model.name,
             warnings=list(dict.fromkeys([*self._warnings, *source.warnings()])),
             hits=hits,
+            events=events_of(plan, findings),
             found=reply.found if reply.sure else None,
             sure=reply.sure,
             basis=reply.rests_on(),
@@ -267,6 +285,10 @@ class Pipeline:
             confidence=reply.confidence,
             understood=wording.understood(plan),
         )
+
+
+def _needs_index(plan: Plan) -> bool:
+    return bool(plan.subjects or plan.lettered or plan.kind == "account")
 
 
 def _clock(recordings: dict[Path, Recording], video: Path | None, time_s: float) -> datetime | None:

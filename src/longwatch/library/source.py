@@ -8,7 +8,7 @@ import functools
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,27 +20,29 @@ from longwatch.common.progress import Progress
 from longwatch.common.results import of_videos
 from longwatch.errors import LibraryError, VideoError
 from longwatch.library import meanings
+from longwatch.library.beginnings import Beginnings
 from longwatch.library.embedding import model_name
 from longwatch.library.ingest.cached import cached_path, make_room
-from longwatch.library.ingest.changes import Changes, Watcher, find_changes
-from longwatch.library.ingest.growing import GrowingClip
+from longwatch.library.ingest.changes import Watcher, find_changes
 from longwatch.library.ingest.options import IndexOptions, refuse_with_library
 from longwatch.library.ingest.pipeline import ingest
-from longwatch.library.ingest.reader import Job, VideoReader
+from longwatch.library.ingest.reader import VideoReader
 from longwatch.library.library import Library
 from longwatch.library.results import Entry, Failure
+from longwatch.library.storage.parts import put
 from longwatch.library.storage.records import (
     PARTS,
     IndexedVideo,
     Part,
     PictureSettings,
     ScannedFile,
+    SpeechSettings,
     stamp_of,
 )
 from longwatch.library.storage.store import Store
 from longwatch.models import EMBEDDING_MODEL, SPEECH_MODEL
 from longwatch.options import EmbeddingKeywords, FilterKeywords, IndexKeywords, only
-from longwatch.scanning.beginnings import beginnings
+from longwatch.scanning import Scan
 from longwatch.video import Video
 from longwatch.video.container import check_file
 from longwatch.video.folders import Walk
@@ -106,6 +108,23 @@ class Source:
         return list(warned) if self.is_one_file else of_videos(warned)
 
 
+class _PausedSource(Source):
+    """One file that is still being scanned. It is good for nothing but its `beginnings`."""
+
+    is_one_file = True
+
+    def __init__(self, scanned: IndexedVideo, begun: Beginnings) -> None:
+        put(store := Store(None), scanned, None)
+        super().__init__(Library(store))
+        self._scanned, self._begun = scanned, begun
+
+    def beginnings(self, least_s: float, progress: Progress) -> Iterator[Library]:
+        return self._begun.of(self._scanned, least_s, progress)
+
+    def warnings(self, entries: Iterable[Entry] = (), tracks: bool = False) -> list[str]:
+        return self._by_video(self.library.videos(), tracks, reading=True)
+
+
 class CachedSource(Source):
     """Files and folders. One bad file among several is a warning.
 
@@ -129,6 +148,7 @@ class CachedSource(Source):
         embedding = only(EmbeddingKeywords, options)
         model = model_name(embedding.get("embedding_model")) or EMBEDDING_MODEL
         self._reader, self._cache = VideoReader(model, embedding.get("device")), Cache()
+        self._begun = Beginnings(self._reader)  # by the question that is asked next
         pictures = self._options.picture_settings(PictureSettings())
         path = cached_path(model, pictures, self._options.clock)
         if not self._cache.claim(path):
@@ -162,24 +182,29 @@ class CachedSource(Source):
             self.need("events")
         return self.with_words()
 
+    def scan(self, on_pause: Callable[[Source], bool]) -> None:
+        """One file's scan pauses now and then, for as long as `on_pause` returns True."""
+        (video,), begun = self._videos, Beginnings(self._reader)
+        pictures = self._options.picture_settings(PictureSettings())
+
+        def paused(scan: Scan) -> bool:
+            file = ScannedFile(stamp_of(video), "", scan, self._options.clock)
+            scanned = IndexedVideo(video, pictures, SpeechSettings(), file)
+            return on_pause(_PausedSource(scanned, begun)) and not begun.has_ended
+
+        self._begun, self._reader.on_pause = begun, paused
+        try:
+            self.need("scan")
+        finally:
+            self._reader.on_pause = None
+
     def beginnings(self, least_s: float, progress: Progress) -> Iterator[Library]:
+        begun, self._begun = self._begun, Beginnings(self._reader)
         record, *others = self._own.records()
-        if others or "tracks" not in record.lacks or not record.pictures.detector:
-            return
-        if (scan := self._own.scan(record)).motion is None:
-            return
-        growing, store = (
-            GrowingClip(scan.start_s, is_hurried=False, finds_changes=False),
-            Store(None),
-        )
-        library, parts = Library(store, embedding_model=self._reader.model.name), {"scan", "tracks"}
-        for part in beginnings(scan, least_s):
-            given = record.video, record.pictures, record.speech
-            done = IndexedVideo(*given, ScannedFile(record.stamp, record.digest, part))
-            job = Job(*given, PARTS & parts, done, growing=growing, clock=self._options.clock)
-            if ingest(Changes([job]), store, self._reader, progress).failed:
-                return  # reading the whole will tell why
-            yield library
+        if not others and "tracks" in record.lacks:
+            file = ScannedFile(record.stamp, record.digest, self._own.scan(record), record.clock)
+            scanned = IndexedVideo(record.video, record.pictures, record.speech, file)
+            yield from begun.of(scanned, least_s, progress)
 
     def searchable(self) -> Library:
         if "frames" not in self._fresh:

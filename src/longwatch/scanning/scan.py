@@ -4,11 +4,12 @@ A budget comes afterwards, so one scan serves every budget.
 """
 
 import bisect
+import copy
 import itertools
 import json
 import math
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
@@ -34,6 +35,7 @@ from longwatch.video.decoding import OvershotError
 SCAN_VERSION = 9
 _LEAST_FRAME_BYTES = 12  # a header that promises more frames than could fit is wrong
 _REPORT_EVERY = 64  # frames
+_FIRST_PAUSE_S, _PAUSE_GROWTH = 30.0, 1.15  # of the video; a pause costs a copy of the pass
 _ALONE = Joins()
 _MORE = "Raise --max-tokens or --max-frames to see more."
 
@@ -111,6 +113,14 @@ class Scan:
         ]
 
 
+OnPause = Callable[[Scan], bool]
+"""Gets a scan that is unfinished, and returns whether it wants another, later.
+
+That scan's `end_s` is the header's, and its `motion` ends where it has got to.
+"""
+_Timed = tuple[float, float, Picture]  # with the times at which it starts and stops showing
+
+
 def open_video(path: AnyPath, options: SamplingOptions) -> Video:
     given = options.given
     stream, source_fps = given.get("stream"), given.get("source_fps")
@@ -124,6 +134,7 @@ def scan(
     *,
     tracks: bool = False,
     joins: Joins = _ALONE,
+    on_pause: OnPause | None = None,
 ) -> Scan:
     start_s, end_s = options.start_s, options.end_s
     stated_s = min(end_s, video.stated_duration_s or math.inf) - start_s
@@ -135,7 +146,11 @@ def scan(
     scanning = resumed or Pass(options, tracks)
     quick = QuickFrames(video, options, scanning.sampler) if options.quick else None
     own = quick or video.frames(start_s, end_s, draft=True)
-    frames: Iterable[tuple[float, float, Picture]] = ((f.time_s, f.end_s, f) for f in own)
+    frames: Iterable[_Timed] = ((f.time_s, f.end_s, f) for f in own)
+    if on_pause and tracks and not quick and math.isfinite(stated_s):
+        frames = _with_pauses(
+            frames, video, scanning, Interval(start_s, start_s + stated_s), on_pause
+        )
     if is_stream and joins.previous and not resumed:
         frames = itertools.chain(joins.previous.frames(options), frames)
     try:
@@ -149,18 +164,29 @@ def scan(
     return replace(found, warnings=[*video.warnings, *(quick.warnings() if quick else [])])
 
 
+def _with_pauses(
+    frames: Iterable[_Timed], video: Video, scanning: Pass, stated: Interval, on_pause: OnPause
+) -> Iterator[_Timed]:
+    """There are none in a video that has faults, since only a whole scan reports those."""
+    pause_s = _FIRST_PAUSE_S
+    for frame in frames:
+        done_s = frame[0] - stated.start_s
+        if done_s >= pause_s and frame[1] < stated.end_s and not video.has_faults:
+            so_far = scan_frames([frame], stated.start_s, copy.deepcopy(scanning))
+            wants_more = on_pause(replace(so_far, end_s=stated.end_s, warnings=[*video.warnings]))
+            pause_s = _PAUSE_GROWTH * done_s if wants_more else math.inf
+        yield frame
+
+
 def scan_frames(
-    frames: Iterable[tuple[float, float, Picture]],
+    frames: Iterable[_Timed],
     start_s: float,
     scanning: Pass,
     progress: Progress = silent,
     stated_s: float = math.inf,
     may_go_on: bool = False,
 ) -> Scan:
-    """Over pictures with the times at which each starts and stops showing.
-
-    Pictures before `start_s` only prepare it for those that follow.
-    """
+    """Pictures before `start_s` only prepare it for those that follow."""
     curve, count, reached_s = Curve(), 0, start_s
     for time_s, end_s, picture in frames:
         scanning.push(time_s, picture)
@@ -199,6 +225,7 @@ def cached_scan(
     *,
     tracks: bool = False,
     joins: Joins = _ALONE,
+    on_pause: OnPause | None = None,
 ) -> Scan:
     """`scan`, remembered by the file's content and the options that affect it."""
     cache = Cache(video.path)
@@ -207,6 +234,6 @@ def cached_scan(
         found = Scan.unpack(entry["scan"].tobytes())
         if found.tracks is not None or not tracks:
             return found
-    found = scan(video, options, progress, tracks=tracks, joins=joins)
+    found = scan(video, options, progress, tracks=tracks, joins=joins, on_pause=on_pause)
     cache.put({"scan": np.frombuffer(found.pack(), np.uint8)}, *key)
     return found

@@ -47,6 +47,10 @@ class DamageLog:
     def has_damage(self) -> bool:
         return self.decoder_failed or bool(self._holes or self._damaged)
 
+    @property
+    def has_warnings(self) -> bool:
+        return bool(self._damaged or self._pauses or self._clock.joins)
+
     def note_skip(self) -> None:
         """Frames were passed over on purpose."""
         self._pending.clear()

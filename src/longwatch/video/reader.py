@@ -37,6 +37,7 @@ class Video:
 
     Attributes:
         warnings: what has been found wrong or assumed so far.
+        has_faults: a pass has met damage or a gap, of which it warns only once it ends.
         origin_s: the file's own stamp for time 0.
         crop: the part of the stored picture that the container asks to have shown.
         stated_duration_s, stated_fps: the header's claims, good only for estimates.
@@ -54,6 +55,7 @@ class Video:
             raise OptionError(f"--source-fps must be from 0.001 to 10000, not {source_fps}.")
         self.path = Path(path)
         self.warnings: list[str] = []
+        self.has_faults = False
         self._counted_fps = source_fps
         self._hardware: str | None = None
         with open_stream(self.path, stream) as (container, video):
@@ -171,6 +173,7 @@ class Video:
             for decoded in decoding:
                 frame = self._frame(decoded, start_s, end_s)
                 reached_s = round(decoded.end_s - self.origin_s, 6)
+                self.has_faults |= decoding.damage.has_damage or decoding.damage.has_warnings
                 if reached_s > start_s + _ROUNDING_S or start_s == 0:
                     yield frame
                 if reached_s >= end_s:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
-from longwatch.asking.opening import check_options, open_pipeline, with_model_loaded
+from longwatch.asking.opening import Opening, check_options, with_model_loaded
 from longwatch.asking.pipeline import Pipeline
 from longwatch.asking.showing import CUT_OFF
 from longwatch.errors import OptionError, VideoError
@@ -79,7 +79,7 @@ class ModelAnswerer:
         try:
             if (end_s := questions[0].end_s) and (Video(video).stated_duration_s or 0) > end_s + 1:
                 options["end"] = options.get("end") or end_s
-            pipeline = open_pipeline(video, options)
+            pipeline = Opening(video, options).pipeline()
         except (VideoError, OptionError) as error:
             yield from (Reply(key=each.key, error=str(error)) for each in questions)
             return

@@ -31,7 +31,7 @@ from longwatch.models import load
 from longwatch.sampling import SamplingOptions
 from longwatch.scanning.lead_in import Previous
 from longwatch.scanning.passes import Pass
-from longwatch.scanning.scan import Scan, open_video
+from longwatch.scanning.scan import OnPause, Scan, open_video
 from longwatch.text.screen import TextReader, read_screens, screen_texts
 from longwatch.text.speech import Cue, subtitles_of
 from longwatch.tracking.history import History
@@ -81,6 +81,7 @@ class VideoReader:
     def __init__(self, model: str, device: str | None) -> None:
         self.model = own = EmbeddingModel(model, device)
         self.labeller = Labeller(lambda: own.embedder)
+        self.on_pause: OnPause | None = None
         self._ends: dict[Path, Pass] = {}  # for each camera, where its latest scan stopped
         self._histories: dict[Path, History] = {}  # and the tracks of its latest files
         self._idle: dict[Path, IndexedVideo] = {}  # and its latest file, if that was idle
@@ -121,7 +122,7 @@ class VideoReader:
         if request := job.scan_request:
             is_current = ahead and ahead.stamp == stamp_of(job.video)
             before = self._ends.pop(job.previous.video, None) if job.previous else None
-            file = ahead if ahead and is_current else request.run(before, progress)
+            file = ahead if ahead and is_current else request.run(before, progress, self.on_pause)
             if file.scan.end is not None:
                 _keep(self._ends, job.video, file.scan.end)
             done = replace(done, file=replace(file, scan=replace(file.scan, end=None)))

@@ -20,7 +20,7 @@ from longwatch.sampling import SamplingOptions
 from longwatch.scanning import cached_scan
 from longwatch.scanning.lead_in import Joins, Previous
 from longwatch.scanning.passes import Pass
-from longwatch.scanning.scan import open_video, scan
+from longwatch.scanning.scan import OnPause, open_video, scan
 from longwatch.tracking.history import History
 from longwatch.video.container import decode_on_one_thread
 
@@ -37,7 +37,9 @@ class ScanRequest:
     may_go_on: bool  # in its camera's next file
     through_cache: bool
 
-    def run(self, before: Pass | None, progress: Progress = silent) -> ScannedFile:
+    def run(
+        self, before: Pass | None, progress: Progress = silent, on_pause: OnPause | None = None
+    ) -> ScannedFile:
         """`before` is where the scan of the previous file stopped."""
         options, follows = SamplingOptions(**self.settings.sampling), bool(self.settings.tracks)
         # The stamp is taken first, so that a file that grows meanwhile is read again next time.
@@ -45,7 +47,7 @@ class ScanRequest:
         digest = Cache().digest(self.video) if self.through_cache else digest_of(self.video)
         joins = Joins(self.previous, before, self.may_go_on)
         read = cached_scan if self.through_cache else scan
-        found = read(video, options, progress, tracks=follows, joins=joins)
+        found = read(video, options, progress, tracks=follows, joins=joins, on_pause=on_pause)
         if not follows:
             found = replace(found, tracks=None)
         elif (
