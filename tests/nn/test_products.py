@@ -53,3 +53,10 @@ def test_weights_that_are_kept_in_16_bits_multiply_in_32(rows):
 def test_gelu_equals_torchs():
     x = torch.cat([torch.linspace(-12, 12, 999), torch.tensor([-1e10, 1e10])])
     torch.testing.assert_close(products.tanh_gelu(x), F.gelu(x, approximate="tanh"))
+
+
+def test_the_smallest_weights_keep_no_matrix_and_round_none(tmp_path):
+    layer, x = torch.nn.Linear(24, 40), torch.randn(3, 24)
+    save_file({f"a.{k}": v for k, v in layer.state_dict().items()}, tmp_path / "m.safetensors")
+    weights = Weights.load(tmp_path, torch.device("cpu"), torch.float32).smallest()
+    assert torch.equal(weights.linear("a", x), layer(x)) and not weights._matrices

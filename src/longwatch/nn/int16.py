@@ -23,7 +23,7 @@ _IS_FOR_HOST = not (numba.config.CPU_NAME or numba.config.CPU_FEATURES or numba.
 HAS_INT16 = bool(
     torch.backends.cpu.get_cpu_capability() == "AVX2" and numba.config.ENABLE_AVX and _IS_FOR_HOST
 )
-"""With AVX-512, floats have registers twice as wide as these, and there would be no gain."""
+"""It has not been tried with AVX-512, where floats have registers twice as wide as these."""
 
 # The result is made a tile at a time. Its sums fill 10 of the 16 registers; with more, some spill.
 _ROWS, _COLUMNS, _LANES = 5, 16, 8

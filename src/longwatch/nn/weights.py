@@ -4,7 +4,6 @@ import copy
 import hashlib
 import math
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -61,11 +60,15 @@ class Weights:
 
     def fastest(self) -> "Weights":
         """On a CPU, these weights in 16 bits. They are multiplied so if it has units for that."""
-        if not next(iter(self._tensors.values())).is_cpu:
+        if not self._is_on_cpu:
             return self
         if HAS_BFLOAT16_UNITS:
             return BFloat16Weights.of(self)
         return (Int16Weights if HAS_INT16 else Float16Weights).of(self)
+
+    def smallest(self) -> "Weights":
+        """On a CPU, these weights read from their file at each use. It suits those seldom used."""
+        return BorrowedWeights.of(self) if self._is_on_cpu else self
 
     def layers(self, name: str = "layers") -> list[Self]:
         start = f"{self._prefix}{name}."
@@ -81,7 +84,7 @@ class Weights:
         return self._tensors[self._prefix + name]
 
     def borrowed(self, name: str) -> Tensor:
-        """A tensor to make a smaller one from. Its own mapping, and so its memory, ends with it."""
+        """A tensor with a mapping of its own, so that its memory is freed with it."""
         if (path := self._files.get(self._prefix + name)) is None or not path.exists():
             return self[name]
         with safe_open(path, "pt") as file:
@@ -94,6 +97,10 @@ class Weights:
         scale, shift = self[f"{name}.weight"], self[f"{name}.bias"]
         return F.layer_norm(x.to(scale.dtype), scale.shape, scale, shift, eps)
 
+    @property
+    def _is_on_cpu(self) -> bool:
+        return next(iter(self._tensors.values())).is_cpu
+
     def _bias(self, name: str) -> Tensor | None:
         return self._tensors.get(f"{self._prefix}{name}.bias")
 
@@ -104,10 +111,17 @@ class Weights:
                 self._matrices[key] = round_off(self.borrowed(f"{name}.weight"))
         return self._matrices[key]
 
+    def _in_16_bits(self, name: str, dtype: torch.dtype) -> Tensor:
+        def round_off(weight: Tensor) -> Tensor:
+            memory = np.empty(weight.shape, np.int16)  # in huge pages, which come sooner
+            return torch.from_numpy(memory).view(dtype).copy_(weight)
 
-def _in_16_bits(dtype: torch.dtype, weight: Tensor) -> Tensor:
-    memory = np.empty(weight.shape, np.int16)  # in huge pages, which come sooner
-    return torch.from_numpy(memory).view(dtype).copy_(weight)
+        return self._rounded(name, round_off)
+
+
+class BorrowedWeights(Weights):
+    def linear(self, name: str, x: Tensor) -> Tensor:
+        return linear(x, self.borrowed(f"{name}.weight"), self._bias(name))
 
 
 class BFloat16Weights(Weights):
@@ -115,16 +129,14 @@ class BFloat16Weights(Weights):
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         bias = None if (own := self._bias(name)) is None else own.bfloat16()
-        return F.linear(
-            x.bfloat16(), self._rounded(name, partial(_in_16_bits, torch.bfloat16)), bias
-        )
+        return F.linear(x.bfloat16(), self._in_16_bits(name, torch.bfloat16), bias)
 
 
 class Float16Weights(Weights):
     """Multiplies in float32. Widening a matrix costs what reading half as many bytes saves."""
 
     def linear(self, name: str, x: Tensor) -> Tensor:
-        weight = self._rounded(name, partial(_in_16_bits, torch.float16))
+        weight = self._in_16_bits(name, torch.float16)
         parts = weight.chunk(math.ceil(weight.numel() / _WIDENED))
         products = [linear(x, each.float()) for each in parts]
         y = torch.cat(products, -1) if len(parts) > 1 else products[0]

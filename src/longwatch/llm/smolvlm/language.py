@@ -73,7 +73,8 @@ class Decoder:
             own = zip(lengths, *(each.split(lengths, 1) for each in (q, k, v)), strict=True)
             return torch.cat([attention(q, k, v, causal[:n, :n].to(v)) for n, q, k, v in own], 1)
 
-        self._states(x, slice(1), self._weights, None, attend, max(layers) + 1)
+        one_row = slice(1)  # the last layer's output is not used, so this spares its work
+        self._states(x, one_row, self._weights, None, attend, max(layers) + 1)
         return [*_by_token(torch.stack([values[n] for n in layers])).split(lengths)]
 
     def values_in(self, cache: Tensor, rows: Tensor, layers: Sequence[int]) -> Tensor:

@@ -43,11 +43,12 @@ class Siglip:
     def __init__(self, name: str, device: torch.device) -> None:
         folder = fetch_model(name)
         config, self._device = _read(folder / "config.json"), device
-        weights = Weights.load(folder, device, torch.float32).fastest()
+        weights = Weights.load(folder, device, torch.float32)
         self.scale, self.fingerprint = float(weights["logit_scale"].exp()), weights.fingerprint()
+        # Rounding the text tower would pay only after some six texts, and take 170 MB.
         self._vision, self._text = (
-            Encoder(weights.under(f"{part}_model"), config.get(f"{part}_config", {}), heads=12)
-            for part in ("vision", "text")
+            Encoder(own.under(f"{part}_model"), config.get(f"{part}_config", {}), heads=12)
+            for part, own in (("vision", weights.fastest()), ("text", weights.smallest()))
         )
         self._processing = _read(folder / "preprocessor_config.json")
 
