@@ -36,7 +36,8 @@ class OfficialBlock(nn.Module):
 
     def forward(self, x: Tensor, layout: Layout | None = None) -> Tensor:
         normed = self.norm(x.to(self.norm.weight.dtype))
-        return x + self.drop_path(self.mixer(normed, layout.stretches if layout else None))
+        given = (layout.stretches, layout.scratch) if layout else ()
+        return x + self.drop_path(self.mixer(normed, *given))
 
 
 class MlpBlock(nn.Module):

@@ -22,12 +22,14 @@ class Layout:
             [B·places, T] tokens, and over a class token and one frame. None without RoPE.
         stretches: what is added to Δ's input [B, L, 1] where a scan enters a frame, onward and
             backward. None unless the model takes times.
+        scratch: memory that the first layer takes for a long clip, and the others use again.
     """
 
     def __init__(self, architecture: Architecture, patches: Tensor, times: Tensor) -> None:
         self.frames, rows, columns = patches.shape[1:4]
         self.over_all = self.over_time = self.over_space = None
         self.stretches: list[Tensor] | None = None
+        self.scratch: list[Tensor] = []
         if architecture.positions == "learned":
             return
 

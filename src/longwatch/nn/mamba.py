@@ -19,6 +19,10 @@ _DELTA_RANGE = (0.001, 0.1)
 # time. Segments of this many tokens reuse theirs, and stay in cache.
 _SEGMENT = 1600
 
+# glibc keeps freed memory up to twice the largest block, of under 32 MB, that it has had back.
+# Without this one, each layer's temporaries may be paged in anew, which takes 60% longer.
+np.empty(31 * 2**20, np.uint8)
+
 
 class Direction(nn.Module):
     """The convolution and the scan, one way along the sequence."""
@@ -29,7 +33,7 @@ class Direction(nn.Module):
         self.reverse, self._splits = reverse, [rank, state_size, state_size]
         self.conv1d = nn.Conv1d(inner, inner, CONV_WIDTH, groups=inner)
         self.x_proj = FastLinear(inner, sum(self._splits), bias=False)
-        self.dt_proj = FastLinear(rank, inner)
+        self.dt_proj = nn.Linear(rank, inner)
         self.A_log = nn.Parameter(torch.arange(1.0, state_size + 1).log().repeat(inner, 1))
         self.D = nn.Parameter(torch.ones(inner))
         with torch.no_grad():
@@ -53,10 +57,10 @@ class Direction(nn.Module):
         self, x: Tensor, z: Tensor, state: Tensor | None, stretch: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         low_rank, B, C = self.x_proj(x).split(self._splits, dim=-1)
-        delta, A = self.dt_proj(low_rank), -self.A_log.float().exp()
+        delta, A = linear(low_rank, self.dt_proj.weight), -self.A_log.float().exp()
         delta = delta if stretch is None else delta + stretch.to(delta.dtype)
         y, state = selective_scan(
-            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT,
+            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT, self.dt_proj.bias,
             delta_softplus=True, return_last_state=True, initial_state=state, reverse=self.reverse,
         )  # fmt: skip
         return y.mT, state
@@ -79,20 +83,28 @@ class Mamba(nn.Module):
         self.directions = nn.ModuleList(Direction(width, state_size, each) for each in reverses)
         self.out_proj = FastLinear(_EXPAND * width, width, bias=False)
 
-    def forward(self, tokens: Tensor, stretches: Sequence[Tensor] | None = None) -> Tensor:
-        """`stretches` has one tensor for each direction: see `Layout`."""
+    def forward(
+        self,
+        tokens: Tensor,
+        stretches: Sequence[Tensor] | None = None,
+        scratch: list[Tensor] | None = None,
+    ) -> Tensor:
+        """`Layout` has `stretches`, one tensor for each direction, and `scratch`."""
         is_long = tokens.is_cpu and tokens.dtype == torch.float32 and tokens.shape[1] > _SEGMENT
         if is_long and not (torch.is_grad_enabled() or stretches):
-            return self._in_segments(tokens)
+            return self._in_segments(tokens, [] if scratch is None else scratch)
         x, z = (linear(tokens, half) for half in self.in_proj.weight.chunk(2))
         pairs = itertools.zip_longest(self.directions, stretches or ())
         first, *others = (direction(x, z, stretch) for direction, stretch in pairs)
         return self.out_proj(sum(others, first))
 
-    def _in_segments(self, tokens: Tensor) -> Tensor:
-        # NumPy, unlike torch, asks the kernel for huge pages, which are far sooner handed over.
-        shape = (3, *tokens.shape[:2], self.out_proj.in_features)
-        x, z, y = torch.from_numpy(np.empty(shape, np.float32))
+    def _in_segments(self, tokens: Tensor, scratch: list[Tensor]) -> Tensor:
+        if (
+            not scratch
+        ):  # NumPy, unlike torch, asks for huge pages, which are far sooner handed over
+            shape = (3, *tokens.shape[:2], self.out_proj.in_features)
+            scratch.extend(torch.from_numpy(np.empty(shape, np.float32)))
+        x, z, y = scratch
         for start in range(0, tokens.shape[1], _SEGMENT):
             steps = slice(start, start + _SEGMENT)
             for target, half in zip((x, z), self.in_proj.weight.chunk(2), strict=True):

@@ -35,15 +35,15 @@ Array = np.ndarray
 
 
 @compiled
-def _buffers(count: int) -> Array:
+def _buffers(count: int, rows: int) -> Array:
     """Take them by number: unpacking makes Numba forget that they are contiguous.
 
-    They are [count, CHUNK, WIDTH] zeros that start on a cache line.
+    They are [count, rows, WIDTH] zeros that start on a cache line.
     """
-    size, line = count * CHUNK * WIDTH, 64
+    size, line = count * rows * WIDTH, 64
     memory = np.zeros(size + line // 4, np.float32)
     first = -np.int64(memory.ctypes.data) % line // 4
-    return memory[first : first + size].reshape(count, CHUNK, WIDTH)
+    return memory[first : first + size].reshape(count, rows, WIDTH)
 
 
 @compiled
@@ -53,8 +53,8 @@ def _forward_task(
 ) -> None:  # fmt: skip
     length, size = B.shape[1:]
     # Softplus and the gate get loops of their own, where their long chains overlap across steps.
-    buffers = _buffers(4)
-    steps, pushes, decays, ys = buffers[0], buffers[1], buffers[2], buffers[3]
+    buffers, by_state = _buffers(3, CHUNK), _buffers(2, size)
+    steps, pushes, ys, h, own_rates = buffers[0], buffers[1], buffers[2], by_state[0], by_state[1]
 
     for chunk in range(states.shape[1] - 1):
         first = chunk * CHUNK
@@ -72,15 +72,20 @@ def _forward_task(
                 store(steps, (i, 0), step)
                 store(pushes, (i, 0), step * x)
                 store(ys, (i, 0), skips * x)
-            # One state at a time stays in registers, and its decays do not wait on each other.
             for n in range(size):
-                state, rate = load(states, (b, chunk, n, d)), load(rates, (n, d))
-                for i in range(count):
-                    store(decays, (i, 0), exp2(load(steps, (i, 0)) * rate))
-                for i in range(count):
-                    state = load(decays, (i, 0)) * state + load(pushes, (i, 0)) * into[i, n]
-                    store(ys, (i, 0), load(ys, (i, 0)) + state * out_of[i, n])
-                store(states, (b, chunk + 1, n, d), state)
+                store(h, (n, 0), load(states, (b, chunk, n, d)))
+                store(own_rates, (n, 0), load(rates, (n, d)))
+            # The states do not wait on each other, so theirs is the inner loop.
+            for i in range(count):
+                step, push, y = load(steps, (i, 0)), load(pushes, (i, 0)), load(ys, (i, 0))
+                for n in range(size):
+                    decay = exp2(step * load(own_rates, (n, 0)))
+                    state = decay * load(h, (n, 0)) + push * into[i, n]
+                    store(h, (n, 0), state)
+                    y += state * out_of[i, n]
+                store(ys, (i, 0), y)
+            for n in range(size):
+                store(states, (b, chunk + 1, n, d), load(h, (n, 0)))
             for i in range(count):
                 y = load(ys, (i, 0))
                 if gated:
@@ -101,10 +106,10 @@ def _backward_task(
     `d_BC` [2, L, N] is set. `d_parameters` [batch, N + 2, channels] gains those of A, D and bias.
     """
     length, size = B.shape[1:]
-    buffers = _buffers(8)
+    buffers = _buffers(8, CHUNK)
     steps, pushes, decays, ys = buffers[0], buffers[1], buffers[2], buffers[3]
     d_steps, d_pushes, h, d_ys = buffers[4], buffers[5], buffers[6], buffers[7]
-    d_into, d_out_of = _buffers(size), _buffers(size)  # their lanes are summed last
+    d_into, d_out_of = _buffers(size, CHUNK), _buffers(size, CHUNK)  # their lanes are summed last
 
     for chunk in range(states.shape[1] - 2, -1, -1):
         first = chunk * CHUNK

@@ -158,7 +158,8 @@ def fill(value: float) -> Any:
 @_inlined
 def exp2(x: Any) -> Any:
     """To 2e-7, relative; exactly 1 at 0, and 0 below float32's normal range."""
-    x = if_less(128, x, 128, if_less(x, -127, -127, x))
+    x = if_less(x, -127, -127, x)  # in two steps, each of which becomes one instruction
+    x = if_less(128, x, 128, x)
     # Adding this rounds to a whole number, and leaves it, plus float32's bias, in the low bits.
     shifter = 1.5 * 2**23 + 127
     shifted = x + shifter
