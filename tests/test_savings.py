@@ -1,12 +1,14 @@
 """Work that is left out must leave the result as it was."""
 
+import shutil
+
 import pytest
 
 import longwatch
 from longwatch.library.beginnings import Beginnings
 from tests.asking.scripted import ColourModel
 from tests.library.models import ColourDetector, ColourEmbedder
-from tests.support import write
+from tests.support import srt, write
 from tests.tracking.stage import Figure, filmed, pictures
 
 pytestmark = pytest.mark.usefixtures("colours")
@@ -94,7 +96,7 @@ def test_a_yes_stops_the_scan_and_leaves_nothing_partial_in_the_cache(long_wait)
     ("question", "most_s"),
     [
         ("count | how many [anyone people] [until before 0:40]?", 50),
-        ("count | how many [anyone people] [early in the 1st half]?", 50),
+        ("count | how many [anyone people] [early in the 1st half]?", 84),
         ("count | how many [anyone people] [until before 1:15]?", 84),
         ("exists | is [anyone anyone] there [from after 0:20]?", 84),
         ("exists | does [anyone anyone] go [left left]?", 84),
@@ -123,6 +125,21 @@ def test_a_damaged_beginning_is_not_passed_over_in_silence(tmp_path):
     answer, scanned_s = asked(video, "exists | is [anyone anyone] there?")
     assert answer.found and scanned_s > 47
     assert any("no frames from 0:20" in warning for warning in answer.warnings)
+
+
+@pytest.mark.parametrize(
+    "options", [{"source_fps": 10}, {"end": 500}, {"labels": False}, {"subtitles": "talk.srt"}, {}]
+)
+def test_a_scan_goes_on_where_more_than_tracks_and_the_header_count(long_wait, tmp_path, options):
+    video = shutil.copy(long_wait, tmp_path / "wait.mp4")
+    srt(words := tmp_path / ("talk.srt" if options else "wait.srt"), (1, 2, "Good morning."))
+    options = options | {"subtitles": words} if "subtitles" in options else options
+    assert asked(video, "exists | is [anyone anyone] there?", **options)[1] == 84
+
+
+def test_a_pause_plans_from_valid_text(long_wait):
+    answer, scanned_s = asked(long_wait, "exists | is [anyone anyone] in caf\udce9?")
+    assert answer.plan.question.encode() and scanned_s < 31
 
 
 def test_a_mistake_that_is_met_in_a_pause_is_still_reported(long_wait):

@@ -63,7 +63,8 @@ def ask(
     **options: Unpack[AskKeywords],
 ) -> Answer:
     """Answer one question about a video, a folder or a library. It may be given as a `Plan`."""
-    checked_question(question, max_answer_tokens)
+    asked = checked_question(question, max_answer_tokens)
+    question = asked if isinstance(question, str) else question
     opening = Opening(video, options)
     if not (answer := opening.answer_while_scanning(question)):
         return opening.pipeline().ask(question, [], max_answer_tokens, on_text)

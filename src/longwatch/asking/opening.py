@@ -53,9 +53,16 @@ class Opening:
     def __init__(self, subject: AnyPath | Library, options: AskKeywords) -> None:
         refuse_unknown(AskKeywords, options)
         _check(subject, options)
-        self._options, self._progress = options, options.get("progress", silent)
-        self._loading, self._started = _load_in_background(options), time.perf_counter()
-        self._source = _open_source(subject, options, self._reading_progress)
+        loading, progress = _load_in_background(options), options.get("progress", silent)
+
+        def reading_progress(stage: str, done: float, total: float | None) -> None:
+            if loading.done():
+                loading.result()  # a model that failed should not wait for an hour's scan
+            progress(stage, done, total)
+
+        self._options, self._loading, self._progress = options, loading, reading_progress
+        self._started = time.perf_counter()
+        self._source = _open_source(subject, options, reading_progress)
 
     def pipeline(self) -> Pipeline:
         return self._pipeline_of(self._source)
@@ -84,16 +91,11 @@ class Opening:
         return None
 
     def _pipeline_of(self, source: Source) -> Pipeline:
-        evidence = Evidence(source, self._options, self._reading_progress)
+        evidence = Evidence(source, self._options, self._progress)
         scan_s = time.perf_counter() - self._started
         if not self._loading.done():
             self._progress("Loading the model", 0, None)
         return Pipeline(evidence, *self._loading.result(), self._options, scan_s)
-
-    def _reading_progress(self, stage: str, done: float, total: float | None) -> None:
-        if self._loading.done():
-            self._loading.result()  # a model that failed should not wait for an hour's scan
-        self._progress(stage, done, total)
 
 
 def _model_of(options: AnswerKeywords) -> tuple[Model, int]:

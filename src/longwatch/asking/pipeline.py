@@ -118,8 +118,12 @@ class Pipeline:
 
     def plan_to_settle(self, question: str | Plan) -> Plan | None:
         """The plan of a first question, if a beginning of the video might settle it."""
-        plan = self._plan(question, None, Periods(self.source.recordings, self._options))
-        return plan if may_end_early(plan) and not self._warnings else None
+        if self.model.is_large and isinstance(question, str):
+            return None  # it would be asked for the plan a second time
+        periods = Periods(self.source.recordings, self._options)
+        plan = self._plan(question, None, periods, is_scanned=False)
+        is_of_pictures = may_end_early(plan) and not self._words.might_transcribe(plan)
+        return plan if is_of_pictures and not self._warnings else None
 
     def settle(self, plan: Plan) -> Answer | None:
         """Its answer, if a beginning gives one."""
@@ -134,14 +138,19 @@ class Pipeline:
             plan = self._plan(turn.question, self.earlier, periods)
             self.earlier = plan if plan.subjects and not plan.is_of_speech else self.earlier
 
-    def _plan(self, question: str | Plan, earlier: Plan | None, periods: Periods) -> Plan:
+    def _plan(
+        self, question: str | Plan, earlier: Plan | None, periods: Periods, is_scanned: bool = True
+    ) -> Plan:
+        """Only a scan tells where the halves of a video meet, since its header may be wrong."""
         if isinstance(question, Plan):
             return self._with_names(periods.limited(question, RecordingFilter()))
         if not self._plans:
             return periods.limited(Plan(question=question), RecordingFilter())
         self._progress("Planning", 0, None)
         rest, wanted = periods.split(question)
-        duration_s = self.source.duration_s if len(self.source.recordings) == 1 else None
+        duration_s = (
+            self.source.duration_s if is_scanned and len(self.source.recordings) == 1 else None
+        )
         given = (earlier, self.model, duration_s, self._warnings)
         plan = parse(rest, *given)
         if plan.is_of_speech and len(self.source.recordings) == 1 and rest != question:

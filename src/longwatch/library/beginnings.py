@@ -1,6 +1,5 @@
 """Reading the tracks of ever longer beginnings of one file, into a library in memory."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,16 +15,15 @@ from longwatch.scanning.beginnings import beginnings
 
 
 class Beginnings:
-    """It can be called again as the scan goes on. Only what is new in a beginning costs."""
+    """It can be called again as the scan goes on. Only what is new in a beginning costs.
+
+    Attributes:
+        has_ended: the caller wanted no more, or one could not be read.
+    """
 
     def __init__(self, reader: VideoReader) -> None:
-        self._reader, self._last_end_s = reader, 0.0
+        self._reader, self._last_end_s, self.has_ended = reader, 0.0, False
         self._growing: GrowingClip | None = None
-
-    @property
-    def has_ended(self) -> bool:
-        """Whether the caller wanted no more, or one could not be read."""
-        return self._last_end_s == math.inf
 
     def of(self, scanned: IndexedVideo, least_s: float, progress: Progress) -> Iterator[Library]:
         file, store = scanned.file, Store(None)
@@ -37,8 +35,8 @@ class Beginnings:
         job = Job(scanned.video, scanned.pictures, scanned.speech, PARTS & {"scan", "tracks"})
         job = replace(job, growing=self._growing, clock=file.clock)
         for part in beginnings(file.scan, least_s, self._last_end_s):
-            self._last_end_s, done = math.inf, replace(scanned, file=replace(file, scan=part))
+            self.has_ended, done = True, replace(scanned, file=replace(file, scan=part))
             if ingest(Changes([replace(job, done=done)]), store, self._reader, progress).failed:
                 return  # reading the whole will tell why
             yield Library(store, embedding_model=self._reader.model.name)
-            self._last_end_s = part.end_s
+            self.has_ended, self._last_end_s = False, part.end_s

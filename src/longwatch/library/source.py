@@ -148,7 +148,7 @@ class CachedSource(Source):
         embedding = only(EmbeddingKeywords, options)
         model = model_name(embedding.get("embedding_model")) or EMBEDDING_MODEL
         self._reader, self._cache = VideoReader(model, embedding.get("device")), Cache()
-        self._begun = Beginnings(self._reader)  # by the question that is asked next
+        self._begun = Beginnings(self._reader)  # what `scan` has tried, `beginnings` skips
         pictures = self._options.picture_settings(PictureSettings())
         path = cached_path(model, pictures, self._options.clock)
         if not self._cache.claim(path):
@@ -192,7 +192,7 @@ class CachedSource(Source):
             scanned = IndexedVideo(video, pictures, SpeechSettings(), file)
             return on_pause(_PausedSource(scanned, begun)) and not begun.has_ended
 
-        self._begun, self._reader.on_pause = begun, paused
+        self._begun, self._reader.on_pause = begun, paused if self.cues is None else None
         try:
             self.need("scan")
         finally:

@@ -20,7 +20,8 @@ _DELTA_RANGE = (0.001, 0.1)
 _SEGMENT = 1600
 
 # glibc keeps freed memory up to twice the largest block, of under 32 MB, that it has had back.
-# Without this one, each layer's temporaries may be paged in anew, which takes 60% longer.
+# Without this one, each layer's temporaries may be paged in anew, which takes 60% longer. It
+# holds for the whole process, as any freed array of this size would.
 np.empty(31 * 2**20, np.uint8)
 
 
@@ -33,7 +34,7 @@ class Direction(nn.Module):
         self.reverse, self._splits = reverse, [rank, state_size, state_size]
         self.conv1d = nn.Conv1d(inner, inner, CONV_WIDTH, groups=inner)
         self.x_proj = FastLinear(inner, sum(self._splits), bias=False)
-        self.dt_proj = nn.Linear(rank, inner)
+        self.dt_proj = FastLinear(rank, inner)
         self.A_log = nn.Parameter(torch.arange(1.0, state_size + 1).log().repeat(inner, 1))
         self.D = nn.Parameter(torch.ones(inner))
         with torch.no_grad():
@@ -57,10 +58,10 @@ class Direction(nn.Module):
         self, x: Tensor, z: Tensor, state: Tensor | None, stretch: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         low_rank, B, C = self.x_proj(x).split(self._splits, dim=-1)
-        delta, A = linear(low_rank, self.dt_proj.weight), -self.A_log.float().exp()
+        delta, A = self.dt_proj(low_rank), -self.A_log.float().exp()
         delta = delta if stretch is None else delta + stretch.to(delta.dtype)
         y, state = selective_scan(
-            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT, self.dt_proj.bias,
+            x.mT, delta.mT, A, B.mT, C.mT, self.D, z.mT,
             delta_softplus=True, return_last_state=True, initial_state=state, reverse=self.reverse,
         )  # fmt: skip
         return y.mT, state
@@ -99,9 +100,8 @@ class Mamba(nn.Module):
         return self.out_proj(sum(others, first))
 
     def _in_segments(self, tokens: Tensor, scratch: list[Tensor]) -> Tensor:
-        if (
-            not scratch
-        ):  # NumPy, unlike torch, asks for huge pages, which are far sooner handed over
+        if not scratch:
+            # NumPy, unlike torch, asks the kernel for huge pages, which are far sooner handed over.
             shape = (3, *tokens.shape[:2], self.out_proj.in_features)
             scratch.extend(torch.from_numpy(np.empty(shape, np.float32)))
         x, z, y = scratch

@@ -147,10 +147,9 @@ def scan(
     quick = QuickFrames(video, options, scanning.sampler) if options.quick else None
     own = quick or video.frames(start_s, end_s, draft=True)
     frames: Iterable[_Timed] = ((f.time_s, f.end_s, f) for f in own)
-    if on_pause and tracks and not quick and math.isfinite(stated_s):
-        frames = _with_pauses(
-            frames, video, scanning, Interval(start_s, start_s + stated_s), on_pause
-        )
+    if on_pause and tracks and not quick and _has_stated_end(video, end_s):
+        stated = Interval(start_s, start_s + stated_s)
+        frames = _with_pauses(frames, video, scanning, stated, on_pause)
     if is_stream and joins.previous and not resumed:
         frames = itertools.chain(joins.previous.frames(options), frames)
     try:
@@ -162,6 +161,13 @@ def scan(
         afresh = replace(joins, before=None)
         return scan(video, options.without("quick"), progress, tracks=tracks, joins=afresh)
     return replace(found, warnings=[*video.warnings, *(quick.warnings() if quick else [])])
+
+
+def _has_stated_end(video: Video, end_s: float) -> bool:
+    """A header tells nothing of frames that are timed by counting, or of an end beyond its own."""
+    _, counted_fps = video.reading
+    length_s = 0 if counted_fps else video.stated_duration_s or 0
+    return length_s > 0 and not length_s < end_s < math.inf
 
 
 def _with_pauses(

@@ -48,8 +48,8 @@ class DamageLog:
         return self.decoder_failed or bool(self._holes or self._damaged)
 
     @property
-    def has_warnings(self) -> bool:
-        return bool(self._damaged or self._pauses or self._clock.joins)
+    def has_faults(self) -> bool:
+        return self.has_damage or bool(self._pauses or self._clock.joins)
 
     def note_skip(self) -> None:
         """Frames were passed over on purpose."""

@@ -173,7 +173,7 @@ class Video:
             for decoded in decoding:
                 frame = self._frame(decoded, start_s, end_s)
                 reached_s = round(decoded.end_s - self.origin_s, 6)
-                self.has_faults |= decoding.damage.has_damage or decoding.damage.has_warnings
+                self.has_faults |= decoding.damage.has_faults or bool(decoding.packets.lost_count)
                 if reached_s > start_s + _ROUNDING_S or start_s == 0:
                     yield frame
                 if reached_s >= end_s:

@@ -72,6 +72,9 @@ class FromWords:
         advice = "" if source.can_transcribe else " Index it with --transcribe."
         return Reply(f"Not sure. No speech was found.{advice}", sure=False, basis="speech")
 
+    def might_transcribe(self, plan: Plan) -> bool:
+        return self._options.get("speech", True) and self._of_words(plan) > _POSSIBLE
+
     def _from_words(self, plan: Plan) -> Reply | None:
         source, hears = self._source, self._options.get("speech", True)
         of_words = self._of_words(plan)

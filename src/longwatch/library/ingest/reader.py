@@ -39,6 +39,7 @@ from longwatch.tracking.labels import Labeller
 from longwatch.video import Video
 from longwatch.video.recordings import ClockSettings, Recording
 from longwatch.video.recordings.clock import JOIN_S
+from longwatch.video.streams import subtitle_labels
 
 if TYPE_CHECKING:
     from longwatch.models.whisper import Whisper
@@ -122,7 +123,8 @@ class VideoReader:
         if request := job.scan_request:
             is_current = ahead and ahead.stamp == stamp_of(job.video)
             before = self._ends.pop(job.previous.video, None) if job.previous else None
-            file = ahead if ahead and is_current else request.run(before, progress, self.on_pause)
+            on_pause = self.on_pause if self.on_pause and _goes_by_tracks(job, video) else None
+            file = ahead if ahead and is_current else request.run(before, progress, on_pause)
             if file.scan.end is not None:
                 _keep(self._ends, job.video, file.scan.end)
             done = replace(done, file=replace(file, scan=replace(file.scan, end=None)))
@@ -210,6 +212,12 @@ class VideoReader:
         whisper = load(Whisper, settings.model, device=self.model.device)
         whisper.language_token(settings.language)
         return whisper
+
+
+def _goes_by_tracks(job: Job, video: Video) -> bool:
+    """Whether its tracks get labels, and it has no words that might answer before they do."""
+    has_words = job.pictures.text or job.speech.model or job.speech.sidecars
+    return bool(job.pictures.detector) and not (has_words or subtitle_labels(video))
 
 
 def _keep(by_video: dict[Path, T], video: Path, value: T) -> None:
