@@ -148,8 +148,8 @@ def scan(
     own = quick or video.frames(start_s, end_s, draft=True)
     frames: Iterable[_Timed] = ((f.time_s, f.end_s, f) for f in own)
     if on_pause and tracks and not quick and _has_stated_end(video, end_s):
-        stated = Interval(start_s, start_s + stated_s)
-        frames = _with_pauses(frames, video, scanning, stated, on_pause)
+        extent = Interval(start_s, start_s + stated_s)
+        frames = _with_pauses(frames, video, scanning, extent, on_pause)
     if is_stream and joins.previous and not resumed:
         frames = itertools.chain(joins.previous.frames(options), frames)
     try:
