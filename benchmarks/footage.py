@@ -23,6 +23,7 @@ from benchmarks.measure import ROOT
 
 DATA = Path(os.environ.get("LONGWATCH_DATA", ROOT.parent / "shared" / "data"))
 MADE = ROOT / "build" / "footage"
+MADE.mkdir(parents=True, exist_ok=True)
 
 # name: (clip, the time of a frame that makes a good empty stage)
 BACKGROUNDS = {
