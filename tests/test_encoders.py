@@ -135,6 +135,8 @@ def test_the_default_detector_in_8_bits_is_near_to_floats():
     image = exact._pixels(Image.fromarray(scenery()))[None].permute(0, 3, 1, 2)
     features = (each._detr.backbone(image).flatten().float() for each in (rounded, exact))
     assert torch.cosine_similarity(*features, dim=0) > 0.9
+    first, _, again = map(rounded._detr.backbone, (image, image[..., :64, :96], image))
+    assert torch.equal(first, again), "Each shape has its own layout of the same weights."
 
 
 @pytest.mark.weights

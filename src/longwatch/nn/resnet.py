@@ -83,7 +83,8 @@ class Int8ResNet(ResNet):
     def __init__(self, weights: Weights, ranges: np.ndarray) -> None:
         super().__init__(weights)
         self._ranges: list[float] = ranges.tolist()
-        self._packed: dict[str, tuple[Tensor, Tensor, Tensor, Tensor, list[int]]] = {}
+        self._integers: dict[str, tuple[Tensor, Tensor, Tensor]] = {}
+        self._packed: dict[str, tuple[torch.Size, Tensor]] = {}
 
     def __call__(self, image: Tensor) -> Tensor:
         ranges = iter(self._ranges)
@@ -107,24 +108,30 @@ class Int8ResNet(ResNet):
         plus: _Bytes | None = None,
     ) -> _Bytes:
         """A convolution and, unless it is `signed`, a ReLU. It overwrites `plus`."""
-        if name not in self._packed:
-            kernel, bias = self._folded(name)
-            scales = kernel.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-9) / _LARGEST_WEIGHT
-            rounded, scales = _rounded(kernel / scales), scales.flatten()
-            padding = [kernel.shape[-1] // 2] * 2
-            packed = torch.ops.onednn.qconv_prepack(
-                rounded, scales, x.scale, 0, [stride] * 2, padding, [1, 1], 1
-            )
-            self._packed[name] = packed, scales, torch.zeros(len(scales)).long(), bias, padding
-        *weight, bias, padding = self._packed[name]
+        kernel, scales, bias = self._in_integers(name)
+        shape, geometry = x.values.shape, ([stride] * 2, [kernel.shape[-1] // 2] * 2, [1, 1], 1)
+        # The best layout depends on the input's shape. Rearranging another at each call can take
+        # several times as long as the convolution.
+        if (packed := self._packed.get(name)) is None or packed[0] != shape:
+            arranged = torch.ops.onednn.qconv_prepack(kernel, scales, x.scale, 0, *geometry, shape)
+            packed = self._packed[name] = shape, arranged
+        weight = packed[1], scales, torch.zeros(len(scales), dtype=torch.long)
         scale, zero = (most / 127, 128) if signed else (most / 255, 0)
-        rest = bias, [stride] * 2, padding, [1, 1], 1, scale, zero, None
+        rest = bias, *geometry, scale, zero, None
         convolve = torch.ops.onednn.qconv2d_pointwise
         then = "none" if signed else "relu", list[float](), ""
         if plus is None:
             return _Bytes(convolve(*x, *weight, *rest, *then), scale, zero)
         added = plus.scale, plus.zero, "sum", None
         return _Bytes(convolve.binary(*x, *weight, plus.values, *rest, *added, *then), scale, zero)
+
+    def _in_integers(self, name: str) -> tuple[Tensor, Tensor, Tensor]:
+        """A kernel, the scale of each of its outputs, and its bias."""
+        if name not in self._integers:
+            kernel, bias = self._folded(name)
+            scales = kernel.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-9) / _LARGEST_WEIGHT
+            self._integers[name] = _rounded(kernel / scales), scales.flatten(), bias
+        return self._integers[name]
 
 
 def _rounded(kernel: Tensor) -> Tensor:
