@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from safetensors.torch import save_file
 
 from longwatch.nn import products
-from longwatch.nn.weights import BFloat16Weights, Float16Weights, Weights
+from longwatch.nn.weights import BFloat16Weights, Float16Weights, Weights, fingerprint_of
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
@@ -38,6 +38,18 @@ def test_a_weight_that_is_rounded_is_read_through_a_mapping_of_its_own(tmp_path)
     assert weights.under("a").borrowed("weight").data_ptr() != weights["a.weight"].data_ptr()
     found = BFloat16Weights.of(weights).linear("a", x).float()
     torch.testing.assert_close(found, weights.linear("a", x), atol=0.1, rtol=0)
+
+
+def test_weights_outlive_their_file_and_can_be_trained_through(tmp_path):
+    layer, x = torch.nn.Linear(24, 40), torch.randn(3, 24, requires_grad=True)
+    save_file({f"a.{k}": v for k, v in layer.state_dict().items()}, tmp_path / "m.safetensors")
+    weights = Weights.load(tmp_path, torch.device("cpu"), torch.float32)
+    assert weights.fingerprint() == fingerprint_of(layer.state_dict(prefix="a."))
+    (tmp_path / "m.safetensors").unlink()
+    with torch.inference_mode():
+        assert torch.equal(weights.borrowed("a.weight"), layer.weight)
+    found, expected = (torch.autograd.grad(y.sum(), x) for y in (weights.linear("a", x), layer(x)))
+    torch.testing.assert_close(found, expected)
 
 
 @pytest.mark.parametrize("rows", [1, 20, 100])

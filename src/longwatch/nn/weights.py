@@ -10,12 +10,11 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import torch
 import torch.nn.functional as F
-from safetensors import safe_open
-from safetensors.torch import load_file
 from torch import Tensor
 
 from longwatch.errors import ModelError
 from longwatch.nn.int16 import HAS_INT16, Int16Matrix
+from longwatch.nn.mapped import MappedTensors
 from longwatch.nn.products import HAS_BFLOAT16_UNITS, linear
 
 T = TypeVar("T")
@@ -35,23 +34,23 @@ class Weights:
 
     product_dtype = torch.float32
 
-    def __init__(self, tensors: dict[str, Tensor], files: Mapping[str, Path] | None = None) -> None:
-        self._tensors, self._files, self._prefix = tensors, files or {}, ""
+    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
+        self._tensors, self._prefix = tensors, ""
         self._matrices: dict[str, Any] = {}
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, dtype: torch.dtype) -> Self:
-        """On a CPU, a tensor of the right type is mapped, and takes memory only once it is used."""
-        loaded = {path: load_file(path) for path in sorted(folder.glob("*.safetensors"))}
-        tensors = {k: v.to(device, dtype) for own in loaded.values() for k, v in own.items()}
-        return cls(tensors, files={name: path for path, own in loaded.items() for name in own})
+        """On a CPU, a matrix takes memory only once it is used."""
+        mapped = MappedTensors(folder, dtype)
+        return cls(mapped if device.type == "cpu" else {k: v.to(device) for k, v in mapped.items()})
 
     @classmethod
     def of(cls, weights: "Weights") -> Self:
-        return cls(weights._tensors, files=weights._files)
+        return cls(weights._tensors)
 
     def fingerprint(self) -> str:
-        return fingerprint_of(self._tensors)
+        own = self._tensors
+        return fingerprint_of(own.all_borrowed() if isinstance(own, MappedTensors) else own)
 
     def under(self, name: str) -> Self:
         view = copy.copy(self)
@@ -85,10 +84,9 @@ class Weights:
 
     def borrowed(self, name: str) -> Tensor:
         """A tensor with a mapping of its own, so that its memory is freed with it."""
-        if (path := self._files.get(self._prefix + name)) is None or not path.exists():
-            return self[name]
-        with safe_open(path, "pt") as file:
-            return file.get_tensor(self._prefix + name).to(self[name])
+        if name in self and isinstance(self._tensors, MappedTensors):
+            return self._tensors.borrowed(self._prefix + name)
+        return self[name]
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         return linear(x, self[f"{name}.weight"], self._bias(name))
