@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -40,12 +42,15 @@ def test_a_weight_that_is_rounded_is_read_through_a_mapping_of_its_own(tmp_path)
     torch.testing.assert_close(found, weights.linear("a", x), atol=0.1, rtol=0)
 
 
-def test_weights_outlive_their_file_and_can_be_trained_through(tmp_path):
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_weights_outlive_their_file_and_can_be_trained_through(tmp_path, is_replaced):
     layer, x = torch.nn.Linear(24, 40), torch.randn(3, 24, requires_grad=True)
     save_file({f"a.{k}": v for k, v in layer.state_dict().items()}, tmp_path / "m.safetensors")
     weights = Weights.load(tmp_path, torch.device("cpu"), torch.float32)
-    assert weights.fingerprint() == fingerprint_of(layer.state_dict(prefix="a."))
+    assert copy.deepcopy(weights).fingerprint() == fingerprint_of(layer.state_dict(prefix="a."))
     (tmp_path / "m.safetensors").unlink()
+    if is_replaced:
+        save_file({"a.weight": torch.zeros(40, 24)}, tmp_path / "m.safetensors")
     with torch.inference_mode():
         assert torch.equal(weights.borrowed("a.weight"), layer.weight)
     found, expected = (torch.autograd.grad(y.sum(), x) for y in (weights.linear("a", x), layer(x)))

@@ -16,8 +16,9 @@ class MappedTensors(Mapping[str, Tensor]):
     """
 
     def __init__(self, folder: Path, dtype: torch.dtype) -> None:
-        self._dtype, paths = dtype, sorted(folder.glob("*.safetensors"))
-        self._files = {path: safe_open(path, "pt") for path in paths}  # they outlive a deletion
+        self._folder, self._dtype = folder, dtype
+        self._stamps = {path: _stamp(path) for path in sorted(folder.glob("*.safetensors"))}
+        self._files = {path: safe_open(path, "pt") for path in self._stamps}
         self._paths = {name: path for path, file in self._files.items() for name in file.keys()}  # noqa: SIM118
         vectors = {k: v for k, v in self.all_borrowed().items() if v.dim() < 2}
         self._kept = {k: v.to(dtype, copy=True) for k, v in vectors.items()}
@@ -27,6 +28,9 @@ class MappedTensors(Mapping[str, Tensor]):
             with torch.inference_mode(False):  # so that an adapter can be trained through it
                 self._kept[name] = self._files[self._paths[name]].get_tensor(name).to(self._dtype)
         return self._kept[name]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return MappedTensors, (self._folder, self._dtype)  # an open file cannot be copied
 
     def __contains__(self, name: object) -> bool:
         return name in self._paths
@@ -39,11 +43,15 @@ class MappedTensors(Mapping[str, Tensor]):
 
     def borrowed(self, name: str) -> Tensor:
         """A tensor with a mapping of its own, so that its memory is freed with it."""
-        if not (path := self._paths[name]).exists():
-            return self[name]
+        if _stamp(path := self._paths[name]) != self._stamps[path]:
+            return self[name]  # the file that is open outlives a deletion or a replacement
         with safe_open(path, "pt") as file:
             return file.get_tensor(name).to(self._dtype)
 
     def all_borrowed(self) -> dict[str, Tensor]:
-        """In the types in which they are stored."""
+        """As the files are now, in the types in which they are stored."""
         return {k: v for path in self._files for k, v in load_file(path).items()}
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
