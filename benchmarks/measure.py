@@ -27,6 +27,7 @@ def run(command: Sequence[object], env: Mapping[str, str] | None = None) -> Run:
     """
     with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryDirectory() as cache:
         variables = {**os.environ, "LONGWATCH_CACHE": cache, **(env or {})}
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start compiles torch's source
         timed = ["time", "-f", "%M", "-o", peak.name, *map(str, command)]
         start = time.perf_counter()
         done = subprocess.run(timed, capture_output=True, text=True, env=variables)
