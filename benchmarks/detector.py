@@ -26,10 +26,9 @@ VARIANTS = {  # whether it is in floats, the decoder's layers, and the picture's
 
 def detector_of(exact: bool, layers: int) -> Detector:
     detector = Detector(DETECTOR, "cpu", exact)
-    tensors = detector._detr._weights._tensors
-    for name in [each for each in tensors if each.startswith("model.decoder.layers.")]:
-        if int(name.split(".")[3]) >= layers:
-            del tensors[name]
+    weights = detector._detr._weights
+    dropped = tuple(f"model.decoder.layers.{number}." for number in range(layers, 6))
+    weights._tensors = {k: v for k, v in weights._tensors.items() if not k.startswith(dropped)}
     return detector
 
 

@@ -1,6 +1,7 @@
 """Linear layers, GELU and attention, by the fastest way that this CPU has."""
 
 import math
+import os
 from contextlib import AbstractContextManager
 
 import torch
@@ -8,6 +9,11 @@ import torch.nn.functional as F
 from llvmlite.binding import get_host_cpu_name
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
+
+# oneDNN compiles a kernel for each shape, such as each length of prompt. It and torch each keep
+# 1,024 of them, which in bfloat16 take over 600 MB. Both read their limit at their first product.
+for _limit in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_limit, "256")
 
 _HAS_AVX512 = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
