@@ -117,6 +117,17 @@ def test_a_reload_keeps_the_moment_the_search_and_the_conversation(page, serving
     expect(page.locator("#clock")).to_contain_text(re.compile(r"^0:1[45]"))
 
 
+def test_a_search_that_is_typed_while_the_app_loads_is_made(page, serving, lobby, tmp_path):
+    Library(tmp_path / "a.db").index(lobby)
+    held = []
+    page.route("**/api/**", lambda route: held.append(route), times=1)
+    page.goto(serving(library=tmp_path / "a.db", model=ColourModel()).url + "/#scope=all")
+    page.get_by_role("searchbox", name="Search").fill("blue"), page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("scope=all.*q=blue"))
+    held[0].continue_()
+    expect(page.locator(".hit").first).to_contain_text("videos/lobby.mp4")
+
+
 def test_the_list_follows_the_disk(page, serving, lobby):
     page.goto(serving(lobby.parent).url + "/#v=gone")
     expect(page.locator("#notice")).to_contain_text("not here")

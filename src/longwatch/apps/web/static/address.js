@@ -10,8 +10,10 @@ const NOTE_EVERY_MS = 400; // browsers refuse to rewrite the address many times 
 const NO_VIDEO = { v: null, t: null, track: null, box: null };
 const NO_PERIOD = { day: null, since: null, until: null, when: null };
 
+const placeNow = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
 const address = {
-  place: {},
+  place: placeNow(),
 
   /** `onChange` is told of every move but a `note`, and whether it asks to play. */
   follow(onChange) {
@@ -31,8 +33,8 @@ const address = {
     clearTimeout(this.timer);
     this.timer = null;
     this.read = location.hash;
-    this.place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-    this.onChange(play);
+    this.place = placeNow();
+    this.onChange?.(play); // a move made while the app is loading is read by `follow`
   },
 
   /** A move that Back undoes. */
