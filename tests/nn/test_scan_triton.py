@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 import torch
@@ -14,9 +15,9 @@ triton = pytest.importorskip("triton")
 
 
 def check_cases(device, scale=1):
-    check(
-        make_inputs(2, 3 * scale, 131, 3, channels_last=True), "triton", device=device, reverse=True
-    )
+    with mock.patch("longwatch.nn.scan.triton._TRAIL", 2000):  # programs take several chunks each
+        inputs = make_inputs(2, 3 * scale, 131, 3, channels_last=True)
+        check(inputs, "triton", device=device, reverse=True)
     check(make_inputs(1, 5 * scale, 65, 16, without=OPTIONAL), "triton", device=device)
     check(make_inputs(1, 2, 70 * scale, 2, delta_scale=1e4), "triton", device=device)
     inputs = make_inputs(1, 2, 1, 1, without=["delta_bias"])
@@ -57,6 +58,7 @@ def test_on_a_gpu():
     for reverse in (False, True):  # more chunks than `carry` takes at once, and slow to forget
         inputs = make_inputs(1, 48, 2200, 16, channels_last=True)
         check(inputs | {"A": inputs["A"] / 100}, "triton", device="cuda", reverse=reverse)
+    check(make_inputs(2, 384, 700, 16, channels_last=True), "triton", device="cuda")
 
 
 @pytest.mark.parametrize(
@@ -86,6 +88,8 @@ def test_every_launch_compiles(capability, dtype, length, monkeypatch):
         for outer, each in enumerate(signature.values()):
             if isinstance(each, tuple):
                 constants |= {(outer, i): 1 for i, part in enumerate(each) if part == "constexpr"}
+            elif each == "constexpr" and outer < len(arguments):
+                constants[(outer,)] = 1
         source = triton.compiler.ASTSource(kernel, signature, constants)
         binary = triton.compile(
             source, GPUTarget("cuda", capability, 32), {"num_warps": tile.warps}

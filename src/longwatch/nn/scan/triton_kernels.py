@@ -4,12 +4,11 @@ Each direction takes three launches. `summarise` finds what every chunk does to 
 through it, `carry` passes the state from chunk to chunk, and `forward` or `backward` then works on
 every chunk at once, knowing the state that enters it.
 
-`summarise` and `forward` walk through their chunk with a state [SIZE states, BLOCK channels] in
-registers, so their time goes on one exponential for each. `backward` needs the state at every
-step, and so scans a whole tile [CHUNK steps, BLOCK channels, SIZE states].
+A program walks through its chunk with a state [SIZE states, BLOCK channels] in registers, so its
+time goes on one exponential for each. It reads each step's inputs while it works on the one before.
 
-A sequence is a tuple (pointer, batch stride, channel stride, step stride), and `dims` is
-(L, channels, N). All arithmetic is in float32.
+A sequence is a tuple (pointer, batch stride, channel stride, step stride), except that B, C and
+their gradients are dense [batch, L, SIZE]. `dims` is (L, channels, N). Arithmetic is in float32.
 """
 
 import triton
@@ -19,92 +18,15 @@ _LOG2_E = tl.constexpr(1.4426950408889634)
 
 
 @triton.jit
-def _tile(dims: tl.tuple, CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr) -> tl.tuple:
-    """This program's batch, chunk, steps, channels and states."""
-    chunks = tl.cdiv(dims[0], CHUNK)
-    b, chunk = (tl.program_id(0) // chunks).to(tl.int64), (tl.program_id(0) % chunks).to(tl.int64)
-    d = tl.program_id(1).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    return b, chunk, chunk * CHUNK + tl.arange(0, CHUNK), d, tl.arange(0, SIZE).to(tl.int64)
-
-
-@triton.jit
-def _at(
-    sequence: tl.tuple, b: tl.tensor, t: tl.tensor, d: tl.tensor, length: tl.tensor,
-    width: tl.tensor, REVERSE: tl.constexpr,
-) -> tl.tuple:  # fmt: skip
-    """Pointers [steps, channels], and which of them exist."""
-    step = length - 1 - t if REVERSE else t
-    pointers = (
-        sequence[0] + b * sequence[1] + d[None, :] * sequence[2] + step[:, None] * sequence[3]
-    )
-    return pointers, (t < length)[:, None] & (d < width)[None, :]
-
-
-@triton.jit
-def _read(
-    sequence: tl.tuple, b: tl.tensor, t: tl.tensor, d: tl.tensor, length: tl.tensor,
-    width: tl.tensor, REVERSE: tl.constexpr,
-) -> tl.tensor:  # fmt: skip
-    pointers, mask = _at(sequence, b, t, d, length, width, REVERSE)
-    return tl.load(pointers, mask, other=0.0).to(tl.float32)
-
-
-@triton.jit
-def _write(
-    sequence: tl.tuple, value: tl.tensor, b: tl.tensor, t: tl.tensor, d: tl.tensor, dims: tl.tuple,
-    REVERSE: tl.constexpr,
-) -> None:  # fmt: skip
-    pointers, mask = _at(sequence, b, t, d, dims[0], dims[1], REVERSE)
-    tl.store(pointers, value.to(sequence[0].dtype.element_ty), mask)
-
-
-@triton.jit
-def _slot(
-    table: tl.tensor, slot: tl.tensor, d: tl.tensor, n: tl.tensor, dims: tl.tuple
+def _walk(
+    part: tl.tensor, dims: tl.tuple, REVERSE: tl.constexpr, CHUNK: tl.constexpr, BLOCK: tl.constexpr
 ) -> tl.tuple:
-    """Pointers [channels, states] into a contiguous [slots, N, channels], and which exist."""
-    pointers = table + (slot * dims[2] + n[None, :]) * dims[1] + d[:, None]
-    return pointers, (d < dims[1])[:, None] & (n < dims[2])[None, :]
-
-
-@triton.jit
-def _get(
-    table: tl.tensor, slot: tl.tensor, d: tl.tensor, n: tl.tensor, dims: tl.tuple
-) -> tl.tensor:
-    pointers, mask = _slot(table, slot, d, n, dims)
-    return tl.load(pointers, mask, other=0.0)
-
-
-@triton.jit
-def _put(
-    table: tl.tensor, value: tl.tensor, slot: tl.tensor, d: tl.tensor, n: tl.tensor, dims: tl.tuple
-) -> None:
-    pointers, mask = _slot(table, slot, d, n, dims)
-    tl.store(pointers, value, mask)
-
-
-@triton.jit
-def _step(raw: tl.tensor, SOFT: tl.constexpr) -> tl.tuple:
-    """Δ and its slope."""
-    step, slope = raw, 1.0
-    if SOFT:
-        e = tl.exp2(-tl.abs(raw) * _LOG2_E)
-        # For a small e, 1 + e would round away most of it.
-        log1p = tl.where(e < 0.03, e * (1 - e * (0.5 - e * (1 / 3 - e * 0.25))), tl.log(1 + e))
-        step, slope = tl.maximum(raw, 0.0) + log1p, tl.where(raw < 0, e, 1.0) / (1 + e)
-    return step, slope
-
-
-@triton.jit
-def _steps(
-    delta: tl.tuple, bias: tl.tensor, b: tl.tensor, t: tl.tensor, d: tl.tensor, end: tl.tensor,
-    dims: tl.tuple, SOFT: tl.constexpr, REVERSE: tl.constexpr,
-) -> tl.tuple:  # fmt: skip
-    """Δ [steps, channels] and its slope. From step `end` on both are 0, so the state holds."""
-    raw = _read(delta, b, t, d, dims[0], dims[1], REVERSE)
-    step, slope = _step(raw + tl.load(bias + d, d < dims[1], other=0.0), SOFT)
-    live = (t < tl.minimum(end, dims[0]))[:, None]
-    return tl.where(live, step, 0.0), tl.where(live, slope, 0.0)
+    """A part's batch, chunk and channels; where its first step is, and how many it has."""
+    chunks = tl.cdiv(dims[0], CHUNK)
+    b, chunk = (part // chunks).to(tl.int64), part % chunks
+    first = (dims[0] - 1 - chunk * CHUNK if REVERSE else chunk * CHUNK).to(tl.int64)
+    d = tl.program_id(1).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)[None, :]
+    return b, chunk, d, first, tl.minimum(dims[0] - chunk * CHUNK, CHUNK)
 
 
 @triton.jit
@@ -113,10 +35,24 @@ def _row(sequence: tl.tuple, b: tl.tensor, at: tl.tensor, d: tl.tensor) -> tl.te
 
 
 @triton.jit
-def _read_row(
+def _read(
     sequence: tl.tuple, b: tl.tensor, at: tl.tensor, d: tl.tensor, exists: tl.tensor
 ) -> tl.tensor:
-    return tl.load(_row(sequence, b, at, d), exists, other=0.0).to(tl.float32)
+    """In its own type: to convert it here would be to wait for it."""
+    return tl.load(_row(sequence, b, at, d), exists, other=0.0)
+
+
+@triton.jit
+def _step(raw: tl.tensor, SOFT: tl.constexpr) -> tl.tuple:
+    """Δ and its slope."""
+    step, slope = raw, 1.0
+    if SOFT:
+        e = tl.exp2(-tl.abs(raw) * _LOG2_E)
+        # A least-squares fit of log(1 + e) / e, whose relative error is under 3e-7.
+        fit = -0.24509325 + e * (0.17768525 + e * (-0.10787526 + e * (0.04415783 - e * 0.00854384)))
+        fit = 1 + e * (-0.49997928 + e * (0.3327956 + e * fit))
+        step, slope = tl.maximum(raw, 0.0) + e * fit, tl.where(raw < 0, e, 1.0) / (1 + e)
+    return step, slope
 
 
 @triton.jit
@@ -124,18 +60,6 @@ def _then(
     decay_a: tl.tensor, added_a: tl.tensor, decay_b: tl.tensor, added_b: tl.tensor
 ) -> tl.tuple:
     return decay_a * decay_b, added_a * decay_b + added_b
-
-
-@triton.jit
-def _walk(
-    dims: tl.tuple, REVERSE: tl.constexpr, CHUNK: tl.constexpr, BLOCK: tl.constexpr
-) -> tl.tuple:
-    """This program's batch, chunk and channels; where its first step is, and how many it has."""
-    chunks = tl.cdiv(dims[0], CHUNK)
-    b, chunk = (tl.program_id(0) // chunks).to(tl.int64), tl.program_id(0) % chunks
-    first = (dims[0] - 1 - chunk * CHUNK if REVERSE else chunk * CHUNK).to(tl.int64)
-    d = tl.program_id(1).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)[None, :]
-    return b, chunk, d, first, tl.minimum(dims[0] - chunk * CHUNK, CHUNK)
 
 
 @triton.jit
@@ -147,27 +71,26 @@ def summarise(
 ) -> None:  # fmt: skip
     """What a chunk adds to the state that leaves it, and its total Δ, which sets the decay.
 
-    `B` is a dense [batch, L, SIZE]. With ADJOINT, `u` is the output's gradient and `B` is C, and
-    the state leaves by the front.
+    With ADJOINT, `u` is the output's gradient and `B` is C, and the state leaves by the front.
     """
-    b, chunk, d, first, count = _walk(dims, REVERSE, CHUNK, BLOCK)
+    b, chunk, d, at, count = _walk(tl.program_id(0), dims, REVERSE, CHUNK, BLOCK)
     n, chunks = tl.arange(0, SIZE)[:, None], tl.cdiv(dims[0], CHUNK)
     is_channel, is_state = d < dims[1], (d < dims[1]) & (n < dims[2])
     rates = tl.load(A + n * dims[1] + d, is_state, other=0.0) * _LOG2_E
-    shift = tl.load(bias + d, is_channel, other=0.0)
+    shift, stride = tl.load(bias + d, is_channel, other=0.0), 1 if REVERSE == ADJOINT else -1
     h, span = tl.zeros_like(rates), tl.zeros_like(shift)
+    at -= stride * (count - 1) if ADJOINT else 0
+    raw, value = _read(delta, b, at, d, is_channel), _read(u, b, at, d, is_channel)
     for i in range(count):
-        at = first + (count - 1 - i if ADJOINT else i) * (-1 if REVERSE else 1)
-        step, _ = _step(_read_row(delta, b, at, d, is_channel) + shift, SOFT)
-        push = _read_row(u, b, at, d, is_channel)
+        step, push = _step(raw + shift, SOFT)[0], value.to(tl.float32)
         into = tl.load(B + (b * dims[0] + at) * SIZE + n)
-        if ADJOINT:
-            if GATED:
-                gate = _read_row(z, b, at, d, is_channel)
-                push *= gate * tl.sigmoid(gate)
-            h = tl.exp2(step * rates) * (h + push * into)
-        else:
-            h = tl.exp2(step * rates) * h + (step * push) * into
+        if ADJOINT and GATED:
+            gate = _read(z, b, at, d, is_channel).to(tl.float32)
+            push *= gate * tl.sigmoid(gate)
+        at += tl.where(i + 1 < count, stride, 0)
+        raw, value = _read(delta, b, at, d, is_channel), _read(u, b, at, d, is_channel)
+        decay = tl.exp2(step * rates)
+        h = decay * (h + push * into) if ADJOINT else decay * h + (step * push) * into
         span += step
     slot = b * (chunks + 1) + chunk + (0 if ADJOINT else 1)
     tl.store(states + (slot * dims[2] + n) * dims[1] + d, h, is_state)
@@ -207,80 +130,93 @@ def forward(
     SOFT: tl.constexpr, GATED: tl.constexpr, REVERSE: tl.constexpr, CHUNK: tl.constexpr,
     BLOCK: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
-    """`B` and `C` are dense [batch, L, SIZE]."""
-    b, chunk, d, first, count = _walk(dims, REVERSE, CHUNK, BLOCK)
+    b, chunk, d, at, count = _walk(tl.program_id(0), dims, REVERSE, CHUNK, BLOCK)
     n, slot = tl.arange(0, SIZE)[:, None], b * (tl.cdiv(dims[0], CHUNK) + 1) + chunk
     is_channel, is_state = d < dims[1], (d < dims[1]) & (n < dims[2])
     rates = tl.load(A + n * dims[1] + d, is_state, other=0.0) * _LOG2_E
-    shift, skips = (
-        tl.load(bias + d, is_channel, other=0.0),
-        tl.load(skip + d, is_channel, other=0.0),
-    )
+    shift = tl.load(bias + d, is_channel, other=0.0)
+    skips, stride = tl.load(skip + d, is_channel, other=0.0), -1 if REVERSE else 1
     h = tl.load(states + (slot * dims[2] + n) * dims[1] + d, is_state, other=0.0)
+    raw, value = _read(delta, b, at, d, is_channel), _read(u, b, at, d, is_channel)
     for i in range(count):
-        at = first - i if REVERSE else first + i
-        step, _ = _step(_read_row(delta, b, at, d, is_channel) + shift, SOFT)
-        x, row = _read_row(u, b, at, d, is_channel), (b * dims[0] + at) * SIZE + n
+        step, x = _step(raw + shift, SOFT)[0], value.to(tl.float32)
+        gate, result = _read(z, b, at, d, is_channel), _row(out, b, at, d)
+        row = (b * dims[0] + at) * SIZE + n
+        at += tl.where(i + 1 < count, stride, 0)
+        raw, value = _read(delta, b, at, d, is_channel), _read(u, b, at, d, is_channel)
         h = tl.exp2(step * rates) * h + (step * x) * tl.load(B + row)
         y = tl.sum(h * tl.load(C + row), 0, keep_dims=True) + x * skips
         if GATED:
-            gate = _read_row(z, b, at, d, is_channel)
-            y *= gate * tl.sigmoid(gate)
-        tl.store(_row(out, b, at, d), y.to(out[0].dtype.element_ty), is_channel)
+            y *= gate * tl.sigmoid(gate.to(tl.float32))
+        tl.store(result, y, is_channel)
 
 
 @triton.jit
 def backward(
-    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tuple, C: tl.tuple, A: tl.tensor,
+    u: tl.tuple, delta: tl.tuple, z: tl.tuple, B: tl.tensor, C: tl.tensor, A: tl.tensor,
     skip: tl.tensor, bias: tl.tensor, states: tl.tensor, d_out: tl.tuple, d_states: tl.tensor,
-    d_u: tl.tuple, d_delta: tl.tuple, d_z: tl.tuple, d_B: tl.tuple, d_C: tl.tuple, d_A: tl.tensor,
-    d_vectors: tl.tensor, dims: tl.tuple, SOFT: tl.constexpr, GATED: tl.constexpr,
-    REVERSE: tl.constexpr, CHUNK: tl.constexpr, BLOCK: tl.constexpr, SIZE: tl.constexpr,
+    d_u: tl.tuple, d_delta: tl.tuple, d_z: tl.tuple, d_B: tl.tensor, d_C: tl.tensor,
+    d_A: tl.tensor, d_vectors: tl.tensor, trail: tl.tensor, parts: tl.tensor, dims: tl.tuple,
+    SOFT: tl.constexpr, GATED: tl.constexpr, REVERSE: tl.constexpr, CHUNK: tl.constexpr,
+    BLOCK: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
-    """`d_A` and `d_vectors` (for D and the bias) get a part a chunk; `d_B` and `d_C` add up."""
-    b, chunk, t, d, n = _tile(dims, CHUNK, BLOCK, SIZE)
-    length, channels, size = dims
-    chunks, first = tl.cdiv(length, CHUNK), chunk * CHUNK
-    rates, skips = _get(A, 0, d, n, dims)[None], tl.load(skip + d, d < channels, other=0.0)
-    step, slope = _steps(delta, bias, b, t, d, length, dims, SOFT, REVERSE)
-    x = _read(u, b, t, d, length, channels, REVERSE)
-    into = _read(B, b, t, n, length, size, REVERSE)[:, None, :]
-    out_of = _read(C, b, t, n, length, size, REVERSE)[:, None, :]
+    """A program walks through a chunk, leaving its decayed states in `trail`, and then walks back.
 
-    # The state before each step, from a scan of the steps before. Subtracting a step's input from
-    # the state after it would be cheaper, but leaves only rounding error when Δ is large.
-    before = tl.where(t > first, t - 1, length)
-    earlier, _ = _steps(delta, bias, b, before, d, length, dims, SOFT, REVERSE)
-    added = (earlier * _read(u, b, before, d, length, channels, REVERSE))[:, :, None]
-    added *= _read(B, b, before, n, length, size, REVERSE)[:, None, :]
-    decay, kept = tl.associative_scan((tl.exp(earlier[:, :, None] * rates), added), 0, _then)
-    kept += decay * _get(states, b * (chunks + 1) + chunk, d, n, dims)[None]
-    kept *= tl.exp(step[:, :, None] * rates)
-    push = (step * x)[:, :, None]
-    h = kept + push * into
+    It takes several chunks in turn, and has its own row of `trail`, `d_A` and `d_vectors` (for D
+    and the bias). To undo each step instead would leave only rounding error when Δ is large.
+    """
+    own, n = tl.program_id(0).to(tl.int64), tl.arange(0, SIZE)[:, None]
+    d, stride = _walk(own, dims, REVERSE, CHUNK, BLOCK)[2], -1 if REVERSE else 1
+    is_channel, is_state = d < dims[1], (d < dims[1]) & (n < dims[2])
+    place, slot_size = n * dims[1] + d, dims[2] * dims[1]
+    rates = tl.load(A + place, is_state, other=0.0) * _LOG2_E
+    shift = tl.load(bias + d, is_channel, other=0.0)
+    skips = tl.load(skip + d, is_channel, other=0.0)
+    d_rates, d_skips, d_shift = tl.zeros_like(rates), tl.zeros_like(shift), tl.zeros_like(shift)
+    trail += ((own * tl.num_programs(1) + tl.program_id(1)) * CHUNK * SIZE + n) * BLOCK
+    trail += tl.arange(0, BLOCK)[None, :]
+    for part in range(tl.program_id(0), parts, tl.num_programs(0)):
+        b, chunk, _, at, count = _walk(part, dims, REVERSE, CHUNK, BLOCK)
+        slot = b * (tl.cdiv(dims[0], CHUNK) + 1) + chunk
+        h = tl.load(states + slot * slot_size + place, is_state, other=0.0)
+        for i in range(count):
+            step = _step(_read(delta, b, at, d, is_channel) + shift, SOFT)[0]
+            h *= tl.exp2(step * rates)
+            tl.store(trail + i * SIZE * BLOCK, h)
+            push = step * _read(u, b, at, d, is_channel)
+            h += push * tl.load(B + (b * dims[0] + at) * SIZE + n)
+            at += stride
+        tl.debug_barrier()
 
-    d_y = _read(d_out, b, t, d, length, channels, REVERSE)
-    if GATED:
-        gate = _read(z, b, t, d, length, channels, REVERSE)
-        open_ = tl.sigmoid(gate)
-        y = tl.sum(h * out_of, 2) + x * skips
-        _write(d_z, d_y * y * open_ * (1 + gate * (1 - open_)), b, t, d, dims, REVERSE)
-        d_y *= gate * open_
-    pointers, mask = _at(d_C, b, t, n, length, size, REVERSE)
-    tl.atomic_add(pointers, tl.sum(h * d_y[:, :, None], 1), mask, sem="relaxed")
-
-    following, _ = _steps(delta, bias, b, t + 1, d, first + CHUNK, dims, SOFT, REVERSE)
-    decay = tl.exp(following[:, :, None] * rates)
-    decay, d_h = tl.associative_scan((decay, d_y[:, :, None] * out_of), 0, _then, reverse=True)
-    d_h += decay * _get(d_states, b * (chunks + 1) + chunk + 1, d, n, dims)[None]
-    pointers, mask = _at(d_B, b, t, n, length, size, REVERSE)
-    tl.atomic_add(pointers, tl.sum(d_h * push, 1), mask, sem="relaxed")
-
-    d_push, d_exponent = tl.sum(d_h * into, 2), d_h * kept
-    d_raw = (tl.sum(d_exponent * rates, 2) + d_push * x) * slope
-    _write(d_delta, d_raw, b, t, d, dims, REVERSE)
-    _write(d_u, d_push * step + d_y * skips, b, t, d, dims, REVERSE)
-    part = b * chunks + chunk
-    _put(d_A, tl.sum(d_exponent * step[:, :, None], 0), part, d, n, dims)
-    tl.store(d_vectors + 2 * part * channels + d, tl.sum(d_y * x, 0), d < channels)
-    tl.store(d_vectors + (2 * part + 1) * channels + d, tl.sum(d_raw, 0), d < channels)
+        d_h = tl.load(d_states + (slot + 1) * slot_size + place, is_state, other=0.0)
+        for i in range(count - 1, -1, -1):
+            at -= stride
+            step, slope = _step(_read(delta, b, at, d, is_channel) + shift, SOFT)
+            x, row = _read(u, b, at, d, is_channel).to(tl.float32), (b * dims[0] + at) * SIZE + n
+            into, out_of = tl.load(B + row), tl.load(C + row)
+            kept = tl.load(trail + i * SIZE * BLOCK).to(tl.float32)
+            h, d_y = kept + (step * x) * into, _read(d_out, b, at, d, is_channel).to(tl.float32)
+            if GATED:
+                gate = _read(z, b, at, d, is_channel).to(tl.float32)
+                y, open_ = tl.sum(h * out_of, 0, keep_dims=True) + x * skips, tl.sigmoid(gate)
+                tl.store(
+                    _row(d_z, b, at, d), d_y * y * open_ * (1 + gate * (1 - open_)), is_channel
+                )
+                d_y *= gate * open_
+            d_h += d_y * out_of
+            tl.atomic_add(d_C + row, tl.sum(h * d_y, 1, keep_dims=True), sem="relaxed")
+            tl.atomic_add(d_B + row, tl.sum(d_h * (step * x), 1, keep_dims=True), sem="relaxed")
+            d_push, d_exponent = tl.sum(d_h * into, 0, keep_dims=True), d_h * kept
+            d_raw = (
+                tl.sum(d_exponent * rates, 0, keep_dims=True) * (1 / _LOG2_E) + d_push * x
+            ) * slope
+            tl.store(_row(d_delta, b, at, d), d_raw, is_channel)
+            tl.store(_row(d_u, b, at, d), d_push * step + d_y * skips, is_channel)
+            d_rates += d_exponent * step
+            d_skips += d_y * x
+            d_shift += d_raw
+            d_h *= tl.exp2(step * rates)
+        tl.debug_barrier()
+    tl.store(d_A + own * slot_size + place, d_rates, is_state)
+    tl.store(d_vectors + 2 * own * dims[1] + d, d_skips, is_channel)
+    tl.store(d_vectors + (2 * own + 1) * dims[1] + d, d_shift, is_channel)
