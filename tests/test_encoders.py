@@ -1,7 +1,5 @@
 """The encoders that run from their tensors, against transformers' own."""
 
-import json
-import re
 import string
 import subprocess
 import sys
@@ -11,7 +9,6 @@ import pytest
 import torch
 import transformers
 from PIL import Image
-from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from longwatch.models import DETECTOR, EMBEDDING_MODEL, QUESTION_ENCODER, READER, load
@@ -25,7 +22,7 @@ from longwatch.models.sentences import SentenceEncoder
 from longwatch.models.tokenizing import SparingTokenizer
 from longwatch.nn.detr import Detr
 from longwatch.nn.resnet import HAS_INT8, Int8ResNet
-from tests.library.models import save
+from tests.library.models import save, save_detr, save_plain_siglip
 from tests.support import scenery
 
 TEXTS = ["a red/blue car.", "</s> <pad>", "größe 你好", "", "long " * 200]
@@ -45,10 +42,10 @@ def assert_same_embeddings(name, least_cosine):
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_siglip_equals_transformers(tmp_path, monkeypatch, bfloat16):
     monkeypatch.setattr("longwatch.nn.weights.HAS_BFLOAT16_UNITS", bfloat16)
-    assert not is_plain_siglip(str(save("Siglip", tmp_path)))  # its tokenizer masks the padding
-    settings = json.loads((path := tmp_path / "tokenizer_config.json").read_text())
-    path.write_text(json.dumps(settings | {"model_input_names": ["input_ids"]}))
-    assert_same_embeddings(str(tmp_path), 0.999 if bfloat16 else 0.99999)
+    assert not is_plain_siglip(str(save("Siglip", tmp_path / "masks its padding")))
+    assert_same_embeddings(
+        str(save_plain_siglip(tmp_path / "plain")), 0.999 if bfloat16 else 0.99999
+    )
 
 
 @pytest.mark.weights
@@ -79,43 +76,13 @@ def test_the_reader_answers_or_declines():
     assert told.answer() == "Brunel" and silent.log_odds < 0 < told.log_odds
 
 
-def as_published(name):
-    """From the name of a tensor in transformers' ResNet to its name in timm's, which DETR has."""
-    renamings = {
-        "embedder.embedder.convolution": "conv1",
-        "embedder.embedder.normalization": "bn1",
-        "shortcut.convolution": "downsample.0",
-        "shortcut.normalization": "downsample.1",
-        r"layer\.(\d)\.convolution": lambda found: f"conv{int(found[1]) + 1}",
-        r"layer\.(\d)\.normalization": lambda found: f"bn{int(found[1]) + 1}",
-        r"encoder\.stages\.(\d)\.layers": lambda found: f"layer{int(found[1]) + 1}",
-    }
-    for old, new in renamings.items():
-        name = re.sub(old, new, name)
-    return name
-
-
 @torch.no_grad()
 def test_detr_equals_transformers(tmp_path, monkeypatch):
     monkeypatch.setattr("longwatch.nn.weights.HAS_BFLOAT16_UNITS", False)
-    torch.manual_seed(0)
-    backbone = transformers.ResNetConfig(
-        embedding_size=4, hidden_sizes=[8, 16, 16, 32], depths=[1, 2, 1, 1], out_features=["stage4"]
-    )
-    sizes = {"layers": 2, "ffn_dim": 24, "attention_heads": 2}
-    sizes = {f"{part}_{name}": n for name, n in sizes.items() for part in ("encoder", "decoder")}
-    config = transformers.DetrConfig(backbone_config=backbone, d_model=16, num_queries=5, **sizes)
-    network = transformers.DetrForObjectDetection(config).eval()
-    for name, tensor in network.state_dict().items():
-        is_scale = name.endswith(("norm.weight", "normalization.weight", "running_var"))
-        tensor.uniform_(*((0.5, 1.5) if is_scale else (-0.4, 0.4)))
-    network.save_pretrained(tmp_path)
-    saved = load_file(path := tmp_path / "model.safetensors")
-    save_file({as_published(name): each.clone() for name, each in saved.items()}, path)
-
+    network = save_detr(tmp_path)
     pixels = torch.randn(70, 130, 3)
     expected = network(pixels.permute(2, 0, 1)[None])
-    found = Detr.load(tmp_path, config.to_dict(), torch.device("cpu"))(pixels)
+    found = Detr.load(tmp_path, network.config.to_dict(), torch.device("cpu"))(pixels)
     torch.testing.assert_close(found, (expected.logits[0], expected.pred_boxes[0]))
 
 

@@ -1,9 +1,13 @@
 """Models for tests: some that know only colours, and tiny random ones of real classes."""
 
+import json
+import re
+
 import cv2
 import numpy as np
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from scipy import ndimage
 from tokenizers import Tokenizer, models, pre_tokenizers
 
@@ -81,3 +85,48 @@ def save(family, folder, seed=0):
     )
     getattr(transformers, f"{family}ImageProcessorPil")(**sizes).save_pretrained(folder)
     return folder
+
+
+def save_plain_siglip(folder):
+    settings = json.loads((path := save("Siglip", folder) / "tokenizer_config.json").read_text())
+    path.write_text(json.dumps(settings | {"model_input_names": ["input_ids"]}))
+    return folder
+
+
+def _as_published(name):
+    """From the name of a tensor in transformers' ResNet to its name in timm's, which DETR has."""
+    renamings = {
+        "embedder.embedder.convolution": "conv1",
+        "embedder.embedder.normalization": "bn1",
+        "shortcut.convolution": "downsample.0",
+        "shortcut.normalization": "downsample.1",
+        r"layer\.(\d)\.convolution": lambda found: f"conv{int(found[1]) + 1}",
+        r"layer\.(\d)\.normalization": lambda found: f"bn{int(found[1]) + 1}",
+        r"encoder\.stages\.(\d)\.layers": lambda found: f"layer{int(found[1]) + 1}",
+    }
+    for old, new in renamings.items():
+        name = re.sub(old, new, name)
+    return name
+
+
+@torch.no_grad()
+def save_detr(folder):
+    """Returns the network that it saved."""
+    torch.manual_seed(0)
+    backbone = transformers.ResNetConfig(
+        embedding_size=4, hidden_sizes=[8, 16, 16, 32], depths=[1, 2, 1, 1], out_features=["stage4"]
+    )
+    sizes = {"layers": 2, "ffn_dim": 24, "attention_heads": 2}
+    sizes = {f"{part}_{name}": n for name, n in sizes.items() for part in ("encoder", "decoder")}
+    labels = dict(enumerate(["person", "car", "dog"]))
+    config = transformers.DetrConfig(
+        backbone_config=backbone, d_model=16, num_queries=5, id2label=labels, **sizes
+    )
+    network = transformers.DetrForObjectDetection(config).eval()
+    for name, tensor in network.state_dict().items():
+        is_scale = name.endswith(("norm.weight", "normalization.weight", "running_var"))
+        tensor.uniform_(*((0.5, 1.5) if is_scale else (-0.4, 0.4)))
+    network.save_pretrained(folder)
+    saved = load_file(path := folder / "model.safetensors")
+    save_file({_as_published(name): each.clone() for name, each in saved.items()}, path)
+    return network
