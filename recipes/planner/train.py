@@ -23,6 +23,7 @@ from longwatch.asking.planning.tagger import (
 )
 from longwatch.models import QUESTION_ENCODER
 from longwatch.models.sentences import SentenceEncoder
+from longwatch.nn.products import HAS_BFLOAT16_UNITS
 
 Parts = list[tuple[str, str]]  # each stretch of a question, after its tag or an empty one
 Line = tuple[str, Parts]
@@ -104,7 +105,7 @@ def train(lines: list[Line], tagger: Tagger) -> None:
     optimizer = torch.optim.AdamW(tagger.parameters(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 2e-3, len(batches), pct_start=0.1)
     for texts, kinds, classes in track(batches, "Training"):
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16_UNITS):
             kind_logits, class_logits = tagger(texts)
         loss = F.cross_entropy(kind_logits, kinds, label_smoothing=0.02)
         loss += 3 * F.cross_entropy(class_logits.flatten(0, 1), classes.flatten())
