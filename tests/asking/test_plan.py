@@ -51,6 +51,30 @@ def test_the_same_word_may_be_a_fall_or_not():
 
 
 @pytest.mark.weights
+@pytest.mark.parametrize(
+    "question", ["How many people did not leave?", "When is there no car?", "Who didn't leave?"]
+)
+def test_a_question_about_the_rest_is_not_planned_as_its_opposite(question):
+    assert plan(question).subjects == []
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize(
+    ("question", "line", "negative"),
+    [
+        ("Is there no person?", "exists: a person", True),
+        ("Did nobody fall?", "exists: a person falling", True),
+        ("Did the car never stop?", "exists: a car stopping", True),
+        ("Isn't there a car?", "exists: a car", False),
+        ("A man fell, didn't he?", "exists: a man falling", False),
+    ],
+)
+def test_a_denial_is_planned_as_what_it_denies(question, line, negative):
+    made = plan(question)
+    assert (understood(made), made.negative) == (line, negative)
+
+
+@pytest.mark.weights
 def test_lettered_options_are_kept_apart_from_the_stem():
     made = plan(
         "Question: Which appears first?\nChoices:\nA. a cat\nB. a dog.\nAnswer with the letter."
@@ -117,6 +141,7 @@ def test_a_long_conversation_keeps_a_small_plan():
 
 def test_spelling_is_mended_only_where_it_is_safe():
     assert english.corrected("the yelow hoodie and pram") == "the yellow hoodie and pram"
+    assert english.corrected("when the belt wasnt running") == "when the belt wasn't running"
     assert english.corrected("hay algun perro fuera") == "hay algun perro fuera"
 
 

@@ -79,6 +79,7 @@ def test_a_stay_is_timed_though_nothing_moves():
         ("exists | [known my mother] [in comes]", "cannot tell"),
         ("exists | [anyone someone] [clock after 10 pm]", "names a time"),
         ("exists | the [nth third] [thing car]", "earlier footage"),
+        ("exists | [no no] [thing car] [where in the bay]", "not to happen"),
         (" ", "characters"),
     ],
 )

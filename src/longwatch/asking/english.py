@@ -26,7 +26,10 @@ def is_word(word: str) -> bool:
 
 
 def corrected(text: str) -> str:
-    """A word that is one slip away from a common word with the same initial becomes that word."""
+    """A word that is one slip away from a common word with the same initial becomes that word.
+
+    A negation is never lost, so "wasnt" does not become "want".
+    """
     if not is_english(text):
         return text
 
@@ -34,6 +37,7 @@ def corrected(text: str) -> str:
         word, words = match[0], speller()
         near = () if is_word(word) else words.candidates(word) or ()
         alike = sorted(each for each in near if each[0] == word[0])
+        alike = [each for each in alike if each.replace("n't", "nt") == word] or alike
         best = max(alike, key=words.word_usage_frequency, default=word)
         return best if words.word_usage_frequency(best) >= _COMMON else word
 

@@ -104,6 +104,7 @@ class Plan:
         least, most: the number that it asks to have confirmed.
         together: only things that are in view at the same time count.
         distinct: a thing that comes back counts once.
+        negative: it denies that its subjects are there, as in "So nobody fell?".
         options: the answers that it offers.
         lettered: it is a multiple-choice question, which is answered by an option's letter.
         certainty: how likely the planner finds the most doubtful part of its reading.
@@ -123,6 +124,7 @@ class Plan:
     most: int | None = None
     together: bool = False
     distinct: bool = False
+    negative: bool = False
     options: list[str] = field(default_factory=list)
     lettered: bool = False
     certainty: float = 1.0

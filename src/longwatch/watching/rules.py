@@ -95,7 +95,7 @@ def _refusal(plan: Plan, zones: Collection[str], warnings: list[str]) -> str | N
         return "it names a time, and an alert holds at all times."
     if len(plan.subjects) > 1 and not plan.either:
         return "it names several things. Give each its own --alert."
-    if plan.most is not None or any(each.shorter_than_s for each in subjects):
+    if plan.negative or plan.most is not None or any(each.shorter_than_s for each in subjects):
         return "it waits for something not to happen."
     if name := next((each.name for each in subjects if each.name), None):
         return f"a picture cannot tell whether someone is {name!r}."

@@ -33,7 +33,8 @@ PLAN_FORMAT = """A plan is one JSON object, in English. Every word that matters 
   "among": an earlier plan, if it is one of those that answered that plan
 Only if the question gives them: "start_s" and "end_s" (seconds; negative from the end), "least"
   and "most" (a number to confirm), "together" (true for at the same time), "either" (true if one
-  subject will do).
+  subject will do), "negative" (true if it denies its subjects: "So nobody fell?").
+A question about what is not there, or those who do not do something, is open and has no subjects.
 "When did the second car leave?" is
 {"kind": "when", "subjects": [{"thing": "car", "nth": 2, "event": "departure"}]}
 """

@@ -25,6 +25,9 @@ def plan_of(tagged: "Tagged", earlier: Plan | None, duration_s: float | None) ->
     if tagged.kind in SPEECH_KINDS:
         topics = [Subject(thing=words) for tag, words in spans if tag == "topic"]
         return replace(plan, kind=cast(Kind, tagged.kind), subjects=topics)
+    plan = replace(plan, negative=bool(tags & {"no", "no_one"}))
+    if "not" in tags or (plan.negative and tagged.kind != "exists"):
+        raise UnreadError  # a plan finds what is there, and this asks about the rest
     earlier = earlier and _shortened(earlier)
     if tagged.kind == "order":
         pick = next((tag for tag, _ in spans if tag in _PICKS), None)
@@ -108,7 +111,7 @@ def _again(earlier: Plan | None, plan: Plan, subjects: list[Subject]) -> Plan:
     part = {"start_s": plan.start_s, "end_s": plan.end_s} if plan.has_part else {}
     subject = replace(old, **anew | named)  # type: ignore[arg-type]
     question = "" if earlier.kind == "exists" else f"{earlier.question} {plan.question}"
-    return replace(earlier, subjects=[subject], question=question, **part)  # type: ignore[arg-type]
+    return replace(earlier, subjects=[subject], question=question, negative=False, **part)  # type: ignore[arg-type]
 
 
 def _shortened(plan: Plan) -> Plan:

@@ -27,7 +27,7 @@ _BECOMES = {
 _EVENTS = {"in": "arrival", "out": "departure", "by": "passing"}
 _ACTS = {"stops": "stop", "parked": "rest", "puts": "left", "takes": "taken"}
 _SLOTS = {
-    "who": ("thing", "anyone", "known", "he", "it"),
+    "who": ("thing", "anyone", "no_one", "known", "he", "it"),
     "does": ("does", "stays", *_BECOMES, *_ACTS),
     "event": tuple(_EVENTS),
     "way": get_args(Direction),
@@ -125,7 +125,7 @@ def _who(tag: str, words: str, earlier: Plan | None, is_chosen_anew: bool) -> Su
         return Subject(thing=english.singular(words))
     latest = earlier.subjects[0] if earlier and earlier.subjects else None
     is_meant = latest and (_may_be_alive(latest.thing) or words.startswith("the"))  # they, them
-    if tag in ("anyone", "known") or (tag == "he" and not is_meant):
+    if tag in ("anyone", "no_one", "known") or (tag == "he" and not is_meant):
         return Subject(thing="person", name=words if tag == "known" else None)
     if not (earlier and latest):
         return Subject()

@@ -29,7 +29,7 @@ TAGS = (
     "first", "last", "nth", "longest", "shortest", "least", "most", "over", "under", "exactly",
     "several", "nobody", "together", "distinct", "before", "after", "during",
     "at", "from", "until", "final", "start", "end", "early", "late", "clock",
-    "stays", "longer", "shorter", "again",
+    "stays", "longer", "shorter", "again", "no", "no_one", "not",
 )  # fmt: skip
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:[-:.]\w+)*|\S")
 

@@ -67,7 +67,7 @@ def confirm(context: Context, finding: Finding) -> Reply:
     )
     is_passed = found.least > most or (found.least >= least and plan.most is None)  # whatever else
     doubt = None if is_passed else found.doubt or (None if is_settled else "The bounds disagree.")
-    text = f"{'Yes' if is_so else 'No'}. {_told(finding, found)}"
+    text = wording.yes_or_no(plan, is_so) + _told(finding, found)
     doubt = "Only the first thing was counted." if len(plan.subjects) > 1 else doubt
     reply = Reply(text, found.sightings, is_so, inputs=found.inputs, doubt=doubt)
     return replace(reply, rests_on_absence=not is_passed)

@@ -16,17 +16,18 @@ def exists(context: Context, findings: list[Finding]) -> Reply:
     if not findings:
         return _by_witness(context) if context.is_calibrated else Reply(None)
     finding = (max if plan.either else min)(findings, key=lambda each: each.probability)
-    probability = _weighed(context, "exists", finding, plan.question)
+    probability = _weighed(context, "exists", finding, "" if plan.negative else plan.question)
+    opening = wording.yes_or_no(plan, probability > EVEN)
     if probability <= EVEN:
         unchecked = sum(each.unchecked for each in findings) if plan.either else finding.unchecked
-        return absent(context, replace(finding, unchecked=unchecked), 1 - probability, "No. ")
+        return absent(context, replace(finding, unchecked=unchecked), 1 - probability, opening)
     seen = [each.surest(calibration.sure) for each in findings if each.likely]
     if not finding.likely:
         doubt = "No one picture shows it."
-        return Reply("Yes.", finding.best, doubt=doubt).weighed(
+        return Reply(opening.strip() or "It is there.", finding.best, doubt=doubt).weighed(
             probability, calibration.sure_answer
         )
-    text = " ".join(["Yes.", *(wording.seen(context, each) for each in seen)])
+    text = opening + " ".join(wording.seen(context, each) for each in seen)
     sightings = [sighting for each in seen for sighting in each.likely]
     reply = Reply(text, sightings, True, doubt=wording.unidentified(seen))
     return reply.weighed(probability, calibration.sure_answer)

@@ -49,6 +49,11 @@ def is_there(subject: Subject) -> str:
     return f"Is there {a(plain)} in the video?"
 
 
+def yes_or_no(plan: Plan, is_so: bool) -> str:
+    """After "Is there no dog?", either word could be taken both ways, so the fact stands alone."""
+    return "" if plan.negative else "Yes. " if is_so else "No. "
+
+
 def unidentified(findings: Sequence[Finding]) -> str | None:
     """In "Did Dad fall?" the name only points at someone. In "Did Dad come?" it is the question."""
     for subject in (each.subject for each in findings):
