@@ -28,7 +28,7 @@ def is_word(word: str) -> bool:
 def corrected(text: str) -> str:
     """A word that is one slip away from a common word with the same initial becomes that word.
 
-    A negation is never lost, so "wasnt" does not become "want".
+    A negative contraction comes first, so "wasnt" becomes "wasn't" and not "want".
     """
     if not is_english(text):
         return text
